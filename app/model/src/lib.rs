@@ -1,0 +1,28 @@
+//! The types that the browser and the server share. They are also the API's JSON.
+
+mod access;
+mod command;
+mod ids;
+mod listing;
+mod outage;
+mod post;
+mod problem;
+mod receipt;
+mod replica;
+mod store;
+mod view;
+mod words;
+
+pub use access::*;
+pub use command::*;
+pub use ids::*;
+pub use listing::*;
+pub use outage::*;
+pub use post::*;
+pub use problem::*;
+pub use receipt::*;
+pub use replica::*;
+pub use store::*;
+pub use view::*;
+
+pub type Time = chrono::DateTime<chrono::Utc>;

@@ -1,0 +1,40 @@
+//! An action that the caller may not take stays visible, and says why.
+
+use leptos::prelude::*;
+use model::Role;
+
+use super::frame;
+
+fn missing_role(role: Role) -> Option<String> {
+    (frame().caller.role < role).then(|| format!("Needs the {role} role"))
+}
+
+/// Leads to an action's preview. `name` is read out where the label alone would be ambiguous.
+#[component]
+pub fn ActionLink(
+    href: String,
+    label: &'static str,
+    #[prop(optional, into)] name: Option<String>,
+    #[prop(optional)] class: &'static str,
+) -> impl IntoView {
+    let class = format!("button {class}");
+    match missing_role(Role::Operator) {
+        None => view! { <a class=class href=href aria-label=name>{label}</a> }.into_any(),
+        Some(why) => {
+            view! { <button class=class disabled title=why aria-label=name>{label}</button> }.into_any()
+        }
+    }
+}
+
+#[component]
+pub fn Submit(
+    role: Role,
+    #[prop(into)] label: String,
+    #[prop(optional)] class: &'static str,
+) -> impl IntoView {
+    let why = missing_role(role);
+    view! {
+        <button class=class disabled=why.is_some()>{label}</button>
+        {why.map(|why| view! { <small class="muted">{why}</small> })}
+    }
+}

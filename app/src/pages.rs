@@ -1,0 +1,25 @@
+mod access;
+mod account;
+mod busts;
+mod compose;
+mod outages;
+mod overview;
+mod posts;
+mod receipt;
+mod replicas;
+mod routes;
+mod snapshots;
+mod store;
+
+pub use access::AccessPage;
+pub use account::AccountPage;
+pub use busts::BustsPage;
+pub use compose::ComposePage;
+pub use outages::OutagesPage;
+pub use overview::OverviewPage;
+pub use posts::PostsPage;
+pub use receipt::ReceiptPage;
+pub use replicas::ReplicasPage;
+pub use routes::RoutesPage;
+pub use snapshots::SnapshotsPage;
+pub use store::StorePage;

@@ -1,0 +1,102 @@
+use leptos::prelude::*;
+use model::{Overview, OverviewQuery, Served, SiteUsage};
+
+use crate::{
+    components::{ActionLink, Heading, OutageTable, ReceiptTable, Refresh, from_address, page},
+    ui::{Notice, Panel, Stat, Tone, format},
+};
+
+#[component]
+pub fn OverviewPage() -> impl IntoView {
+    page(from_address::<OverviewQuery>(), Refresh::Live, |_, overview| {
+        let verdict = verdict(&overview);
+        let Overview { open_outages, unsettled, recent, sites, store_size, .. } = overview;
+        let outages = (!open_outages.is_empty()).then(|| {
+            let aside = view! { <a href="/outages">"Timeline"</a> }.into_any();
+            view! { <Panel title="Open outages" aside><OutageTable outages=open_outages /></Panel> }
+        });
+        let unsettled = (!unsettled.items.is_empty()).then(|| {
+            let aside = view! { <a href="/busts?state=partial">"All partial receipts"</a> }.into_any();
+            view! { <Panel title="Not yet confirmed" aside><ReceiptTable receipts=unsettled.items empty=|| () /></Panel> }
+        });
+        view! {
+            <Heading title="Overview">
+                <ActionLink href="/purge?action=withdraw".to_owned() label="Withdraw a URL" />
+                <ActionLink href="/purge".to_owned() label="Purge" class="primary" />
+            </Heading>
+            {verdict}
+            {outages}
+            {unsettled}
+            {sites.into_iter().map(|site| usage(site, store_size)).collect_view()}
+            <Panel title="Latest busts" aside=view! { <a href="/busts">"All busts"</a> }.into_any()>
+                <ReceiptTable
+                    receipts=recent
+                    empty=|| view! { "Nothing has been busted yet. "<a href="/store">"See what the store holds."</a> }
+                />
+            </Panel>
+        }
+        .into_any()
+    })
+}
+
+/// Answers: is anything wrong, and is anything old still being served?
+fn verdict(overview: &Overview) -> AnyView {
+    let mut wrongs: Vec<String> = Vec::new();
+    wrongs.extend(overview.halted.iter().map(|why| format!("This replica has stopped storing pages. {why}")));
+    let mut down: Vec<String> = overview.open_outages.iter().map(|outage| outage.subject()).collect();
+    down.sort();
+    down.dedup();
+    wrongs.extend(down.iter().map(|subject| format!("The {subject} is failing.")));
+    wrongs.extend(
+        overview.silent_replicas.iter().map(|replica| format!("The replica {} is silent.", replica.name)),
+    );
+
+    let old_content = match (overview.unsettled.items.len(), &overview.unsettled.next) {
+        (0, _) => "Every bust is confirmed.".to_owned(),
+        (count, more) => format!(
+            "Old content may still be served: {}{} not confirmed.",
+            if more.is_some() { "more than " } else { "" },
+            if count == 1 { "1 bust is".to_owned() } else { format!("{count} busts are") },
+        ),
+    };
+    let has_traffic = overview.sites.iter().any(|site| site.requests() > 0);
+    let (tone, headline, rest) = match (wrongs.is_empty(), overview.unsettled.items.is_empty()) {
+        (false, _) => (Tone::Bad, wrongs.join(" "), old_content),
+        (true, false) => (Tone::Warn, old_content, "No outage is open.".to_owned()),
+        (true, true) if has_traffic => {
+            (Tone::Good, "Nothing is wrong.".to_owned(), format!("No outage is open. {old_content}"))
+        }
+        (true, true) => (
+            Tone::Quiet,
+            "No request has reached this replica yet.".to_owned(),
+            "Send visitors to the gateway's address, and their pages will show here.".to_owned(),
+        ),
+    };
+    view! { <div class="verdict"><Notice tone><strong>{headline}</strong>" "<span>{rest}</span></Notice></div> }.into_any()
+}
+
+fn usage(site: SiteUsage, store_size: u64) -> AnyView {
+    let from_store = site.count(Served::Hit) + site.count(Served::Stale);
+    let to_origin = site.count(Served::Miss) + site.count(Served::Bypass);
+    let (requests, errors, blocked) =
+        (site.requests(), site.count(Served::Error), site.count(Served::Blocked));
+    let stale = site.count(Served::Stale);
+    let aside =
+        view! { <span>{format!("{} · this replica, since it started", site.origin)}</span> }.into_any();
+    view! {
+        <Panel title=site.site.to_string() aside>
+            <dl class="stats">
+                <Stat label="Hit ratio" value=format::percent(from_store, requests) note=format!("{} stale", format::count(stale)) />
+                <Stat label="Requests" value=format::count(requests) note=format!("{} needed the origin", format::count(to_origin)) />
+                <Stat label="Failed" value=format::count(errors) note="with no copy to serve" />
+                <Stat label="Blocked" value=format::count(blocked) note="by a withdrawal" />
+                <Stat
+                    label="Pages"
+                    value=format::count(site.pages)
+                    note=format!("{} of {}", format::bytes(site.bytes), format::bytes(store_size))
+                />
+            </dl>
+        </Panel>
+    }
+    .into_any()
+}

@@ -1,0 +1,57 @@
+use leptos::prelude::*;
+use model::{Replica, ReplicaState, ReplicasQuery, Role};
+
+use crate::{
+    components::{Heading, Refresh, Submit, When, from_address, page},
+    paths,
+    ui::{Badge, Hidden, Table, Tone, cells, format},
+};
+
+#[component]
+pub fn ReplicasPage() -> impl IntoView {
+    page(from_address::<ReplicasQuery>(), Refresh::Live, |_, replicas| {
+        view! {
+            <Heading title="Replicas" about="A bust is confirmed once every replica on the roster has acknowledged it." />
+            <section class="panel">
+                <Table
+                    columns=&["Replica", "State", "Version", "Started", "Heard", "#Cursor", "#Busts behind", "#Store", "Actions"]
+                    rows=replicas.into_iter().map(row).collect()
+                    empty=|| "No replica is running."
+                />
+            </section>
+        }
+        .into_any()
+    })
+}
+
+fn row(replica: Replica) -> Vec<AnyView> {
+    let tone = match replica.state {
+        ReplicaState::Live => Tone::Good,
+        ReplicaState::Silent => Tone::Bad,
+        ReplicaState::Stopped => Tone::Quiet,
+    };
+    let (id, name) = (replica.id.clone(), replica.name.clone());
+    let attest = (replica.state == ReplicaState::Silent).then(|| {
+        view! {
+            <details>
+                <summary class="button small">"Attest stopped"</summary>
+                <form class="stack" method="post" action=paths::ATTEST_STOPPED>
+                    <Hidden name="replica" value=id />
+                    <p>"Receipts stop waiting for it, on your word. If it still runs, it may serve what was purged."</p>
+                    <Submit role=Role::Operator label=format!("Attest that {name} is stopped") class="danger" />
+                </form>
+            </details>
+        }
+    });
+    cells![
+        view! { <strong>{replica.name}</strong><span class="reason">{replica.id}</span> },
+        view! { <Badge tone word=replica.state.as_str() /> },
+        replica.version,
+        view! { <When at=replica.booted_at /> },
+        view! { <When at=replica.heard_at /> },
+        replica.cursor.to_string(),
+        format::count(replica.lag),
+        format!("{} · {}", format::counted(replica.pages, "page"), format::bytes(replica.bytes)),
+        attest,
+    ]
+}

@@ -1,0 +1,77 @@
+use leptos::prelude::*;
+use model::{Mode, RouteUsage, Routes, RoutesQuery, UnstoredRow};
+
+use crate::{
+    components::{Heading, Refresh, SiteTabs, from_address, page, some_of},
+    ui::{Badge, Panel, Table, Tone, cells, format},
+};
+
+/// A route that has stored this many pages, most of them under a query, lacks a `query` list.
+const MANY_KEYS: u64 = 100;
+
+#[component]
+pub fn RoutesPage() -> impl IntoView {
+    page(from_address::<RoutesQuery>(), Refresh::Live, |_, Routes { usage, routes }| {
+        let unstored = |row: UnstoredRow| {
+            cells![
+                view! { <code>{row.reason.as_str()}</code> },
+                row.reason.explanation(),
+                view! { <span class="url">{row.last_path}</span> },
+                format::count(row.count),
+            ]
+        };
+        let (routes, unstored) =
+            (routes.into_iter().map(row).collect(), usage.unstored.into_iter().map(unstored).collect());
+        let invalidations =
+            format!("{} by unsafe methods", format::counted(usage.local_invalidations, "local invalidation"));
+        view! {
+            <Heading title="Routes" about="The cache rules in effect, and what they did on this replica since it started." />
+            <SiteTabs path="/routes" current=usage.site />
+            <section class="panel">
+                <Table columns=&["Path", "Ttl", "Max stale", "On a stale bust", "Tags", "Query", "#Stored"] rows=routes empty=|| () />
+            </section>
+            <Panel title="Answers that were not stored" aside=invalidations.into_any()>
+                <Table columns=&["Reason", "Meaning", "Last path", "#Answers"] rows=unstored empty=|| "None so far." />
+            </Panel>
+        }
+        .into_any()
+    })
+}
+
+fn chips(names: Vec<String>) -> AnyView {
+    let total = names.len();
+    some_of(names.into_iter().map(|name| view! { <span class="chip">{name}</span> }.into_any()), total, 8)
+}
+
+fn row(usage: RouteUsage) -> Vec<AnyView> {
+    let RouteUsage { route, stored, stored_with_query, dropped_parameters } = usage;
+    let mints_keys = stored_with_query >= MANY_KEYS && stored_with_query * 2 > stored;
+    let keyed = match route.query {
+        None => "all of it is the key".into_any(),
+        Some(keyed) if keyed.is_empty() => "ignored".into_any(),
+        Some(keyed) => chips(keyed),
+    };
+    let dropped: Vec<_> = dropped_parameters
+        .iter()
+        .take(8)
+        .map(|(name, count)| format!("{name} ({})", format::count(*count)))
+        .collect();
+    let span = |millis: u64| if millis == 0 { format::seconds(0) } else { format::duration(millis) };
+    cells![
+        if route.path == "*" {
+            "Every other path".into_any()
+        } else {
+            view! { <span class="url">{route.path}</span> }.into_any()
+        },
+        route.ttl_ms.map_or("the origin's".to_owned(), span),
+        route.max_stale_ms.map_or("unbounded".to_owned(), span),
+        if route.on_invalidate == Mode::Purge { "deletes" } else { "marks" },
+        chips(route.tags),
+        view! {
+            {keyed}" "
+            {mints_keys.then(|| view! { <Badge tone=Tone::Warn word=format!("mints many keys: {}", format::count(stored_with_query)) /> })}
+            <span class="reason">{(!dropped.is_empty()).then(|| format!("Dropped: {}", dropped.join(", ")))}</span>
+        },
+        format::count(stored),
+    ]
+}

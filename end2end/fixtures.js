@@ -1,0 +1,79 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { test as base, expect } from "@playwright/test";
+
+export { expect };
+
+export const ADMIN_TOKEN = "a-token-for-the-browser-tests";
+const BINARY = resolve(import.meta.dirname, "..", process.env.CARGO_TARGET_DIR ?? "target", "debug/purgeboard");
+
+/** Starts the real binary on free ports, and returns the addresses that it prints. */
+export async function start(...args) {
+  const child = spawn(BINARY, [...args, "--listen", "127.0.0.1:0", "--console", "127.0.0.1:0"], {
+    env: { ...process.env, PURGEBOARD_ADMIN_TOKEN: ADMIN_TOKEN, PURGEBOARD_LOG: "error" },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const exited = once(child, "exit");
+  const printed = {};
+  for await (const line of createInterface({ input: child.stdout })) {
+    const [, name, address] = line.match(/^([^:]+): +(\S+)/);
+    printed[name] = address;
+    if (name === "Console") break;
+  }
+  expect(printed.Console, "the server started").toBeTruthy();
+  const api = async (method, path, body) => {
+    const headers = { authorization: `Bearer ${ADMIN_TOKEN}` };
+    const answer = await fetch(`${printed.Console}/api/v1${path}`, { method, headers, body: JSON.stringify(body) });
+    expect(answer.status, await answer.clone().text()).toBeLessThan(300);
+    return answer.status === 204 ? null : answer.json();
+  };
+  const stop = async () => {
+    child.kill();
+    await exited;
+  };
+  return { site: printed.Site, console: printed.Console, link: printed["Sign in"], switch: printed.Switch, api, stop };
+}
+
+export const test = base.extend({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  demo: async ({}, use) => {
+    const demo = await start("demo");
+    await use(demo);
+    await demo.stop();
+  },
+
+  /** A page that is signed in. The test fails if the browser logs an error, as it does when hydration fails. */
+  operator: async ({ page, demo }, use) => {
+    const errors = [];
+    page.on("pageerror", (error) => errors.push(error.message));
+    page.on("console", (message) => {
+      const isStatus = message.text().startsWith("Failed to load resource");
+      if (message.type() === "error" && !isStatus) errors.push(message.text());
+    });
+    await page.goto(demo.link);
+    await use(page);
+    expect(errors).toEqual([]);
+  },
+});
+
+export async function visit(url) {
+  const answer = await fetch(url);
+  return { status: answer.status, cache: answer.headers.get("cache-status"), text: await answer.text() };
+}
+
+export async function open(page, name) {
+  await page.getByRole("navigation", { name: "Console" }).getByRole("link", { name }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
+}
+
+export async function isLive(page) {
+  await expect(page.getByText("live", { exact: true }).first()).toBeVisible();
+}
+
+export async function confirm(page, button, reason) {
+  await page.getByLabel("Reason").fill(reason);
+  await page.getByRole("button", { name: button }).click();
+  await expect(page.getByText(/^Confirmed in/)).toBeVisible();
+}

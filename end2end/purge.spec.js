@@ -1,0 +1,42 @@
+import { confirm, expect, isLive, open, test, visit } from "./fixtures.js";
+
+test("an operator finds a tag's pages and purges them", async ({ operator: page, demo }) => {
+  const [before] = await Promise.all(["en", "de"].map((locale) => visit(`${demo.site}/${locale}/blog/tags`)));
+  await open(page, "Store");
+  await page.getByRole("link", { name: "post:tags", exact: true }).click();
+  await expect(page.getByRole("row", { name: /\/de\/blog\/tags.*fresh/ })).toBeVisible();
+
+  await page.getByRole("link", { name: "Purge this tag" }).click();
+  await confirm(page, "Purge 2 pages", "A typo");
+  await expect(page.getByRole("heading", { name: "2 pages removed" })).toBeVisible();
+  expect((await visit(`${demo.site}/en/blog/tags`)).text).not.toBe(before.text);
+});
+
+test("a pasted list with a mistake is refused, and stays in the form", async ({ operator: page }) => {
+  await page.getByRole("link", { name: "Purge", exact: true }).click();
+  await page.getByLabel("URLs").fill("/en,\nde");
+  await page.getByRole("button", { name: "Preview" }).click();
+  await expect(page.getByRole("alert")).toContainText('The URL "de" cannot be used');
+  await expect(page.getByLabel("URLs")).toHaveValue("/en,\nde");
+});
+
+test("markup in a tag, URL or reason stays text", async ({ operator: page, demo }) => {
+  const markup = "</textarea></script><img/src=x/onerror=alert(1)>";
+  const receipt = await demo.api("POST", "/busts", { tags: [markup], urls: [`/${markup}`], reason: markup });
+  for (const path of [`/busts/${receipt.id}`, "/busts", "/", `/purge?tags=${encodeURIComponent(markup)}`]) {
+    await page.goto(demo.console + path);
+    await expect(page.getByRole("link", { name: markup, exact: true })).toBeVisible();
+    await expect(page.locator("img")).toHaveCount(0);
+  }
+  await expect(page.getByRole("textbox", { name: "Tags" })).toHaveValue(markup);
+});
+
+test("a new bust appears by itself, and a half-typed filter stays", async ({ operator: page, demo }) => {
+  await open(page, "Busts");
+  await isLive(page);
+  await page.getByLabel("Actor").fill("half typ");
+  await demo.api("POST", "/flushes", { reason: "From a deploy" });
+  await expect(page.getByText("From a deploy")).toBeVisible();
+  await expect(page.getByLabel("Actor")).toHaveValue("half typ");
+  await expect(page.getByLabel("Actor")).toBeFocused();
+});

@@ -1,0 +1,228 @@
+-- Times are milliseconds since 1970, in UTC. Lists are JSON text.
+
+-- One row. Writers lock it, which is what makes `seq` gapless and in commit order.
+CREATE TABLE ledger_head (
+    seq  BIGINT NOT NULL,
+    hash TEXT NOT NULL
+);
+INSERT INTO ledger_head (seq, hash) VALUES (0, '');
+
+CREATE TABLE events (
+    seq   BIGINT PRIMARY KEY,
+    at    BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    topic TEXT NOT NULL,
+    body  TEXT NOT NULL,
+    hash  TEXT NOT NULL
+);
+CREATE INDEX events_about_access ON events (seq) WHERE topic = 'access';
+
+CREATE TABLE outcomes (
+    actor           TEXT NOT NULL,
+    idempotency_key TEXT NOT NULL,
+    fingerprint     TEXT NOT NULL,
+    outcome         TEXT NOT NULL,
+    at              BIGINT NOT NULL,
+    PRIMARY KEY (actor, idempotency_key)
+);
+CREATE INDEX outcomes_by_age ON outcomes (at);
+
+-- A bust's progress. What it asked for is in its event.
+CREATE TABLE busts (
+    seq           BIGINT PRIMARY KEY,
+    id            TEXT NOT NULL,
+    site          TEXT NOT NULL,
+    kind          TEXT NOT NULL,
+    actor         TEXT NOT NULL,
+    at            BIGINT NOT NULL,
+    -- The event that replicas must reach: the bust, or its last upstream acknowledgement.
+    fence_seq     BIGINT NOT NULL,
+    upstream_left BIGINT NOT NULL,
+    -- From then on an unconfirmed receipt is `partial`.
+    late_at       BIGINT NOT NULL,
+    confirmed_at  BIGINT
+);
+CREATE INDEX busts_by_site ON busts (site, seq);
+CREATE INDEX busts_by_actor ON busts (actor, seq);
+CREATE INDEX busts_by_kind ON busts (kind, seq);
+CREATE INDEX busts_unsettled ON busts (seq) WHERE confirmed_at IS NULL;
+CREATE INDEX busts_awaiting_replicas ON busts (fence_seq) WHERE confirmed_at IS NULL;
+
+CREATE TABLE bust_tags (
+    tag  TEXT NOT NULL,
+    bust BIGINT NOT NULL,
+    PRIMARY KEY (tag, bust)
+);
+
+CREATE TABLE withdrawals (
+    bust        BIGINT PRIMARY KEY,
+    site        TEXT NOT NULL,
+    -- What was withdrawn, as a digest of the post's id or else of the URLs.
+    lane        TEXT NOT NULL,
+    restored_by BIGINT
+);
+CREATE INDEX withdrawals_in_force ON withdrawals (site, lane) WHERE restored_by IS NULL;
+
+CREATE TABLE tombstones (
+    withdrawal BIGINT NOT NULL,
+    url        TEXT NOT NULL,
+    site       TEXT NOT NULL,
+    page       TEXT NOT NULL,
+    query      TEXT NOT NULL,
+    PRIMARY KEY (withdrawal, url)
+);
+CREATE INDEX tombstones_by_page ON tombstones (site, page);
+
+-- One row for each bust and target outside the fleet.
+CREATE TABLE deliveries (
+    bust            BIGINT NOT NULL,
+    target          TEXT NOT NULL,
+    site            TEXT NOT NULL,
+    -- Deliveries to one target that share a lane go in order.
+    lane            TEXT NOT NULL,
+    attempts        BIGINT NOT NULL,
+    last_error      TEXT,
+    next_try_at     BIGINT NOT NULL,
+    acknowledged_at BIGINT,
+    PRIMARY KEY (bust, target)
+);
+CREATE INDEX deliveries_due ON deliveries (site, target, next_try_at) WHERE acknowledged_at IS NULL;
+CREATE INDEX deliveries_by_lane ON deliveries (lane, bust) WHERE acknowledged_at IS NULL;
+
+CREATE TABLE replicas (
+    id       TEXT PRIMARY KEY,
+    name     TEXT NOT NULL,
+    version  TEXT NOT NULL,
+    boot     BIGINT NOT NULL,
+    heard_at BIGINT NOT NULL,
+    applied  BIGINT NOT NULL,
+    left_at  BIGINT,
+    pages    BIGINT NOT NULL,
+    bytes    BIGINT NOT NULL
+);
+
+CREATE TABLE boots (
+    seq        BIGINT PRIMARY KEY,
+    replica    TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    ended_at   BIGINT
+);
+
+CREATE TABLE acknowledgements (
+    bust    BIGINT NOT NULL,
+    replica TEXT NOT NULL,
+    at      BIGINT NOT NULL,
+    -- Set when the replica stopped instead of acknowledging.
+    excuse  TEXT,
+    PRIMARY KEY (bust, replica)
+);
+
+CREATE TABLE removals (
+    bust   BIGINT NOT NULL,
+    holder TEXT NOT NULL,
+    event  BIGINT NOT NULL,
+    pages  TEXT NOT NULL,
+    PRIMARY KEY (bust, holder, event)
+);
+
+CREATE TABLE posts (
+    site       TEXT NOT NULL,
+    id         TEXT NOT NULL,
+    position   BIGINT NOT NULL,
+    title      TEXT NOT NULL,
+    -- Title and id in lower case, folded by the server since the two databases fold differently.
+    search     TEXT NOT NULL,
+    urls       TEXT NOT NULL,
+    tags       TEXT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    PRIMARY KEY (site, id)
+);
+CREATE UNIQUE INDEX posts_in_order ON posts (site, position);
+
+CREATE TABLE post_urls (
+    site  TEXT NOT NULL,
+    post  TEXT NOT NULL,
+    page  TEXT NOT NULL,
+    query TEXT NOT NULL
+);
+CREATE INDEX post_urls_by_post ON post_urls (site, post);
+
+-- The last event that could change a snapshot.
+CREATE TABLE revisions (
+    site     TEXT NOT NULL,
+    snapshot TEXT NOT NULL,
+    seq      BIGINT NOT NULL,
+    PRIMARY KEY (site, snapshot)
+);
+
+CREATE TABLE outages (
+    id          TEXT PRIMARY KEY,
+    seq         BIGINT NOT NULL,
+    dependency  TEXT NOT NULL,
+    site        TEXT,
+    target      TEXT,
+    replica     TEXT NOT NULL,
+    started_at  BIGINT NOT NULL,
+    ended_at    BIGINT,
+    end_unknown BIGINT NOT NULL,
+    cause       TEXT NOT NULL,
+    failures    BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX outages_in_order ON outages (started_at, seq);
+CREATE INDEX outages_by_end ON outages (ended_at);
+
+CREATE TABLE operators (
+    name          TEXT PRIMARY KEY,
+    role          TEXT NOT NULL,
+    password_hash TEXT,
+    created_at    BIGINT NOT NULL
+);
+
+-- Sessions and one-time sign-in links.
+CREATE TABLE passes (
+    digest     TEXT PRIMARY KEY,
+    kind       TEXT NOT NULL,
+    operator   TEXT NOT NULL REFERENCES operators (name) ON DELETE CASCADE,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE tokens (
+    name       TEXT PRIMARY KEY,
+    digest     TEXT NOT NULL UNIQUE,
+    role       TEXT NOT NULL,
+    site       TEXT,
+    created_at BIGINT NOT NULL,
+    revoked_at BIGINT
+);
+
+-- One row. Every bust up to `swept` has been applied to the shared store.
+CREATE TABLE shared_state (
+    swept BIGINT NOT NULL,
+    bytes BIGINT NOT NULL
+);
+INSERT INTO shared_state (swept, bytes) VALUES (0, 0);
+
+CREATE TABLE shared_pages (
+    id         BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    site       TEXT NOT NULL,
+    key_digest TEXT NOT NULL,
+    variant    TEXT NOT NULL,
+    url        TEXT NOT NULL,
+    checked    BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    bytes      BIGINT NOT NULL,
+    head       TEXT NOT NULL,
+    plain      BYTEA NOT NULL,
+    gzip       BYTEA
+);
+CREATE UNIQUE INDEX shared_pages_by_key ON shared_pages (key_digest, variant);
+CREATE INDEX shared_pages_by_expiry ON shared_pages (expires_at);
+
+-- What a bust can name a shared page by: `t` and a tag, or `p` and a folded path.
+CREATE TABLE shared_names (
+    site TEXT NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    page BIGINT NOT NULL REFERENCES shared_pages (id) ON DELETE CASCADE,
+    PRIMARY KEY (site, name, page)
+);
+CREATE INDEX shared_names_by_page ON shared_names (page);

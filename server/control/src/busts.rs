@@ -1,0 +1,174 @@
+//! Records busts, flushes, withdrawals and restores.
+
+mod plan;
+mod preview;
+pub(crate) mod receipts;
+mod report;
+pub(crate) mod withdrawals;
+
+pub(crate) use preview::texts;
+
+use std::{sync::Arc, time::Duration};
+
+use isr::{Rules, Selection, Site, diff_routes};
+use model::{Pages, Seq, SiteName};
+
+use crate::{
+    Control, Error, Result,
+    database::{Connection, ROWS_PER_STATEMENT, Sql},
+    deliveries,
+    ledger::{Bust, Event, Tx},
+};
+
+/// A command waits this long to be confirmed. After it, the receipt is `partial`.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
+/// Any visitor who can make the origin invalidate a group could otherwise flood the ledger.
+const GROUP_BUST_INTERVAL: Duration = Duration::from_millis(500);
+
+pub(crate) async fn record(control: &Control, tx: &mut Tx, actor: &str, bust: Bust) -> Result<Seq> {
+    let seq = tx.append(actor, &Event::Bust(bust.clone())).await?;
+    // With part of the hash in it, an id names no other bust after a backup is restored.
+    let id = format!("{seq}-{}", &tx.head.hash[..8]);
+    let hook_lane = withdrawals::record(tx, seq, &bust).await?;
+    let upstream = deliveries::queue(control, tx, seq, &bust.site, hook_lane).await?;
+    let now = tx.millis();
+    sqlx::query(
+        "INSERT INTO busts (seq, id, site, kind, actor, at, fence_seq, upstream_left, late_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $1, $7, $8)",
+    )
+    .bind(seq.0)
+    .bind(id)
+    .bind(bust.site.as_str())
+    .bind(bust.kind.as_str())
+    .bind(actor)
+    .bind(now)
+    .bind(upstream)
+    .bind(now + PATIENCE.as_millis() as i64)
+    .execute(tx.sql())
+    .await?;
+    for tags in bust.selection.tags.chunks(ROWS_PER_STATEMENT) {
+        let mut insert = Sql::new("INSERT INTO bust_tags (tag, bust) VALUES ");
+        insert.each(tags, |row, tag| {
+            row.push("(").bind(tag.as_str()).push(", ").bind(seq.0).push(")");
+        });
+        insert.run(tx.sql()).await?;
+    }
+    Ok(seq)
+}
+
+/// Reads a bust back from the body of its event.
+pub(crate) fn from_body(body: &str) -> Result<Bust> {
+    match serde_json::from_str(body)? {
+        Event::Bust(bust) => Ok(bust),
+        other => Err(Error::Unreadable(format!("expected a bust, found an event about {}", other.topic()))),
+    }
+}
+
+/// The `seq` in a receipt's id.
+pub(crate) fn seq_of(id: &str) -> Option<Seq> {
+    let (seq, hash) = id.split_once('-')?;
+    seq.parse().ok().filter(|_| hash.bytes().all(|byte| byte.is_ascii_hexdigit())).map(Seq)
+}
+
+/// Notes the pages that `holder` removed for `bust` when it applied `event`.
+pub(crate) async fn count_removed(
+    connection: &mut Connection,
+    bust: Seq,
+    holder: &str,
+    event: Seq,
+    pages: &Pages,
+) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO removals (bust, holder, event, pages) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (bust, holder, event) DO UPDATE SET pages = excluded.pages",
+    )
+    .bind(bust.0)
+    .bind(holder)
+    .bind(event.0)
+    .bind(serde_json::to_string(pages)?)
+    .execute(connection)
+    .await?;
+    Ok(())
+}
+
+/// Turns each site's `Cache-Group-Invalidation`s into recorded busts.
+pub(crate) fn record_group_invalidations(control: &Arc<Control>) {
+    for index in 0..control.gateway.sites().len() {
+        let owner = control.clone();
+        control.spawn(async move {
+            let site = &owner.gateway.sites()[index];
+            loop {
+                let batch = site.group_invalidations.next().await;
+                let bust = Bust::purge(&site.name, batch.selection(), "Cache-Group-Invalidation".to_owned());
+                owner.record_until_done(&format!("origin:{}", site.name), None, bust).await;
+                drop(batch);
+                tokio::time::sleep(GROUP_BUST_INTERVAL).await;
+            }
+        });
+    }
+}
+
+impl Control {
+    /// Records a bust of the server's own, however long the database is away, and waits until this
+    /// replica has applied it.
+    async fn record_until_done(self: &Arc<Self>, actor: &str, cause: Option<Event>, bust: Bust) {
+        loop {
+            let (control, actor, cause, bust) = (self.clone(), actor.to_owned(), cause.clone(), bust.clone());
+            let recorded = self.ledger.write(move |tx| {
+                Box::pin(async move {
+                    if let Some(cause) = cause {
+                        tx.append(&actor, &cause).await?;
+                    }
+                    record(&control, tx, &actor, bust).await
+                })
+            });
+            match recorded.await {
+                Ok(seq) => {
+                    let _ = tokio::time::timeout(PATIENCE, self.following.applied(seq)).await;
+                    return;
+                }
+                Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+            }
+        }
+    }
+
+    /// Gives a site new rules, records what changed, and purges the pages that it affects.
+    pub async fn change_rules(self: &Arc<Self>, name: &SiteName, rules: Rules) -> Vec<String> {
+        let Some(site) = self.gateway.site(name) else { return Vec::new() };
+        let (changes, selection) = compare(site, &rules);
+        if changes.is_empty() {
+            return changes;
+        }
+        site.replace_rules(rules);
+        let bust = Bust::purge(name, selection, changes.join("; "));
+        let cause = Event::RulesChanged { site: name.clone(), changes: changes.clone() };
+        self.record_until_done(&format!("config:{}", self.settings.replica), Some(cause), bust).await;
+        changes
+    }
+}
+
+fn compare(site: &Site, new: &Rules) -> (Vec<String>, Selection) {
+    let old = site.rules();
+    let routes = diff_routes(&old.routes.manifest(), &new.routes.manifest());
+    let mut selection = Selection::default();
+    for reach in routes.iter().map(|change| change.reach()) {
+        if !selection.prefixes.contains(&reach) {
+            selection.prefixes.push(reach);
+        }
+    }
+    let mut changes: Vec<String> = routes.iter().map(ToString::to_string).collect();
+    for (key, changed) in [
+        ("origin", old.origin != new.origin),
+        ("keep_host", old.keep_host != new.keep_host),
+        ("ignore_cookies", old.ignore_cookies != new.ignore_cookies),
+        ("bypass_cookies", old.bypass_cookies != new.bypass_cookies),
+        ("hosts", old.hosts != new.hosts),
+        ("origin_timeout", old.origin_timeout != new.origin_timeout),
+    ] {
+        if changed {
+            changes.push(format!("{key} changed"));
+            selection = Selection::whole_site();
+        }
+    }
+    (changes, selection)
+}

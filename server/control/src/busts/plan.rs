@@ -1,0 +1,93 @@
+//! Turns a caller's request into the bust that it stands for, or refuses it.
+
+use std::sync::Arc;
+
+use isr::Selection;
+use model::{BustKind, Caller, Code, Command, NewBust, NewWithdrawal, Problem};
+
+use super::withdrawals;
+use crate::{Control, Result, database::Connection, input, ledger::Bust, posts};
+
+pub(crate) struct Plan {
+    pub bust: Bust,
+    /// The title of the post, if it is about one.
+    pub title: Option<String>,
+}
+
+impl Control {
+    pub(crate) async fn plan(
+        &self,
+        connection: &mut Connection,
+        caller: &Caller,
+        command: &Command,
+    ) -> Result<Plan> {
+        let bust = match command {
+            Command::Bust(request) => self.plan_bust(caller, request)?,
+            Command::Flush(request) => {
+                let site = self.site(caller, request.site.as_ref())?;
+                Bust::purge(&site.name, Selection::whole_site(), input::reason(&request.reason)?)
+            }
+            Command::Withdraw(request) => self.plan_withdrawal(connection, caller, request).await?,
+            Command::Restore { withdrawal, reason } => {
+                let (seq, mut bust) = withdrawals::in_force(connection, caller, withdrawal).await?;
+                Arc::make_mut(&mut bust.selection).urls = withdrawals::blocked_urls(connection, seq).await?;
+                Bust {
+                    kind: BustKind::Restore,
+                    reason: input::reason(reason)?,
+                    withdrawal: Some(seq),
+                    ..bust
+                }
+            }
+            _ => {
+                return Err(Code::InvalidRequest
+                    .because("Only a bust has a preview.", "Leave out dry_run.")
+                    .into());
+            }
+        };
+        let title = match &bust.post {
+            Some(id) => posts::find(connection, &bust.site, id).await?.map(|post| post.title),
+            None => None,
+        };
+        Ok(Plan { bust, title })
+    }
+
+    fn plan_bust(&self, caller: &Caller, request: &NewBust) -> Result<Bust, Problem> {
+        let site = self.site(caller, request.site.as_ref())?;
+        let selection = input::selection(site, &request.tags, &request.urls, &request.prefixes)?;
+        if selection.is_empty() {
+            return Err(Code::EmptySelection.because(
+                "The bust names no tag, URL or prefix.",
+                "Name at least one. To purge the whole site, flush it.",
+            ));
+        }
+        Ok(Bust { mode: request.mode, ..Bust::purge(&site.name, selection, input::reason(&request.reason)?) })
+    }
+
+    async fn plan_withdrawal(
+        &self,
+        connection: &mut Connection,
+        caller: &Caller,
+        request: &NewWithdrawal,
+    ) -> Result<Bust> {
+        let site = self.site(caller, request.site.as_ref())?;
+        let (mut tags, mut urls) = (Vec::new(), Vec::new());
+        let mut post = None;
+        if let Some(id) = &request.post {
+            let found = posts::get(connection, &site.name, id).await?;
+            (tags, urls, post) = (found.tags, found.urls, Some(found.id));
+        }
+        tags.extend_from_slice(&request.tags);
+        urls.extend_from_slice(&request.urls);
+        let selection = input::selection(site, &tags, &urls, &[])?;
+        if selection.urls.is_empty() {
+            return Err(Code::EmptySelection
+                .because(
+                    "The withdrawal names no post and no URL. Tags cannot be blocked, since indexes carry them too.",
+                    "Name a post, or the URLs to block.",
+                )
+                .into());
+        }
+        let purge = Bust::purge(&site.name, selection, input::reason(&request.reason)?);
+        Ok(Bust { kind: BustKind::Withdrawal, post, ..purge })
+    }
+}

@@ -1,0 +1,212 @@
+//! The one way in for changes: authorize, deduplicate, and commit the change with its event.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use model::{Caller, Code, Command, Post, Preview, Problem, Receipt, Role, Seq};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Control, Result,
+    access::{self, operators, tokens},
+    busts, input,
+    ledger::Tx,
+    posts, replicas,
+    secret::digest,
+};
+
+const OUTCOME_LIFETIME: TimeDelta = TimeDelta::hours(24);
+
+#[derive(Debug)]
+pub enum Outcome {
+    Receipt(Box<Receipt>),
+    /// A dry run.
+    Preview(Box<Preview>),
+    Post(Post),
+    /// A new token's secret. It is shown this once.
+    Token(String),
+    Done,
+}
+
+/// What a command did, as it is kept for a repeat.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Applied {
+    Bust(Seq),
+    Post(Post),
+    Token(#[serde(skip)] Option<String>),
+    Done,
+}
+
+fn role_needed(caller: &Caller, command: &Command) -> Role {
+    match command {
+        Command::SetPassword(change) if change.name == caller.actor => Role::Viewer,
+        Command::Bust(_)
+        | Command::Flush(_)
+        | Command::Withdraw(_)
+        | Command::Restore { .. }
+        | Command::SavePost { .. }
+        | Command::DeletePost { .. }
+        | Command::AttestStopped { .. } => Role::Operator,
+        Command::AddOperator(_)
+        | Command::SetRole { .. }
+        | Command::SetPassword(_)
+        | Command::RemoveOperator { .. }
+        | Command::CreateToken(_)
+        | Command::RevokeToken { .. } => Role::Admin,
+    }
+}
+
+impl Control {
+    /// Carries out a command. A bust's receipt is returned once it is confirmed, or after 2 s.
+    ///
+    /// A repeat with the same `key` from the same actor returns the first outcome.
+    pub async fn execute(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: Command,
+        key: Option<&str>,
+    ) -> Result<Outcome> {
+        access::require(caller, role_needed(caller, &command))?;
+        if is_dry_run(&command) {
+            return Ok(Outcome::Preview(Box::new(self.preview(caller, &command).await?)));
+        }
+        let repeat = key.map(|key| Repeat::new(caller, key, &command)).transpose()?;
+        // Hashing takes tens of milliseconds, which no other command should wait for.
+        let password_hash = self.hash_new_password(caller, &command).await?;
+
+        let (control, actor) = (self.clone(), caller.clone());
+        let applied = self.ledger.write(move |tx| {
+            Box::pin(async move {
+                if let Some(repeat) = &repeat
+                    && let Some(first) = repeat.first_outcome(tx).await?
+                {
+                    return Ok(first);
+                }
+                let applied = control.apply(tx, &actor, command, password_hash).await?;
+                if let Some(repeat) = repeat {
+                    repeat.keep(tx, &applied).await?;
+                }
+                Ok(applied)
+            })
+        });
+        Ok(match applied.await? {
+            Applied::Bust(seq) => Outcome::Receipt(Box::new(self.receipt_when_confirmed(seq).await?)),
+            Applied::Post(post) => Outcome::Post(post),
+            Applied::Token(secret) => Outcome::Token(secret.ok_or_else(|| {
+                Code::Conflict.because(
+                    "This token was already created, and its secret is shown only once.",
+                    "If the secret was lost, revoke the token and create another.",
+                )
+            })?),
+            Applied::Done => Outcome::Done,
+        })
+    }
+
+    async fn apply(
+        &self,
+        tx: &mut Tx,
+        caller: &Caller,
+        command: Command,
+        password_hash: Option<String>,
+    ) -> Result<Applied> {
+        let actor = caller.actor.as_str();
+        match command {
+            Command::Bust(_) | Command::Flush(_) | Command::Withdraw(_) | Command::Restore { .. } => {
+                let plan = self.plan(tx.sql(), caller, &command).await?;
+                return Ok(Applied::Bust(busts::record(self, tx, actor, plan.bust).await?));
+            }
+            Command::SavePost { id, post } => {
+                return Ok(Applied::Post(posts::save(self, tx, caller, &id, post).await?));
+            }
+            Command::CreateToken(token) => {
+                token.site.as_ref().map(|site| self.site(caller, Some(site))).transpose()?;
+                return Ok(Applied::Token(Some(tokens::create(tx, actor, token).await?)));
+            }
+            Command::DeletePost { id, site } => {
+                posts::delete(tx, actor, &self.site(caller, site.as_ref())?.name, &id).await?;
+            }
+            Command::AttestStopped { replica } => replicas::attest_stopped(tx, caller, &replica).await?,
+            Command::AddOperator(new) => {
+                operators::add(tx, actor, &new.name, new.role, password_hash).await?
+            }
+            Command::SetRole { name, role } => operators::set_role(tx, actor, &name, role).await?,
+            Command::SetPassword(new) => operators::set_password(tx, actor, &new.name, password_hash).await?,
+            Command::RemoveOperator { name } => operators::remove(tx, actor, &name).await?,
+            Command::RevokeToken { name } => tokens::revoke(tx, actor, &name).await?,
+        }
+        Ok(Applied::Done)
+    }
+
+    pub(crate) async fn forget_old_outcomes(&self) -> Result<()> {
+        let forget = |tx: &mut Tx| {
+            sqlx::query("DELETE FROM outcomes WHERE at < $1")
+                .bind(tx.millis() - OUTCOME_LIFETIME.num_milliseconds())
+        };
+        self.ledger
+            .write(move |tx| Box::pin(async move { Ok(forget(tx).execute(tx.sql()).await.map(drop)?) }))
+            .await
+    }
+}
+
+fn is_dry_run(command: &Command) -> bool {
+    match command {
+        Command::Bust(bust) => bust.dry_run,
+        Command::Flush(flush) => flush.dry_run,
+        Command::Withdraw(withdrawal) => withdrawal.dry_run,
+        _ => false,
+    }
+}
+
+/// An idempotency key, and the command that it came with.
+struct Repeat {
+    actor: String,
+    key: String,
+    fingerprint: String,
+}
+
+impl Repeat {
+    fn new(caller: &Caller, key: &str, command: &Command) -> Result<Self> {
+        Ok(Self {
+            actor: caller.actor.clone(),
+            key: input::line("Idempotency-Key", key, 255)?.to_owned(),
+            fingerprint: digest(&[&serde_json::to_string(command)?]),
+        })
+    }
+
+    async fn first_outcome(&self, tx: &mut Tx) -> Result<Option<Applied>> {
+        let first: Option<(String, String)> = sqlx::query_as(
+            "SELECT fingerprint, outcome FROM outcomes WHERE actor = $1 AND idempotency_key = $2",
+        )
+        .bind(&self.actor)
+        .bind(&self.key)
+        .fetch_optional(tx.sql())
+        .await?;
+        match first {
+            Some((fingerprint, _)) if fingerprint != self.fingerprint => Err(key_reused().into()),
+            Some((_, outcome)) => Ok(Some(serde_json::from_str(&outcome)?)),
+            None => Ok(None),
+        }
+    }
+
+    async fn keep(self, tx: &mut Tx, applied: &Applied) -> Result<()> {
+        sqlx::query(
+            "INSERT INTO outcomes (actor, idempotency_key, fingerprint, outcome, at) VALUES ($1, $2, $3, $4, $5)",
+        )
+        .bind(self.actor)
+        .bind(self.key)
+        .bind(self.fingerprint)
+        .bind(serde_json::to_string(applied)?)
+        .bind(tx.millis())
+        .execute(tx.sql())
+        .await?;
+        Ok(())
+    }
+}
+
+fn key_reused() -> Problem {
+    Code::IdempotencyKeyReused.because(
+        "This Idempotency-Key was used for another request in the last 24 hours.",
+        "Send the first request unchanged to get its outcome, or use a new key.",
+    )
+}

@@ -1,0 +1,79 @@
+//! A replica's own folder. Whoever holds its lock is that replica.
+
+use std::{
+    fs::{DirBuilder, File, TryLockError},
+    io::{self, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{StartError, secret::random_id};
+
+const IDENTITY: &str = "replica.json";
+
+pub(crate) struct DataFolder {
+    files: Files,
+    pub replica_id: String,
+    _lock: File,
+}
+
+/// The small JSON files in a data folder.
+#[derive(Clone)]
+pub(crate) struct Files(PathBuf);
+
+impl DataFolder {
+    pub fn lock(path: &Path) -> Result<Self, StartError> {
+        let files = Files(path.to_owned());
+        let failed = |cause| files.failed(cause);
+        DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(failed)?;
+        let lock = File::create(path.join("lock")).map_err(failed)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => StartError::FolderInUse(path.to_owned()),
+            TryLockError::Error(cause) => failed(cause),
+        })?;
+        let replica_id = match files.read(IDENTITY)? {
+            Some(id) => id,
+            None => {
+                let id = random_id();
+                files.write_now(IDENTITY, &serde_json::to_vec(&id).unwrap_or_default()).map_err(failed)?;
+                id
+            }
+        };
+        Ok(Self { files, replica_id, _lock: lock })
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+}
+
+impl Files {
+    fn failed(&self, cause: io::Error) -> StartError {
+        StartError::Folder { path: self.0.clone(), cause }
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, StartError> {
+        match std::fs::read(self.0.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            read => read
+                .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+                .map_err(|cause| self.failed(io::Error::other(format!("{name}: {cause}")))),
+        }
+    }
+
+    /// Replaces a file durably: after a crash it holds the old value or the new one.
+    pub async fn write(&self, name: &'static str, value: &impl Serialize) -> io::Result<()> {
+        let (files, bytes) = (self.clone(), serde_json::to_vec(value)?);
+        tokio::task::spawn_blocking(move || files.write_now(name, &bytes)).await?
+    }
+
+    fn write_now(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
+        draft.write_all(bytes)?;
+        draft.as_file().sync_all()?;
+        draft.persist(self.0.join(name))?;
+        File::open(&self.0)?.sync_all()
+    }
+}

@@ -1,0 +1,300 @@
+//! Connections to SQLite or PostgreSQL. Every query outside this file is one text for both.
+
+use std::{fmt, path::Path, str::FromStr, sync::Arc, time::Duration};
+
+use chrono::Utc;
+use isr::{Health, Impact};
+use model::{Seq, Time};
+use parking_lot::RwLock;
+use serde::Deserialize;
+use sqlx::{
+    Any, AnyPool, Arguments, AssertSqlSafe, ConnectOptions, Connection as _, Encode, Executor, FromRow, Type,
+    any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
+    migrate::{MigrateError, Migrator},
+};
+use url::Url;
+
+use crate::{Error, Result, StartError};
+
+pub(crate) type Connection = sqlx::AnyConnection;
+pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
+
+static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
+static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/postgres");
+
+const READERS: u32 = 8;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// For one read or one batch of writes. Past it the database counts as away.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(8);
+
+/// A `sqlite:` or `postgres:` URL. It is shown without its password.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct DatabaseUrl(Url);
+
+impl DatabaseUrl {
+    /// The SQLite file of a data folder.
+    pub fn in_folder(folder: &Path) -> Result<Self, StartError> {
+        let file = std::path::absolute(folder.join("purgeboard.db"))
+            .map_err(|cause| StartError::Folder { path: folder.to_owned(), cause })?;
+        let url =
+            Url::from_file_path(&file).ok().and_then(|file| format!("sqlite://{}", file.path()).parse().ok());
+        url.ok_or_else(|| StartError::Folder {
+            path: file,
+            cause: std::io::ErrorKind::InvalidFilename.into(),
+        })
+    }
+
+    fn is_sqlite(&self) -> bool {
+        self.0.scheme() == "sqlite"
+    }
+}
+
+impl FromStr for DatabaseUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut url = Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "sqlite" | "postgres" | "postgresql"))
+            .ok_or("a database is postgres://USER:PASSWORD@HOST/NAME or sqlite:///PATH")?;
+        if url.scheme() == "sqlite" {
+            if url.path().contains(":memory:") || url.query().is_some() {
+                return Err("the ledger must be durable: give SQLite a file's path and no options".to_owned());
+            }
+            url.set_query(Some("mode=rwc"));
+        }
+        Ok(Self(url))
+    }
+}
+
+impl TryFrom<String> for DatabaseUrl {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for DatabaseUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = self.0.clone();
+        let _ = shown.set_password(None);
+        shown.set_query(None);
+        shown.fmt(f)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Database(Arc<Inner>);
+
+struct Inner {
+    url: DatabaseUrl,
+    options: AnyConnectOptions,
+    pools: RwLock<Pools>,
+    health: Arc<Health>,
+}
+
+#[derive(Clone)]
+struct Pools {
+    readers: AnyPool,
+    /// Apart from the readers, so that no number of them delays a command.
+    writer: AnyPool,
+}
+
+impl Pools {
+    fn new(options: &AnyConnectOptions, is_sqlite: bool) -> Self {
+        let setup = if is_sqlite {
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
+        } else {
+            // A writer that is cut off in mid-transaction must not hold the fleet's lock for long.
+            "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'"
+        };
+        let pool = |size| {
+            AnyPoolOptions::new()
+                .max_connections(size)
+                .acquire_timeout(CONNECT_TIMEOUT)
+                .test_before_acquire(!is_sqlite)
+                .after_connect(move |connection, _| {
+                    Box::pin(async move { connection.execute(setup).await.map(drop) })
+                })
+                .connect_lazy_with(options.clone())
+        };
+        Self { readers: pool(READERS), writer: pool(1) }
+    }
+}
+
+impl Database {
+    pub async fn open(url: &DatabaseUrl) -> Result<Self, StartError> {
+        sqlx::any::install_default_drivers();
+        let options = AnyConnectOptions::from_url(&url.0)
+            .map_err(|cause| StartError::Database { url: url.to_string(), cause: cause.to_string() })?
+            .disable_statement_logging();
+        let database = Self(Arc::new(Inner {
+            pools: RwLock::new(Pools::new(&options, url.is_sqlite())),
+            url: url.clone(),
+            options,
+            health: Arc::new(Health::new("the database".to_owned(), Impact::Degraded)),
+        }));
+        database.migrate().await?;
+        Ok(database)
+    }
+
+    async fn migrate(&self) -> Result<(), StartError> {
+        let url = &self.0.url;
+        let failed = |cause: String| StartError::Database { url: url.to_string(), cause };
+        // Not through a pool, which would retry and then report only that it timed out.
+        let mut connection = tokio::time::timeout(CONNECT_TIMEOUT, self.0.options.connect())
+            .await
+            .map_err(|_| failed("it does not answer".to_owned()))?
+            .map_err(|cause| failed(cause.to_string()))?;
+        let migrations = if url.is_sqlite() { &SQLITE_MIGRATIONS } else { &POSTGRES_MIGRATIONS };
+        migrations.run(&mut connection).await.map_err(|error| match error {
+            MigrateError::VersionMissing(_) => StartError::NewerDatabase(url.to_string()),
+            other => failed(other.to_string()),
+        })?;
+        if url.is_sqlite() {
+            // The switch needs the file to itself, so it comes before the pools open.
+            connection
+                .execute("PRAGMA journal_mode = WAL")
+                .await
+                .map_err(|cause| failed(cause.to_string()))?;
+        }
+        connection.close().await.map_err(|cause| failed(cause.to_string()))
+    }
+
+    pub fn health(&self) -> &Arc<Health> {
+        &self.0.health
+    }
+
+    /// For single statements.
+    pub fn pool(&self) -> AnyPool {
+        self.0.pools.read().readers.clone()
+    }
+
+    /// Several statements that see one state of the database.
+    pub async fn snapshot(&self) -> Result<Transaction> {
+        let begin =
+            if self.0.url.is_sqlite() { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" };
+        Ok(self.pool().begin_with(begin).await?)
+    }
+
+    /// Begins a write, holding the lock on the ledger's head.
+    pub async fn lock_head(&self) -> Result<(Transaction, Seq, String)> {
+        let (begin, head) = if self.0.url.is_sqlite() {
+            ("BEGIN IMMEDIATE", "SELECT seq, hash FROM ledger_head")
+        } else {
+            ("BEGIN", "SELECT seq, hash FROM ledger_head FOR UPDATE")
+        };
+        let writer = self.0.pools.read().writer.clone();
+        let mut transaction = writer.begin_with(begin).await?;
+        let (seq, hash) = sqlx::query_as(head).fetch_one(&mut *transaction).await?;
+        Ok((transaction, Seq(seq), hash))
+    }
+
+    /// Runs database work under a deadline, and notes whether the database was there for it.
+    pub async fn watched<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let result = tokio::time::timeout(TIMEOUT, work).await.unwrap_or_else(|_| {
+            // Connections to a host that has gone silent would hold their places for minutes.
+            *self.0.pools.write() = Pools::new(&self.0.options, self.0.url.is_sqlite());
+            Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()).into())
+        });
+        match &result {
+            Err(Error::Database(cause)) => self.0.health.failed(Utc::now(), &describe(cause), None),
+            Ok(_) => self.0.health.succeeded(Utc::now),
+            Err(_) => {}
+        }
+        result
+    }
+
+    pub async fn close(&self) {
+        let Pools { readers, writer } = self.0.pools.read().clone();
+        let _ =
+            tokio::time::timeout(CONNECT_TIMEOUT, async { tokio::join!(readers.close(), writer.close()) })
+                .await;
+    }
+}
+
+pub(crate) fn describe(error: &sqlx::Error) -> String {
+    match error {
+        sqlx::Error::PoolTimedOut => format!("no connection within {} s", CONNECT_TIMEOUT.as_secs()),
+        other => other.to_string(),
+    }
+}
+
+pub(crate) fn millis(time: Time) -> i64 {
+    time.timestamp_millis()
+}
+
+pub(crate) fn time(millis: i64) -> Time {
+    Time::from_timestamp_millis(millis).unwrap_or(Time::MAX_UTC)
+}
+
+/// Reads back a word or name that this program stored.
+pub(crate) fn parsed<T: FromStr<Err = String>>(text: &str) -> Result<T> {
+    text.parse().map_err(Error::Unreadable)
+}
+
+/// A statement that is put together at run time. Text only ever enters it as a bound value.
+#[derive(Default)]
+pub(crate) struct Sql {
+    text: String,
+    arguments: AnyArguments,
+}
+
+impl Sql {
+    pub fn new(text: &'static str) -> Self {
+        Self { text: text.to_owned(), ..Self::default() }
+    }
+
+    pub fn push(&mut self, text: &'static str) -> &mut Self {
+        self.text.push_str(text);
+        self
+    }
+
+    pub fn bind<'a>(&mut self, value: impl Encode<'a, Any> + Type<Any>) -> &mut Self {
+        // Text and integers always encode.
+        let _ = self.arguments.add(value);
+        self.text.push_str(&format!("${}", self.arguments.len()));
+        self
+    }
+
+    /// Adds `text` and a value after it, if there is one.
+    pub fn filter<'a>(
+        &mut self,
+        text: &'static str,
+        value: Option<impl Encode<'a, Any> + Type<Any>>,
+    ) -> &mut Self {
+        match value {
+            Some(value) => self.push(text).bind(value),
+            None => self,
+        }
+    }
+
+    /// Adds one `row` for each item, with commas between.
+    pub fn each<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut row: impl FnMut(&mut Self, T),
+    ) -> &mut Self {
+        for (index, item) in items.into_iter().enumerate() {
+            row(self.push(if index == 0 { "" } else { ", " }), item);
+        }
+        self
+    }
+
+    pub async fn rows<T>(self, connection: &mut Connection) -> Result<Vec<T>>
+    where
+        T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
+    {
+        Ok(sqlx::query_as_with(AssertSqlSafe(self.text), self.arguments).fetch_all(connection).await?)
+    }
+
+    pub async fn run(self, connection: &mut Connection) -> Result<()> {
+        sqlx::query_with(AssertSqlSafe(self.text), self.arguments).execute(connection).await?;
+        Ok(())
+    }
+}
+
+/// Rows per `INSERT`. SQLite looks each `$n` up by name, so long statements grow quadratically.
+pub(crate) const ROWS_PER_STATEMENT: usize = 100;

@@ -1,0 +1,54 @@
+use std::{io, path::PathBuf};
+
+use model::{Code, Problem};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] Problem),
+    #[error("{0}")]
+    Database(#[from] sqlx::Error),
+    #[error("a stored record cannot be read: {0}")]
+    Unreadable(String),
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
+}
+
+pub(crate) fn unavailable(cause: impl std::fmt::Display) -> Problem {
+    Code::Unavailable.because(
+        format!("The database cannot be used ({cause}). Nothing was changed."),
+        "Pages are still being served. Check the database and its disk, then try again.",
+    )
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(problem) => problem,
+            other => unavailable(other),
+        }
+    }
+}
+
+/// Why a replica cannot start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot use the data folder {}: {cause}\nGive --data a folder that this user can write to.", path.display())]
+    Folder { path: PathBuf, cause: io::Error },
+    #[error("another Purgeboard is using the data folder {}\nStop it, or give this one its own --data.", .0.display())]
+    FolderInUse(PathBuf),
+    #[error("cannot open the database {url}: {cause}\nCheck --database, and that the server is running.")]
+    Database { url: String, cause: String },
+    #[error(
+        "the database {0} was written by a newer Purgeboard, and was left untouched\nRun that version or a later one."
+    )]
+    NewerDatabase(String),
+    #[error("cannot set up outgoing requests: {0}")]
+    Client(#[from] reqwest::Error),
+    #[error("cannot join the ledger: {0}")]
+    Ledger(#[from] Error),
+}

@@ -1,0 +1,53 @@
+//! Checks on what callers send.
+
+use isr::{Selection, SelectionError, Site, Tag};
+use model::{Code, Problem};
+
+/// One line of text that both databases can store and index.
+pub(crate) fn line<'a>(field: &str, text: &'a str, longest: usize) -> Result<&'a str, Problem> {
+    let text = text.trim();
+    let (cause, fix) = if text.is_empty() {
+        ("is empty".to_owned(), "Fill it in.")
+    } else if text.chars().count() > longest {
+        (format!("is longer than {longest} characters"), "Shorten it.")
+    } else if text.contains(char::is_control) {
+        ("has a line break or control character".to_owned(), "Remove it.")
+    } else {
+        return Ok(text);
+    };
+    Err(Code::InvalidRequest.because(format!("The {field} {cause}."), fix))
+}
+
+pub(crate) fn reason(text: &str) -> Result<String, Problem> {
+    const LONGEST: usize = 2_000;
+    if text.chars().count() > LONGEST {
+        return Err(Code::InvalidRequest.because(
+            format!("The reason is longer than {LONGEST} characters."),
+            "Shorten it, or link to the rest.",
+        ));
+    }
+    Ok(text.trim().to_owned())
+}
+
+pub(crate) fn tag(text: &str) -> Result<Tag, Problem> {
+    text.parse().map_err(|why| {
+        Code::InvalidRequest
+            .because(format!("The tag {text:?} cannot be used: {why}."), "Correct it and try again.")
+    })
+}
+
+pub(crate) fn selection(
+    site: &Site,
+    tags: &[String],
+    urls: &[String],
+    prefixes: &[String],
+) -> Result<Selection, Problem> {
+    Selection::parse(&site.rules(), tags, urls, prefixes).map_err(|error| match error {
+        SelectionError::TooMany(_) => {
+            Code::TooLarge.because(format!("{error}."), "Split them over several calls.")
+        }
+        SelectionError::Invalid { .. } => {
+            Code::InvalidRequest.because(format!("{error}."), "Correct it and try again.")
+        }
+    })
+}

@@ -1,0 +1,223 @@
+//! The ordered, durable record.
+//!
+//! One task does all of a process's writes. It takes the jobs that are waiting, runs each in a
+//! savepoint of one transaction, and commits once, so concurrent commands share the wait for the disk.
+
+mod event;
+mod read;
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use chrono::{SubsecRound, Utc};
+use futures_util::future::BoxFuture;
+use model::{Code, Problem, Seq, Time};
+use sqlx::Executor;
+use tokio::sync::{mpsc, oneshot, watch};
+
+pub(crate) use event::{Bust, Event};
+pub(crate) use read::{Recorded, events_from};
+
+use crate::{
+    Error, Result,
+    database::{self, Connection, Database, Transaction, millis},
+    error::unavailable,
+    secret::digest,
+};
+
+const QUEUE: usize = 4_096;
+/// PostgreSQL slows down past 64 open savepoints.
+const BATCH: usize = 64;
+/// A batch takes no more jobs after this long, so that it ends well within its deadline.
+const BATCH_TIME: std::time::Duration = std::time::Duration::from_millis(100);
+
+/// The actor of what the server does by itself.
+pub(crate) const SYSTEM: &str = "system:purgeboard";
+
+/// A position in one particular ledger: after a restored backup, the same `seq` has another hash.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Cursor {
+    pub seq: Seq,
+    pub hash: String,
+}
+
+/// A job's share of the transaction.
+pub(crate) struct Tx {
+    transaction: Transaction,
+    pub head: Cursor,
+    pub now: Time,
+}
+
+impl Tx {
+    pub fn sql(&mut self) -> &mut Connection {
+        &mut self.transaction
+    }
+
+    pub fn millis(&self) -> i64 {
+        millis(self.now)
+    }
+
+    pub async fn append(&mut self, actor: &str, event: &Event) -> Result<Seq> {
+        let (seq, at) = (self.head.seq.next(), self.millis());
+        let body = serde_json::to_string(event)?;
+        let hash = digest(&[&self.head.hash, &seq.to_string(), &at.to_string(), actor, &body]);
+        sqlx::query("INSERT INTO events (seq, at, actor, topic, body, hash) VALUES ($1, $2, $3, $4, $5, $6)")
+            .bind(seq.0)
+            .bind(at)
+            .bind(actor)
+            .bind(event.topic())
+            .bind(body)
+            .bind(&hash)
+            .execute(self.sql())
+            .await?;
+        self.head = Cursor { seq, hash };
+        Ok(seq)
+    }
+}
+
+/// Tells a job's caller what came of it, given what came of the commit.
+type Reply = Box<dyn FnOnce(Result<(), Problem>) + Send>;
+
+struct Job {
+    /// Whoever sets it first decides: the writer runs the job, or its caller gives it up unrun.
+    taken: Arc<AtomicBool>,
+    run: Box<dyn for<'a> FnOnce(Result<&'a mut Tx, Problem>) -> BoxFuture<'a, Option<Reply>> + Send>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Ledger {
+    jobs: mpsc::Sender<Job>,
+    /// The highest `seq` that this process knows to be committed.
+    reached: watch::Sender<Seq>,
+}
+
+impl Ledger {
+    pub fn start(database: Database) -> Self {
+        let (jobs, queue) = mpsc::channel(QUEUE);
+        let reached = watch::Sender::new(Seq(0));
+        tokio::spawn(write_batches(database, queue, reached.clone()));
+        Self { jobs, reached }
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Seq> {
+        self.reached.subscribe()
+    }
+
+    /// Runs `job` in a transaction, and returns its value once that is durable. If the job fails,
+    /// nothing that it wrote is kept.
+    pub async fn write<T, F>(&self, job: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: for<'a> FnOnce(&'a mut Tx) -> BoxFuture<'a, Result<T>> + Send + 'static,
+    {
+        let (answer, mut answered) = oneshot::channel::<Result<T>>();
+        let taken = Arc::new(AtomicBool::new(false));
+        let job = Job {
+            taken: taken.clone(),
+            run: Box::new(move |tx| {
+                Box::pin(async move {
+                    let result = match tx {
+                        Ok(tx) => job(tx).await,
+                        Err(problem) => Err(problem.into()),
+                    };
+                    match result {
+                        Ok(value) => Some(Box::new(move |commit: Result<(), Problem>| {
+                            let _ = answer.send(commit.map(|()| value).map_err(Error::from));
+                        }) as Reply),
+                        Err(error) => {
+                            let _ = answer.send(Err(error));
+                            None
+                        }
+                    }
+                })
+            }),
+        };
+        self.jobs.try_send(job).map_err(|_| {
+            Code::Throttled
+                .because("Too many commands are waiting. Nothing was changed.", "Try again in a second.")
+        })?;
+        let result = match tokio::time::timeout(database::TIMEOUT, &mut answered).await {
+            Ok(result) => result,
+            Err(_) if !taken.swap(true, Ordering::AcqRel) => {
+                return Err(unavailable("it does not answer").into());
+            }
+            // The batch has a deadline of its own.
+            Err(_) => answered.await,
+        };
+        // A job is dropped unanswered only when its batch timed out before the commit.
+        result.unwrap_or_else(|_| Err(unavailable("it does not answer").into()))
+    }
+}
+
+async fn write_batches(database: Database, mut queue: mpsc::Receiver<Job>, reached: watch::Sender<Seq>) {
+    while let Some(first) = queue.recv().await {
+        let mut batch = Batch { first: Some(first), replies: Vec::new(), is_committing: false };
+        let result = database.watched(batch.write(&database, &mut queue)).await.map_err(|error| {
+            if batch.is_committing {
+                Code::OutcomeUnknown.because(
+                    format!("The commit was not acknowledged ({error}), so the command may or may not be recorded."),
+                    "Repeat it with the same Idempotency-Key to learn which.",
+                )
+            } else {
+                error.into()
+            }
+        });
+        if let Ok(head) = result {
+            reached.send_if_modified(|seq| std::mem::replace(seq, head) != head);
+        }
+        for reply in batch.replies {
+            reply(result.clone().map(drop));
+        }
+        // No transaction began. Those who wait behind would each sit out the same timeout.
+        if let (Some(first), Err(problem)) = (batch.first, result) {
+            for job in std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok())) {
+                (job.run)(Err(problem.clone())).await;
+            }
+        }
+    }
+}
+
+struct Batch {
+    first: Option<Job>,
+    replies: Vec<Reply>,
+    is_committing: bool,
+}
+
+impl Batch {
+    async fn write(&mut self, database: &Database, queue: &mut mpsc::Receiver<Job>) -> Result<Seq> {
+        let (transaction, seq, hash) = database.lock_head().await?;
+        let mut tx = Tx { transaction, head: Cursor { seq, hash }, now: Utc::now() };
+        let began = std::time::Instant::now();
+        while self.replies.len() < BATCH
+            && began.elapsed() < BATCH_TIME
+            && let Some(job) = self.first.take().or_else(|| queue.try_recv().ok())
+        {
+            if job.taken.swap(true, Ordering::AcqRel) {
+                continue;
+            }
+            let head = tx.head.clone();
+            tx.now = Utc::now().trunc_subsecs(3);
+            // Savepoints end with the transaction, so releasing each would only cost a round trip.
+            tx.sql().execute("SAVEPOINT job").await?;
+            match (job.run)(Ok(&mut tx)).await {
+                Some(reply) => self.replies.push(reply),
+                None => {
+                    tx.sql().execute("ROLLBACK TO SAVEPOINT job").await?;
+                    tx.head = head;
+                }
+            }
+        }
+        if tx.head.seq != seq {
+            sqlx::query("UPDATE ledger_head SET seq = $1, hash = $2")
+                .bind(tx.head.seq.0)
+                .bind(&tx.head.hash)
+                .execute(&mut *tx.transaction)
+                .await?;
+        }
+        self.is_committing = true;
+        tx.transaction.commit().await?;
+        Ok(tx.head.seq)
+    }
+}

@@ -1,0 +1,187 @@
+use std::sync::Arc;
+
+use isr::{Effect, Selection};
+use model::{BustKind, Dependency, Mode, Role, Seq, SiteName, Time};
+use serde::{Deserialize, Serialize};
+
+/// What the ledger records. This JSON is stored and hashed, so a variant never changes its meaning.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Event {
+    Bust(Bust),
+    /// An upstream target acknowledged a bust. Pages fetched since the bust may have come from its
+    /// old copies, so they are voided again.
+    UpstreamCleared {
+        bust: Seq,
+        target: String,
+        site: SiteName,
+        selection: Arc<Selection>,
+        mode: Mode,
+    },
+    PostSaved {
+        site: SiteName,
+        id: String,
+        title: String,
+        urls: Vec<String>,
+        tags: Vec<String>,
+    },
+    PostDeleted {
+        site: SiteName,
+        id: String,
+    },
+    RulesChanged {
+        site: SiteName,
+        changes: Vec<String>,
+    },
+    ReplicaJoined {
+        replica: String,
+        name: String,
+        version: String,
+    },
+    ReplicaLeft {
+        replica: String,
+        attested: bool,
+    },
+    OutageBegan {
+        outage: String,
+        dependency: Dependency,
+        replica: String,
+        at: Time,
+        cause: String,
+    },
+    OutageEnded {
+        outage: String,
+        at: Time,
+        failures: i64,
+        end_unknown: bool,
+    },
+    SignedIn {
+        by_link: bool,
+    },
+    SignedOut,
+    /// Summed over one minute, so that nobody can grow the ledger by failing to sign in.
+    SignInsFailed {
+        count: u64,
+    },
+    SignInLinkIssued {
+        name: String,
+    },
+    OperatorAdded {
+        name: String,
+        role: Role,
+    },
+    RoleSet {
+        name: String,
+        role: Role,
+    },
+    PasswordSet {
+        name: String,
+    },
+    OperatorRemoved {
+        name: String,
+    },
+    TokenCreated {
+        name: String,
+        role: Role,
+        site: Option<SiteName>,
+    },
+    TokenRevoked {
+        name: String,
+    },
+}
+
+/// A bust, flush, withdrawal or restore.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Bust {
+    pub site: SiteName,
+    pub kind: BustKind,
+    pub mode: Mode,
+    pub selection: Arc<Selection>,
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub post: Option<String>,
+    /// The earlier withdrawal that a restore ends, or that a bust adds its URLs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawal: Option<Seq>,
+}
+
+impl Bust {
+    pub fn purge(site: &SiteName, selection: Selection, reason: String) -> Self {
+        Self {
+            site: site.clone(),
+            kind: if selection.whole_site { BustKind::Flush } else { BustKind::Bust },
+            mode: Mode::Purge,
+            selection: Arc::new(selection),
+            reason,
+            post: None,
+            withdrawal: None,
+        }
+    }
+
+    /// The withdrawal under which this bust, at `seq`, blocks its URLs.
+    pub fn blocks_for(&self, seq: Seq) -> Option<Seq> {
+        match self.kind {
+            BustKind::Withdrawal => Some(seq),
+            BustKind::Bust => self.withdrawal,
+            BustKind::Flush | BustKind::Restore => None,
+        }
+    }
+
+    pub fn restores(&self) -> Option<Seq> {
+        self.withdrawal.filter(|_| self.kind == BustKind::Restore)
+    }
+}
+
+impl Event {
+    pub fn topic(&self) -> &'static str {
+        match self {
+            Self::Bust(_) | Self::UpstreamCleared { .. } => "bust",
+            Self::PostSaved { .. } | Self::PostDeleted { .. } => "post",
+            Self::RulesChanged { .. } => "config",
+            Self::ReplicaJoined { .. } | Self::ReplicaLeft { .. } => "replica",
+            Self::OutageBegan { .. } | Self::OutageEnded { .. } => "outage",
+            Self::SignedIn { .. }
+            | Self::SignedOut
+            | Self::SignInsFailed { .. }
+            | Self::SignInLinkIssued { .. }
+            | Self::OperatorAdded { .. }
+            | Self::RoleSet { .. }
+            | Self::PasswordSet { .. }
+            | Self::OperatorRemoved { .. }
+            | Self::TokenCreated { .. }
+            | Self::TokenRevoked { .. } => "access",
+        }
+    }
+
+    /// The bust on whose receipt the pages that this event voids are counted.
+    pub fn receipt(&self, seq: Seq) -> Option<(Seq, &SiteName)> {
+        match self {
+            Self::Bust(bust) => Some((seq, &bust.site)),
+            Self::UpstreamCleared { bust, site, .. } => Some((*bust, site)),
+            _ => None,
+        }
+    }
+
+    pub fn effects(&self, seq: Seq) -> Vec<Effect> {
+        let void = |site: &SiteName, selection: &Arc<Selection>, mode: Mode| Effect::Bust {
+            site: site.clone(),
+            selection: selection.clone(),
+            mode,
+        };
+        match self {
+            Self::Bust(bust) => {
+                let site = || bust.site.clone();
+                let urls = || bust.selection.urls.clone();
+                let block = bust.blocks_for(seq).map(|withdrawal| Effect::Block {
+                    site: site(),
+                    withdrawal,
+                    urls: urls(),
+                });
+                let lift = bust.restores().map(|withdrawal| Effect::Lift { site: site(), withdrawal });
+                block.into_iter().chain([void(&bust.site, &bust.selection, bust.mode)]).chain(lift).collect()
+            }
+            Self::UpstreamCleared { site, selection, mode, .. } => vec![void(site, selection, *mode)],
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The shared store: pages in the database, behind each replica's memory.
+//!
+//! It follows the ledger as a replica does. `swept` is its cursor: busts up to there have deleted
+//! their pages. The busts after it are the business of the replica's own fence:
+//!
+//! - A read learns the ledger's head with the page, and waits until the replica has applied that far.
+//! - A write is refused unless the replica's fence has checked the page at least up to `swept`.
+//!
+//! So a replica that has not heard of a purge can neither read the page nor bring it back.
+
+mod sweep;
+mod write;
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use isr::{SharedPage, SharedStore, SharedWrite};
+use model::{Seq, SiteName};
+use sqlx::FromRow;
+use tokio::sync::mpsc;
+
+use self::write::Change;
+use crate::{Control, Result, database::Database, replicas::Following, secret::digest};
+
+/// The shared store's name on receipts.
+pub(crate) const HOLDER: &str = "shared store";
+
+/// Past this, the origin is likely quicker.
+const READ_TIMEOUT: Duration = Duration::from_millis(500);
+const QUEUE: usize = 1_024;
+
+pub(crate) async fn start(control: &Arc<Control>) -> Result<()> {
+    let shares = |name| control.settings.site(name).is_some_and(|site| site.shared_store);
+    let sites: Vec<_> = control.gateway.sites().iter().filter(|site| shares(&site.name)).collect();
+    if sites.is_empty() {
+        return Ok(());
+    }
+    // The fence knows no bust from before this boot, so until the sweep passes it no page is good.
+    sweep::catch_up(control).await?;
+    let (changes, queue) = mpsc::channel(QUEUE);
+    for site in sites {
+        site.share_through(Arc::new(SiteStore {
+            site: site.name.clone(),
+            database: control.database.clone(),
+            following: control.following.clone(),
+            changes: changes.clone(),
+        }));
+    }
+    control.spawn(sweep::follow(control.clone()));
+    control.spawn(write::apply_changes(control.clone(), queue));
+    Ok(())
+}
+
+struct SiteStore {
+    site: SiteName,
+    database: Database,
+    following: Arc<Following>,
+    changes: mpsc::Sender<Change>,
+}
+
+#[derive(FromRow)]
+struct PageRow {
+    head: String,
+    plain: Vec<u8>,
+    gzip: Option<Vec<u8>>,
+    checked: i64,
+    swept: i64,
+    ledger: i64,
+}
+
+impl SiteStore {
+    fn key_digest(&self, key: &str) -> String {
+        digest(&[self.site.as_str(), key])
+    }
+
+    async fn read_checked(&self, key: &str) -> Result<Vec<SharedPage>> {
+        let rows: Vec<PageRow> = sqlx::query_as(
+            "SELECT p.head, p.plain, p.gzip, p.checked, s.swept, l.seq AS ledger
+             FROM shared_pages p, shared_state s, ledger_head l WHERE p.key_digest = $1 ORDER BY p.id DESC",
+        )
+        .bind(self.key_digest(key))
+        .fetch_all(&self.database.pool())
+        .await?;
+        if let Some(row) = rows.first() {
+            self.following.applied(Seq(row.ledger)).await;
+        }
+        let page = |row: PageRow| SharedPage {
+            head: row.head,
+            plain: row.plain.into(),
+            gzip: row.gzip.map(Into::into),
+            checked: Seq(row.checked.max(row.swept)),
+        };
+        Ok(rows.into_iter().map(page).collect())
+    }
+}
+
+impl SharedStore for SiteStore {
+    fn read<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Vec<SharedPage>> {
+        Box::pin(async move {
+            // During an outage each miss would wait out the timeout.
+            if self.database.health().down_and_last_tried().is_some() {
+                return Vec::new();
+            }
+            tokio::time::timeout(READ_TIMEOUT, self.read_checked(key))
+                .await
+                .ok()
+                .and_then(Result::ok)
+                .unwrap_or_default()
+        })
+    }
+
+    fn write(&self, write: SharedWrite) {
+        let key_digest = self.key_digest(&write.key);
+        let _ = self.changes.try_send(Change::Write {
+            site: self.site.clone(),
+            key_digest,
+            write: Box::new(write),
+        });
+    }
+
+    fn forget(&self, key: &str) {
+        let (changes, change) = (self.changes.clone(), Change::Forget { key_digest: self.key_digest(key) });
+        // Unlike a write, this must not be lost to a full queue.
+        tokio::spawn(async move { drop(changes.send(change).await) });
+    }
+}

@@ -1,0 +1,129 @@
+//! Applies busts to the shared store, in order. A stale bust deletes too: memory has the stale copy.
+
+use std::{sync::Arc, time::Duration};
+
+use isr::{Effect, Selection};
+use model::{Pages, Seq, SiteName};
+
+use super::{
+    HOLDER,
+    write::{delete, deletion, path_name, tag_name},
+};
+use crate::{
+    Control, Result, busts,
+    database::{Connection, ROWS_PER_STATEMENT, Sql},
+    ledger::{Recorded, Tx, events_from},
+};
+
+/// Commands wait for the same writer, so a large bust is swept in turns.
+const PAGES_PER_TURN: u64 = 200;
+const EVENTS_PER_TURN: usize = 100;
+
+pub(super) async fn follow(control: Arc<Control>) {
+    let mut applied = control.following.watch_applied();
+    while applied.changed().await.is_ok() {
+        while catch_up(&control).await.is_err() {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+}
+
+pub(super) async fn catch_up(control: &Control) -> Result<()> {
+    while !control.ledger.write(|tx| Box::pin(take_turn(tx))).await? {}
+    Ok(())
+}
+
+/// Returns whether nothing more can be swept now.
+async fn take_turn(tx: &mut Tx) -> Result<bool> {
+    let (swept, bytes): (i64, i64) =
+        sqlx::query_as("SELECT swept, bytes FROM shared_state").fetch_one(tx.sql()).await?;
+    let mut swept = if bytes == 0 { tx.head.seq } else { Seq(swept) };
+    let mut is_stuck = false;
+    for Recorded { cursor, event } in events_from(tx.sql(), swept.next(), EVENTS_PER_TURN).await? {
+        // A replica that understands the event will sweep it.
+        let Ok(event) = event else {
+            is_stuck = true;
+            break;
+        };
+        let mut removed = Pages::default();
+        for effect in event.effects(cursor.seq) {
+            if let Effect::Bust { site, selection, .. } = effect {
+                removed = remove(tx.sql(), &site, &selection, cursor.seq).await?;
+            }
+        }
+        // An event is done once a turn finds nothing more to delete for it.
+        if let Some((bust, _)) = event.receipt(cursor.seq).filter(|_| removed.count > 0) {
+            count(tx.sql(), bust, cursor.seq, removed).await?;
+            break;
+        }
+        swept = cursor.seq;
+    }
+    sqlx::query("UPDATE shared_state SET swept = $1 WHERE swept <> $1")
+        .bind(swept.0)
+        .execute(tx.sql())
+        .await?;
+    Ok(is_stuck || swept == tx.head.seq)
+}
+
+/// Deletes pages from before `seq` that a selection names, stopping once a turn's worth is gone.
+async fn remove(
+    connection: &mut Connection,
+    site: &SiteName,
+    selection: &Selection,
+    seq: Seq,
+) -> Result<Pages> {
+    let named = |condition: &dyn Fn(&mut Sql)| {
+        let mut sql = deletion();
+        sql.push(
+            "id IN (SELECT p.id FROM shared_names n JOIN shared_pages p ON p.id = n.page WHERE n.site = ",
+        );
+        condition(sql.bind(site.as_str()).push(" AND p.checked < ").bind(seq.0));
+        sql.push(" LIMIT ").bind(PAGES_PER_TURN.cast_signed()).push(")");
+        sql
+    };
+    let exact: Vec<String> = (selection.tags.iter().map(|tag| tag_name(tag.as_str())))
+        .chain(selection.urls.iter().map(|url| path_name(url.page().as_str())))
+        .collect();
+    let mut statements: Vec<Sql> = (exact.chunks(ROWS_PER_STATEMENT))
+        .map(|names| {
+            named(&|sql| {
+                sql.push(" AND n.name IN (").each(names, |list, name| {
+                    list.bind(name.as_str());
+                });
+                sql.push(")");
+            })
+        })
+        .collect();
+    for prefix in
+        selection.prefixes.iter().map(|prefix| prefix.folded()).chain(selection.whole_site.then_some("/"))
+    {
+        let first = path_name(prefix);
+        statements.push(named(&|sql| {
+            sql.push(" AND n.name >= ")
+                .bind(first.as_str())
+                .push(" AND n.name < ")
+                .bind(format!("{first}{}", char::MAX));
+        }));
+    }
+
+    let mut removed = Pages::default();
+    for statement in statements {
+        removed = removed.merge(delete(connection, statement).await?);
+        if removed.count >= PAGES_PER_TURN {
+            break;
+        }
+    }
+    Ok(removed)
+}
+
+async fn count(connection: &mut Connection, bust: Seq, event: Seq, removed: Pages) -> Result<()> {
+    let earlier: Option<String> =
+        sqlx::query_scalar("SELECT pages FROM removals WHERE bust = $1 AND holder = $2 AND event = $3")
+            .bind(bust.0)
+            .bind(HOLDER)
+            .bind(event.0)
+            .fetch_optional(&mut *connection)
+            .await?;
+    let earlier: Pages = earlier.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
+    busts::count_removed(connection, bust, HOLDER, event, &earlier.merge(removed)).await
+}

@@ -1,0 +1,153 @@
+use std::sync::Arc;
+
+use isr::{SharedWrite, limits};
+use model::{Pages, Seq, SiteName};
+use tokio::sync::mpsc;
+
+use crate::{
+    Control, Result,
+    database::{Connection, ROWS_PER_STATEMENT, Sql},
+    ledger::Tx,
+    secret::digest,
+};
+
+/// Pages share the ledger's writer with commands, so they take it in small turns.
+const PAGES_PER_TURN: usize = 16;
+
+pub(super) enum Change {
+    Write { site: SiteName, key_digest: String, write: Box<SharedWrite> },
+    Forget { key_digest: String },
+}
+
+pub(super) async fn apply_changes(control: Arc<Control>, mut queue: mpsc::Receiver<Change>) {
+    let capacity = control.settings.shared_store_size.cast_signed();
+    let mut turn = Vec::new();
+    while queue.recv_many(&mut turn, PAGES_PER_TURN).await > 0 {
+        let changes = Arc::new(std::mem::take(&mut turn));
+        loop {
+            let batch = changes.clone();
+            let written = control
+                .ledger
+                .write(move |tx| Box::pin(async move { apply(tx, &batch, capacity).await }))
+                .await;
+            // A lost write costs a fetch, but a lost deletion would bring a page back.
+            if written.is_ok() || changes.iter().all(|change| matches!(change, Change::Write { .. })) {
+                break;
+            }
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        }
+    }
+}
+
+async fn apply(tx: &mut Tx, changes: &[Change], capacity: i64) -> Result<()> {
+    let swept = Seq(sqlx::query_scalar("SELECT swept FROM shared_state").fetch_one(tx.sql()).await?);
+    for change in changes {
+        match change {
+            Change::Forget { key_digest } => {
+                let mut sql = deletion();
+                sql.push("key_digest = ").bind(key_digest.as_str());
+                delete(tx.sql(), sql).await?;
+            }
+            Change::Write { site, key_digest, write } => {
+                let fits = write.paths.iter().all(|path| path.as_str().len() <= limits::URL_BYTES);
+                if let Some(checked) = (write.recheck)().filter(|checked| fits && *checked >= swept) {
+                    insert(tx, site, key_digest, write, checked).await?;
+                }
+            }
+        }
+    }
+    let mut expired = deletion();
+    expired
+        .push("id IN (SELECT id FROM shared_pages WHERE expires_at < ")
+        .bind(tx.millis())
+        .push(" LIMIT 64)");
+    delete(tx.sql(), expired).await?;
+    while sqlx::query_scalar::<_, i64>("SELECT bytes FROM shared_state").fetch_one(tx.sql()).await? > capacity
+    {
+        let mut oldest = deletion();
+        oldest.push("id = (SELECT MIN(id) FROM shared_pages)");
+        if delete(tx.sql(), oldest).await?.count == 0 {
+            break;
+        }
+    }
+    Ok(())
+}
+
+async fn insert(
+    tx: &mut Tx,
+    site: &SiteName,
+    key_digest: &str,
+    write: &SharedWrite,
+    checked: Seq,
+) -> Result<()> {
+    let (page, variant) = (&write.page, digest(&[&write.variant]));
+    let mut replaced = deletion();
+    replaced.push("key_digest = ").bind(key_digest).push(" AND (variant = ").bind(variant.as_str());
+    replaced.push(" OR id NOT IN (SELECT id FROM shared_pages WHERE key_digest = $1 ORDER BY id DESC LIMIT ");
+    replaced.bind(limits::VARIANTS_PER_URL as i64 - 1).push("))");
+    delete(tx.sql(), replaced).await?;
+
+    let bytes = (page.head.len() + page.plain.len() + page.gzip.as_ref().map_or(0, |gzip| gzip.len())) as i64;
+    let useful_for = i64::try_from(write.useful_for.as_millis()).unwrap_or(i64::MAX);
+    let id: i64 = sqlx::query_scalar(
+        "INSERT INTO shared_pages (site, key_digest, variant, url, checked, expires_at, bytes, head, plain, gzip)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id",
+    )
+    .bind(site.as_str())
+    .bind(key_digest)
+    .bind(variant)
+    .bind(&write.url)
+    .bind(checked.0)
+    .bind(tx.millis().saturating_add(useful_for))
+    .bind(bytes)
+    .bind(&page.head)
+    .bind(&page.plain[..])
+    .bind(page.gzip.as_deref())
+    .fetch_one(tx.sql())
+    .await?;
+    add_bytes(tx.sql(), bytes).await?;
+
+    let names: Vec<String> = (write.tags.iter().map(|tag| tag_name(tag.as_str())))
+        .chain(write.paths.iter().map(|path| path_name(path.as_str())))
+        .collect();
+    for names in names.chunks(ROWS_PER_STATEMENT) {
+        let mut insert = Sql::new("INSERT INTO shared_names (site, name, page) VALUES ");
+        insert.each(names, |row, name| {
+            row.push("(").bind(site.as_str()).push(", ").bind(name.as_str()).push(", ").bind(id).push(")");
+        });
+        insert.run(tx.sql()).await?;
+    }
+    Ok(())
+}
+
+pub(super) fn tag_name(tag: &str) -> String {
+    format!("t{tag}")
+}
+
+pub(super) fn path_name(path: &str) -> String {
+    format!("p{path}")
+}
+
+/// The start of a statement for [`delete`], up to its condition.
+pub(super) fn deletion() -> Sql {
+    Sql::new("DELETE FROM shared_pages WHERE ")
+}
+
+/// Every page leaves through here, which keeps the count of bytes right.
+pub(super) async fn delete(connection: &mut Connection, mut deletion: Sql) -> Result<Pages> {
+    deletion.push(" RETURNING url, bytes");
+    let (mut pages, mut freed) = (Pages::default(), 0);
+    for (url, bytes) in deletion.rows::<(String, i64)>(connection).await? {
+        pages.add(|| url);
+        freed += bytes;
+    }
+    if freed > 0 {
+        add_bytes(connection, -freed).await?;
+    }
+    Ok(pages)
+}
+
+async fn add_bytes(connection: &mut Connection, bytes: i64) -> Result<()> {
+    sqlx::query("UPDATE shared_state SET bytes = bytes + $1").bind(bytes).execute(connection).await?;
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! A site's cache rules, checked and with their defaults filled in.
+
+mod diff;
+mod route;
+mod routes;
+
+use std::{fmt, str::FromStr, time::Duration};
+
+use http::uri::{Authority, Scheme};
+use serde::Deserialize;
+use url::{Position, Url};
+
+pub use diff::{RouteChange, diff_routes};
+pub use route::{Route, RouteConfig};
+pub use routes::Routes;
+
+use crate::headers::{MAX_SECONDS, cookies::CookieNames};
+
+/// Set by scripts for analytics and ads. No origin renders a page from them.
+const IGNORED_COOKIES: [&str; 22] = [
+    "_ga",
+    "_ga_*",
+    "_gid",
+    "_gat*",
+    "_gac_*",
+    "_gcl_*",
+    "__utm*",
+    "__gads",
+    "__gpi",
+    "_fbp",
+    "_fbc",
+    "_hj*",
+    "_pk_*",
+    "_clck",
+    "_clsk",
+    "_uet*",
+    "__hs*",
+    "hubspotutk",
+    "ajs_*",
+    "__cf_bm",
+    "_cfuvid",
+    "cf_clearance",
+];
+
+/// Next.js draft mode, and WordPress and Drupal sessions. Their origins do not vary on `Cookie`.
+const BYPASS_COOKIES: [&str; 8] = [
+    "__prerender_bypass",
+    "__next_preview_data",
+    "wordpress_logged_in_*",
+    "wordpress_sec_*",
+    "wp-postpass_*",
+    "comment_author_*",
+    "SESS*",
+    "SSESS*",
+];
+
+pub struct Rules {
+    pub origin: OriginUrl,
+    /// Lower case, without ports. Empty: any host.
+    pub hosts: Vec<String>,
+    /// Send the visitor's `Host` to the origin, rather than the origin's own name.
+    pub keep_host: bool,
+    pub origin_timeout: Duration,
+    pub ignore_cookies: CookieNames,
+    pub bypass_cookies: CookieNames,
+    pub routes: Routes,
+}
+
+impl Rules {
+    pub fn new(origin: OriginUrl, routes: Routes) -> Self {
+        Self {
+            // An https origin is reached by the name on its certificate, and expects that as `Host`.
+            keep_host: origin.scheme == Scheme::HTTP,
+            origin,
+            hosts: Vec::new(),
+            origin_timeout: Duration::from_secs(30),
+            ignore_cookies: IGNORED_COOKIES.into_iter().collect(),
+            bypass_cookies: BYPASS_COOKIES.into_iter().collect(),
+            routes,
+        }
+    }
+
+    pub fn names_host(&self, host: &str) -> bool {
+        self.hosts.iter().any(|own| own == host.trim_end_matches('.'))
+    }
+
+    pub fn answers_for(&self, host: &str) -> bool {
+        self.hosts.is_empty() || self.names_host(host)
+    }
+}
+
+/// The scheme, host and port of an origin.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct OriginUrl {
+    pub(crate) scheme: Scheme,
+    pub(crate) authority: Authority,
+}
+
+impl FromStr for OriginUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url = Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or("an origin starts with http:// or https://, as in http://127.0.0.1:3000")?;
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err("an origin holds no user name or password: remove the part before `@`".to_owned());
+        }
+        if &url[Position::BeforePath..] != "/" {
+            return Err(format!("an origin has no path or query: use {}", &url[..Position::BeforePath]));
+        }
+        Ok(Self {
+            scheme: if url.scheme() == "https" { Scheme::HTTPS } else { Scheme::HTTP },
+            authority: url[Position::BeforeHost..Position::AfterPort].parse().map_err(|e| format!("{e}"))?,
+        })
+    }
+}
+
+impl TryFrom<String> for OriginUrl {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for OriginUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}", self.scheme, self.authority)
+    }
+}
+
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    // To the parser `5M` is five months, which is rarely what was meant.
+    if text.contains(|c: char| c.is_ascii_uppercase()) {
+        return Err(format!("{text:?} has a unit in capitals: write s, m (minutes), h, d or months"));
+    }
+    let duration = humantime::parse_duration(text.trim())
+        .map_err(|_| format!("{text:?} is not a duration: write a number and a unit, as in 30s, 5m or 1h"))?;
+    Ok(duration.min(Duration::from_secs(MAX_SECONDS)))
+}
+
+/// A duration in a config file, or `"unbounded"`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Span(pub Duration);
+
+impl Span {
+    pub const UNBOUNDED: Self = Self(Duration::MAX);
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Text;
+        impl serde::de::Visitor<'_> for Text {
+            type Value = Span;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a duration in quotes with its unit, as in \"30s\", \"5m\" or \"1h\"")
+            }
+
+            fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Span, E> {
+                match text {
+                    "unbounded" => Ok(Span::UNBOUNDED),
+                    _ => parse_duration(text).map(Span).map_err(E::custom),
+                }
+            }
+        }
+        deserializer.deserialize_str(Text)
+    }
+}

@@ -1,0 +1,62 @@
+use std::{sync::Arc, time::Duration};
+
+use model::RouteManifest;
+
+use super::{Route, RouteConfig};
+use crate::{Tag, address::route_path};
+
+/// A site's routes. The most specific one that matches a path applies.
+pub struct Routes {
+    matcher: matchit::Router<usize>,
+    routes: Vec<Arc<Route>>,
+    fallback: Arc<Route>,
+}
+
+impl Routes {
+    /// `ttl` applies to the paths that no route matches. An error has the index of its route.
+    pub fn new(configs: Vec<RouteConfig>, ttl: Option<Duration>) -> Result<Self, (usize, String)> {
+        let mut matcher = matchit::Router::new();
+        let mut routes = Vec::new();
+        for (index, config) in configs.into_iter().enumerate() {
+            let route = Route::new(config).map_err(|why| (index, why))?;
+            matcher.insert(route_path(&route.path), index).map_err(|error| match error {
+                matchit::InsertError::Conflict { with } => {
+                    (index, format!("it matches the same paths as the route {with:?}: keep one of them"))
+                }
+                other => (index, format!("`path` cannot be read: {other}")),
+            })?;
+            routes.push(Arc::new(route));
+        }
+        // `/docs/{*rest}` takes `/docs/` as well, unless that has a route of its own.
+        for (index, route) in routes.iter().enumerate() {
+            if let Some((parent, _)) = route.path.split_once("/{*") {
+                let _ = matcher.insert(route_path(&format!("{parent}/")), index);
+            }
+        }
+        Ok(Self { matcher, routes, fallback: Arc::new(Route::fallback(ttl)) })
+    }
+
+    pub(crate) fn find(&self, path: &str) -> &Arc<Route> {
+        if self.routes.is_empty() {
+            return &self.fallback;
+        }
+        self.matcher.at(&route_path(path)).map_or(&self.fallback, |found| &self.routes[*found.value])
+    }
+
+    /// The tags that a path's route gives it. `None` if one of them comes out too long.
+    pub(crate) fn tags(&self, path: &str) -> Option<Vec<Tag>> {
+        match self.matcher.at(&route_path(path)) {
+            Ok(found) => self.routes[*found.value].tags(&found.params),
+            Err(_) => Some(Vec::new()),
+        }
+    }
+
+    /// Every route, and last the one for all other paths, whose path is `*`.
+    pub fn all(&self) -> impl Iterator<Item = &Route> {
+        self.routes.iter().chain([&self.fallback]).map(Arc::as_ref)
+    }
+
+    pub fn manifest(&self) -> Vec<RouteManifest> {
+        self.all().map(Route::manifest).collect()
+    }
+}

@@ -1,0 +1,161 @@
+//! The fence decides whether a page was fetched before a bust that names it.
+//!
+//! ```text
+//! cursor   40 ──────── 41 (purge post:5) ──────── 42
+//! fetch     ├─ stamp 40 ──────────────▶ answer tagged post:5: 41 > 40, so it is void
+//! ```
+//!
+//! A bust only leaves a mark under each name that it holds, so it takes the same time however many
+//! pages it voids.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    hash::{BuildHasher, RandomState},
+    sync::atomic::{AtomicBool, AtomicI64, Ordering},
+};
+
+use model::{Mode, Seq};
+use parking_lot::RwLock;
+use smallvec::SmallVec;
+
+use crate::{Selection, SiteId, page::Page};
+
+#[derive(Hash)]
+enum Name<'a> {
+    Site,
+    Tag(&'a str),
+    Url(&'a str),
+    Prefix(&'a [u8]),
+}
+
+pub(crate) struct Fence {
+    cursor: AtomicI64,
+    /// The floor is above the cursor for good, so not even a page that was just checked passes.
+    is_closed: AtomicBool,
+    marks: RwLock<Marks>,
+    /// Names are kept as hashes. A collision voids a page too many, never one too few.
+    hasher: RandomState,
+    marks_per_generation: usize,
+}
+
+#[derive(Default)]
+struct Marks {
+    /// Busts up to here are forgotten, so no page that was last checked before it is good.
+    floor: Seq,
+    old: Generation,
+    young: Generation,
+}
+
+#[derive(Default)]
+struct Generation {
+    /// For each name, its busts in order.
+    busts: HashMap<u64, SmallVec<[(Seq, Mode); 1]>>,
+    prefix_lengths: BTreeSet<usize>,
+    marks: usize,
+    last: Seq,
+}
+
+/// A page is void: because of this bust, or because it lies below the floor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Void(pub Option<Seq>);
+
+impl Fence {
+    pub fn new(marks_per_generation: usize) -> Self {
+        Self {
+            cursor: AtomicI64::new(0),
+            is_closed: AtomicBool::new(false),
+            marks: RwLock::default(),
+            hasher: RandomState::new(),
+            marks_per_generation,
+        }
+    }
+
+    pub fn cursor(&self) -> Seq {
+        Seq(self.cursor.load(Ordering::Acquire))
+    }
+
+    /// Call it after the event's marks are set: a page checked at this cursor is not checked again.
+    pub fn advance(&self, cursor: Seq) {
+        self.cursor.fetch_max(cursor.0, Ordering::AcqRel);
+    }
+
+    pub fn raise_floor(&self, floor: Seq) {
+        let mut marks = self.marks.write();
+        marks.floor = marks.floor.max(floor);
+        self.is_closed.store(marks.floor == Seq::MAX, Ordering::Release);
+    }
+
+    /// Returns whether a generation filled up. Its marks are forgotten when the next one does, so
+    /// every page should be checked before then.
+    pub fn mark(&self, seq: Seq, site: SiteId, selection: &Selection, mode: Mode) -> bool {
+        let names = (selection.whole_site.then_some(Name::Site).into_iter())
+            .chain(selection.tags.iter().map(|tag| Name::Tag(tag.as_str())))
+            .chain(selection.urls.iter().map(|url| Name::Url(url.page().as_str())))
+            .chain(selection.prefixes.iter().map(|prefix| Name::Prefix(prefix.folded().as_bytes())));
+        let hashes: Vec<u64> = names.map(|name| self.hasher.hash_one((site, name))).collect();
+
+        let mut marks = self.marks.write();
+        let young = &mut marks.young;
+        young.last = seq;
+        young.marks += hashes.len();
+        young.prefix_lengths.extend(selection.prefixes.iter().map(|prefix| prefix.folded().len()));
+        for hash in hashes {
+            young.busts.entry(hash).or_default().push((seq, mode));
+        }
+        if young.marks < self.marks_per_generation {
+            return false;
+        }
+        let filled = std::mem::take(young);
+        let forgotten = std::mem::replace(&mut marks.old, filled);
+        marks.floor = marks.floor.max(forgotten.last);
+        drop(marks);
+        true
+    }
+
+    /// Compares a page with the busts since it was last checked. A stale bust marks the page.
+    pub fn check(&self, page: &Page) -> Result<(), Void> {
+        let cursor = self.cursor();
+        let checked = page.checked();
+        if checked >= cursor && !self.is_closed.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let marks = self.marks.read();
+        if checked < marks.floor {
+            return Err(Void(None));
+        }
+        let (mut voided_by, mut marked_by) = (Seq::MAX, Seq::MAX);
+        for generation in [&marks.old, &marks.young].into_iter().filter(|each| each.last > checked) {
+            for name in names(page, &generation.prefix_lengths) {
+                let Some(busts) = generation.busts.get(&self.hasher.hash_one((page.site, name))) else {
+                    continue;
+                };
+                for &(seq, mode) in &busts[busts.partition_point(|(seq, _)| *seq <= checked)..] {
+                    if mode == Mode::Purge || page.lifetime.purge_only {
+                        voided_by = voided_by.min(seq);
+                        break;
+                    }
+                    marked_by = marked_by.min(seq);
+                }
+            }
+        }
+        if voided_by < Seq::MAX {
+            return Err(Void(Some(voided_by)));
+        }
+        if marked_by < Seq::MAX {
+            page.mark_stale(marked_by);
+        }
+        page.set_checked(cursor);
+        Ok(())
+    }
+}
+
+fn names<'a>(page: &'a Page, prefix_lengths: &'a BTreeSet<usize>) -> impl Iterator<Item = Name<'a>> {
+    let prefixes = page.paths().flat_map(|path| {
+        let path = path.as_str().as_bytes();
+        prefix_lengths.range(..=path.len()).map(|&length| Name::Prefix(&path[..length]))
+    });
+    [Name::Site, Name::Url(page.belongs_to.as_str())]
+        .into_iter()
+        .chain(page.tags.iter().map(|tag| Name::Tag(tag.as_str())))
+        .chain(prefixes)
+}

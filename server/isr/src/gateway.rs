@@ -1,0 +1,212 @@
+//! Answers visitors. A hit touches only memory.
+
+mod answer;
+mod buffer;
+mod fill;
+mod flights;
+mod groups;
+mod lookup;
+mod pass;
+mod upstream;
+mod visit;
+
+use std::{
+    net::IpAddr,
+    sync::{Arc, OnceLock},
+};
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::{HeaderMap, Method, Request, Response, StatusCode};
+use ipnet::IpNet;
+use model::{Seq, SiteName, Unstored};
+use tokio::sync::Semaphore;
+
+pub(crate) use flights::Flights;
+pub use groups::GroupInvalidations;
+
+pub use crate::headers::cookies::SESSION_COOKIE;
+use crate::{
+    Body, BoxError, Effect, Origin, Rules, Site, SiteId, Store, full,
+    headers::{cache_status::CacheStatus, cookies, forwarding::Arrival},
+    limits, streamed,
+};
+use answer::{Answer, own_answer};
+use visit::Visit;
+
+/// Paths under this prefix are answered by [`Documents`], never by the origin.
+const OWN_PATHS: &str = "/_purgeboard/";
+
+/// What the gateway serves of its own, such as snapshots.
+pub trait Documents: Send + Sync + 'static {
+    /// `path` is what follows `/_purgeboard/`. `None` answers 404.
+    fn get<'a>(
+        &'a self,
+        site: &'a SiteName,
+        path: &'a str,
+        request: &'a HeaderMap,
+    ) -> BoxFuture<'a, Option<Response<Bytes>>>;
+}
+
+pub struct GatewayOptions {
+    pub store_size: usize,
+    /// The peers whose `X-Forwarded-*` fields are believed.
+    pub trusted_proxies: Vec<IpNet>,
+    /// How many busted names the fence remembers, at least.
+    pub fence_marks: usize,
+}
+
+impl Default for GatewayOptions {
+    fn default() -> Self {
+        Self { store_size: 256 << 20, trusted_proxies: Vec::new(), fence_marks: limits::FENCE_MARKS }
+    }
+}
+
+pub struct Gateway {
+    sites: Vec<Site>,
+    store: Store,
+    origin: Box<dyn Origin>,
+    documents: OnceLock<Arc<dyn Documents>>,
+    trusted_proxies: Vec<IpNet>,
+    fetches: Arc<Semaphore>,
+    tunnels: Arc<Semaphore>,
+    buffered_bytes: Arc<Semaphore>,
+}
+
+impl Gateway {
+    pub fn new(sites: Vec<(SiteName, Rules)>, origin: impl Origin, options: GatewayOptions) -> Arc<Self> {
+        Arc::new(Self {
+            store: Store::new(sites.len(), options.store_size, options.fence_marks),
+            sites: (0..).zip(sites).map(|(id, (name, rules))| Site::new(SiteId(id), name, rules)).collect(),
+            origin: Box::new(origin),
+            documents: OnceLock::new(),
+            trusted_proxies: options.trusted_proxies,
+            fetches: Arc::new(Semaphore::new(limits::FETCHES)),
+            tunnels: Arc::new(Semaphore::new(limits::CONNECTIONS)),
+            buffered_bytes: Arc::new(Semaphore::new(limits::BUFFERED_BYTES)),
+        })
+    }
+
+    pub fn sites(&self) -> &[Site] {
+        &self.sites
+    }
+
+    pub fn site(&self, name: &SiteName) -> Option<&Site> {
+        self.sites.iter().find(|site| site.name == *name)
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Only the first call has an effect.
+    pub fn serve_documents(&self, documents: Arc<dyn Documents>) {
+        let _ = self.documents.set(documents);
+    }
+
+    /// The last event that was applied.
+    pub fn cursor(&self) -> Seq {
+        self.store.fence.cursor()
+    }
+
+    /// Applies one event. Once it returns, no new request gets a page that the event voids.
+    pub fn apply(&self, seq: Seq, effects: &[Effect]) {
+        for effect in effects {
+            let (Effect::Bust { site, .. } | Effect::Block { site, .. } | Effect::Lift { site, .. }) = effect;
+            let Some(site) = self.site(site) else { continue };
+            match effect {
+                Effect::Bust { selection, mode, .. } => self.store.bust(seq, site.id, selection, *mode),
+                Effect::Block { withdrawal, urls, .. } => site.tombstones.block(*withdrawal, urls),
+                Effect::Lift { withdrawal, .. } => site.tombstones.lift(*withdrawal),
+            }
+        }
+        self.store.fence.advance(seq);
+    }
+
+    /// Moves the cursor to `seq` without knowing the busts up to it, which voids every page.
+    pub fn skip_to(&self, seq: Seq) {
+        self.store.fence.raise_floor(seq);
+        self.store.fence.advance(seq);
+    }
+
+    /// Voids every page, now and from now on. Tombstones stay.
+    pub fn stop_storing(&self) {
+        self.store.fence.raise_floor(Seq::MAX);
+    }
+
+    pub async fn handle<B>(self: &Arc<Self>, request: Request<B>, peer: IpAddr) -> Response<Body>
+    where
+        B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+    {
+        let (mut request, body) = request.into_parts();
+        let trusted = self.trusted_proxies.iter().any(|proxies| proxies.contains(&peer));
+        let arrival = Arrival::take(&mut request, peer, trusted);
+        let Some(arrival) = arrival.filter(|_| request.uri.path().starts_with('/')) else {
+            return own_answer(StatusCode::BAD_REQUEST, "The request needs one valid Host, and a path.");
+        };
+        let Some(site) = self.site_for(arrival.host.host()) else {
+            return own_answer(StatusCode::MISDIRECTED_REQUEST, "No site here has this host.");
+        };
+        if let Some(path) = request.uri.path().strip_prefix(OWN_PATHS) {
+            return self.document(site, &request.method, path, &request.headers).await;
+        }
+
+        let uri = request.uri.clone();
+        let is_withdrawn = || site.tombstones.blocks(uri.path(), uri.query().unwrap_or_default());
+        let cursor = self.cursor();
+        let mut answer = if is_withdrawn() {
+            Answer::withdrawn()
+        } else {
+            let rules = site.rules();
+            let is_plain_read = matches!(request.method, Method::GET | Method::HEAD)
+                && body.is_end_stream()
+                && !pass::wants_websocket(&request.headers);
+            let bypass = if !is_plain_read {
+                Some(Unstored::Method)
+            } else if cookies::each(&request.headers).any(|(name, _)| rules.bypass_cookies.contains(name)) {
+                Some(Unstored::BypassCookie)
+            } else {
+                None
+            };
+            match bypass {
+                Some(reason) => {
+                    Box::pin(self.pass(site, &rules, &arrival, request, streamed(body), reason)).await
+                }
+                None => self.look_up(site, Visit::new(site.id, rules, arrival, request)).await,
+            }
+        };
+        // A withdrawal may have come while this request waited.
+        if self.cursor() != cursor && is_withdrawn() {
+            answer = Answer::withdrawn();
+        }
+
+        let Answer { mut response, status } = answer;
+        site.stats.count_served(status.served());
+        if let CacheStatus::Forwarded { unstored: Some(reason), .. } = status {
+            site.stats.count_unstored(reason, uri.path());
+        }
+        status.append_to(response.headers_mut());
+        response
+    }
+
+    fn site_for(&self, host: &str) -> Option<&Site> {
+        let named = self.sites.iter().find(|site| site.rules.load().names_host(host));
+        named.or_else(|| self.sites.iter().find(|site| site.rules.load().hosts.is_empty()))
+    }
+
+    async fn document(
+        &self,
+        site: &Site,
+        method: &Method,
+        path: &str,
+        request: &HeaderMap,
+    ) -> Response<Body> {
+        if let Some(documents) = self.documents.get()
+            && matches!(*method, Method::GET | Method::HEAD)
+            && let Some(response) = documents.get(&site.name, path, request).await
+        {
+            return response.map(full);
+        }
+        own_answer(StatusCode::NOT_FOUND, "Nothing public is here.")
+    }
+}

@@ -1,0 +1,132 @@
+//! Requests that the store has no part in: other methods, uploads, WebSockets and bypass cookies.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header, request::Parts};
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use model::Unstored;
+use tokio_io_timeout::TimeoutStream;
+use url::Url;
+
+use super::{
+    Gateway,
+    answer::{Answer, own_answer},
+    flights::Memo,
+    upstream::{self, Outgoing},
+    visit::key_of,
+};
+use crate::{
+    Body, Rules, Site,
+    headers::{
+        self,
+        cache_control::forbid_storing,
+        cache_status::{CacheStatus, Forward},
+        cookies,
+        forwarding::Arrival,
+        members, tags,
+    },
+    limits,
+};
+
+/// No other upgrade is passed on: through an `h2c` tunnel, requests would escape the tombstones.
+pub(super) fn wants_websocket(request: &HeaderMap) -> bool {
+    members(request, header::UPGRADE).any(|protocol| protocol.eq_ignore_ascii_case(b"websocket"))
+}
+
+impl Gateway {
+    pub(super) async fn pass(
+        &self,
+        site: &Site,
+        rules: &Rules,
+        arrival: &Arrival,
+        request: Parts,
+        body: Body,
+        reason: Unstored,
+    ) -> Answer {
+        let Parts { method, uri, mut headers, mut extensions, .. } = request;
+        let visitor_socket = extensions.remove::<OnUpgrade>().filter(|_| wants_websocket(&headers));
+        headers::remove_hop_by_hop(&mut headers);
+        headers.remove(header::EXPECT);
+        cookies::remove(&mut headers, |_| false);
+        if visitor_socket.is_some() {
+            headers.insert(header::CONNECTION, HeaderValue::from_static("upgrade"));
+            headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
+        }
+        // hyper frames a body of unknown length by itself, except on a GET.
+        if matches!(body, Body::Stream(_)) && !headers.contains_key(header::CONTENT_LENGTH) {
+            headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        }
+
+        let why = if reason == Unstored::Method { Forward::Method } else { Forward::Bypass };
+        let forwarded =
+            |status, reason| CacheStatus::Forwarded { why, status, collapsed: false, unstored: Some(reason) };
+        let path_and_query = uri.path_and_query().map_or("/", |target| target.as_str());
+        let outgoing = Outgoing { arrival, method: method.clone(), path_and_query, headers, body };
+        let mut answer = match self.send(site, rules, outgoing).await {
+            Ok(answer) => answer,
+            Err(error) => {
+                let status = forwarded(None, Unstored::OriginFailed);
+                return Answer { response: upstream::failure(&error), status };
+            }
+        };
+
+        let status = forwarded(Some(answer.status()), reason);
+        if answer.status() == StatusCode::SWITCHING_PROTOCOLS && !self.tunnel(visitor_socket, &mut answer) {
+            let response = own_answer(StatusCode::BAD_GATEWAY, "The connection could not be upgraded.");
+            return Answer { response, status };
+        }
+        if !method.is_safe() {
+            if answer.status().is_success() || answer.status().is_redirection() {
+                self.invalidate(site, rules, arrival, path_and_query, answer.headers());
+            }
+            site.group_invalidations.submit(tags::invalidated(answer.headers())).await;
+        }
+        // An edge must not keep a draft, whatever lifetime the origin put on it.
+        if reason == Unstored::BypassCookie && matches!(method, Method::GET | Method::HEAD) {
+            forbid_storing(answer.headers_mut());
+        }
+        let (parts, body) = answer.into_parts();
+        Answer { response: upstream::relay(rules, parts, body), status }
+    }
+
+    fn tunnel(&self, visitor: Option<OnUpgrade>, answer: &mut Response<Body>) -> bool {
+        let (Some(visitor), Ok(permit)) = (visitor, self.tunnels.clone().try_acquire_owned()) else {
+            return false;
+        };
+        let origin = hyper::upgrade::on(answer);
+        tokio::spawn(async move {
+            let Ok((visitor, origin)) = tokio::try_join!(visitor, origin) else { return };
+            let mut origin = TimeoutStream::new(TokioIo::new(origin));
+            origin.set_read_timeout(Some(limits::STREAM_IDLE_TIMEOUT));
+            let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(visitor), &mut Box::pin(origin)).await;
+            drop(permit);
+        });
+        true
+    }
+
+    /// RFC 9111 section 4.4: a change to a URL drops it, and the URLs of this site that the reply names.
+    fn invalidate(&self, site: &Site, rules: &Rules, arrival: &Arrival, target: &str, answer: &HeaderMap) {
+        if site.local_invalidations.check().is_err() {
+            return;
+        }
+        site.stats.local_invalidations.fetch_add(1, Relaxed);
+        let drop_url = |path: &str, query: &str| {
+            let key = key_of(arrival, rules.routes.find(path), path, query);
+            self.store.drop_url(site.id, &key);
+            if site.shared.get().is_some() {
+                site.flights.remember(&key, false, Memo::Dropped);
+            }
+        };
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        drop_url(path, query);
+
+        let Ok(base) = Url::parse(&format!("{}://{}{target}", arrival.scheme, arrival.host)) else { return };
+        for name in [header::LOCATION, header::CONTENT_LOCATION] {
+            let named = answer.get(name).and_then(|value| base.join(value.to_str().ok()?).ok());
+            if let Some(url) = named.filter(|url| url.origin() == base.origin()) {
+                drop_url(url.path(), url.query().unwrap_or_default());
+            }
+        }
+    }
+}

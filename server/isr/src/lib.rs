@@ -1,0 +1,42 @@
+//! The ISR engine: what may be cached, the fence that voids it, the store, and the gateway.
+//!
+//! Nothing here knows about the ledger. Its follower calls [`Gateway::apply`] with each event's
+//! [`Effect`]s, and reads what the gateway saw from each [`Site`].
+
+mod address;
+mod body;
+mod config;
+mod effect;
+mod fence;
+mod gateway;
+mod headers;
+mod health;
+mod lifetime;
+pub mod limits;
+mod listener;
+mod origin;
+mod page;
+mod selection;
+mod shared;
+mod site;
+mod stats;
+mod store;
+mod tag;
+mod tombstones;
+
+pub use address::{FoldedPath, Prefix, UrlRule};
+pub use body::{Body, BoxError, full, streamed};
+pub use config::{
+    OriginUrl, Route, RouteChange, RouteConfig, Routes, Rules, Span, diff_routes, parse_duration,
+};
+pub use effect::Effect;
+pub use gateway::{Documents, Gateway, GatewayOptions, GroupInvalidations, SESSION_COOKIE};
+pub use headers::conditional::etag_matches;
+pub use health::{Failing, Health, Impact, Transition};
+pub use listener::serve;
+pub use origin::{HttpOrigin, Origin, OriginError, cause_chain};
+pub use selection::{Selection, SelectionError};
+pub use shared::{SharedPage, SharedStore, SharedWrite};
+pub use site::{Site, SiteId};
+pub use store::{Size, Store, Swept};
+pub use tag::Tag;

@@ -1,0 +1,160 @@
+//! Whether an answer may be shared, and for how long.
+
+use std::time::{Duration, SystemTime};
+
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use model::{Mode, Unstored};
+
+use crate::{
+    Route,
+    headers::{self, cache_control::CacheControl},
+};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Lifetime {
+    pub ttl: Duration,
+    /// How old the answer already was when it came.
+    pub initial_age: Duration,
+    /// How long past its ttl the page may answer while a fetch renews it.
+    pub while_refreshing: Duration,
+    /// How long past its ttl the page may answer when the origin fails.
+    pub on_error: Duration,
+    /// The origin said `public` or `s-maxage`, so requests with credentials may share the page.
+    pub public: bool,
+    /// Every bust deletes the page.
+    pub purge_only: bool,
+    /// Past its bounds the page is kept for its validators.
+    pub keep_expired: bool,
+    pub downstream: Downstream,
+}
+
+/// What caches further out are told.
+#[derive(Debug, Clone)]
+pub(crate) enum Downstream {
+    /// The origin's own headers, with the page's age.
+    Origin,
+    /// This `Cache-Control`, with the page's age.
+    Fixed(HeaderValue),
+    /// What is left of the ttl, and no age: right even for an edge that ignores `Age`.
+    Remaining,
+}
+
+/// The statuses that a route's ttl stores. Any other may be one visitor's own doing.
+fn describes_the_page(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 200 | 203 | 204 | 301 | 308 | 404 | 410)
+}
+
+/// RFC 9111 section 3 and RFC 6585 rule these out, whatever the headers say.
+fn is_never_stored(status: StatusCode) -> bool {
+    matches!(status.as_u16(), ..200 | 206 | 304 | 412 | 416 | 428 | 429 | 431 | 500..)
+}
+
+impl Lifetime {
+    pub fn of(
+        status: StatusCode,
+        headers: &HeaderMap,
+        route: &Route,
+        now: SystemTime,
+    ) -> Result<Self, Unstored> {
+        let control = CacheControl::of_answer(headers);
+        refuse_unshareable(status, headers, &control, route)?;
+
+        let (declared, initial_age) = declared_lifetime(headers, &control, now);
+        let uncapped = match route.ttl.or(declared) {
+            _ if control.no_cache => Duration::ZERO,
+            Some(ttl) => ttl,
+            None => return Err(Unstored::NoLifetime),
+        };
+        let not_found = status == StatusCode::NOT_FOUND;
+        let ttl = if not_found { uncapped.min(route.not_found_ttl) } else { uncapped };
+        let initial_age = if headers::is_marked_stale(headers) { initial_age.max(ttl) } else { initial_age };
+
+        let routed = route.ttl.is_some() && !control.no_cache;
+        let (while_refreshing, on_error) = if not_found || control.no_cache {
+            (Duration::ZERO, Duration::ZERO)
+        } else if routed {
+            (route.max_stale, route.max_stale)
+        } else if control.must_revalidate {
+            (Duration::ZERO, Duration::ZERO)
+        } else {
+            let window = |asked: Option<Duration>| asked.unwrap_or_default().min(route.max_stale);
+            let refreshing = window(control.stale_while_revalidate);
+            (refreshing, refreshing.max(window(control.stale_if_error)))
+        };
+
+        let has_validator = headers.contains_key(header::ETAG) || headers.contains_key(header::LAST_MODIFIED);
+        let keep_expired = !routed && has_validator;
+        if initial_age >= ttl.saturating_add(on_error) && !keep_expired {
+            return Err(Unstored::NoLifetime);
+        }
+
+        let purge_only = route.on_invalidate == Mode::Purge;
+        let capped =
+            ttl < uncapped || control.stale_while_revalidate.is_some_and(|own| own > route.max_stale);
+        let downstream = if routed && purge_only {
+            Downstream::Remaining
+        } else if routed || (capped && !control.no_cache) {
+            let for_browsers = CacheControl::parse(headers);
+            let max_age = for_browsers.max_age.unwrap_or_default();
+            let max_age = if not_found { max_age.min(ttl) } else { max_age };
+            Downstream::Fixed(for_browsers.rewritten(max_age, ttl, while_refreshing))
+        } else {
+            Downstream::Origin
+        };
+        Ok(Self {
+            ttl,
+            initial_age,
+            while_refreshing,
+            on_error,
+            public: control.public || control.s_maxage.is_some(),
+            purge_only,
+            keep_expired,
+            downstream,
+        })
+    }
+
+    /// How long from its arrival the page can answer anyone without the origin.
+    pub fn useful_for(&self) -> Duration {
+        self.ttl.saturating_add(self.on_error).saturating_sub(self.initial_age)
+    }
+}
+
+fn refuse_unshareable(
+    status: StatusCode,
+    headers: &HeaderMap,
+    control: &CacheControl,
+    route: &Route,
+) -> Result<(), Unstored> {
+    Err(if status.is_server_error() {
+        Unstored::OriginFailed
+    } else if control.private {
+        Unstored::Private
+    } else if control.no_store {
+        Unstored::NoStore
+    } else if is_never_stored(status) || (route.ttl.is_some() && !describes_the_page(status)) {
+        Unstored::Status
+    } else if headers.contains_key(header::SET_COOKIE) {
+        Unstored::SetCookie
+    } else if headers::is_event_stream(headers) {
+        Unstored::Stream
+    } else {
+        return Ok(());
+    })
+}
+
+/// The lifetime that the origin gave, if any, and the answer's age (RFC 9111 section 4.2).
+fn declared_lifetime(
+    headers: &HeaderMap,
+    control: &CacheControl,
+    now: SystemTime,
+) -> (Option<Duration>, Duration) {
+    let age = headers::age(headers);
+    let max_age = control.s_maxage.or(control.max_age);
+    if max_age.is_some() || control.targeted || !headers.contains_key(header::EXPIRES) {
+        return (max_age, age);
+    }
+    let date = headers::date(headers.get(header::DATE)).unwrap_or(now);
+    let expires = headers::date(headers.get(header::EXPIRES));
+    let lifetime = expires.and_then(|expires| expires.duration_since(date).ok()).unwrap_or_default();
+    (Some(lifetime), age.max(now.duration_since(date).unwrap_or_default()))
+}

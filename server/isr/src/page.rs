@@ -1,0 +1,220 @@
+use std::{
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use bytes::{Bytes, BytesMut};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+use model::{PageRow, PageState, Seq};
+use tokio::time::Instant;
+
+use crate::{
+    FoldedPath, SiteId, Tag,
+    headers::{encoding::Bodies, vary::Variant},
+    lifetime::Lifetime,
+};
+
+/// What a page costs beyond its own bytes: its struct, and its entries in the store's indexes.
+const PAGE_OVERHEAD: usize = size_of::<Page>() + 320;
+const TAG_OVERHEAD: usize = 96;
+
+/// `scheme://host/path?query`, with the path as spelled and the keyed query.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Key(pub Arc<str>);
+
+impl Key {
+    /// The host, and the path with its query.
+    pub fn split(&self) -> (&str, &str) {
+        let address = self.0.split_once("://").map_or(&*self.0, |(_, rest)| rest);
+        address.split_at(address.find('/').unwrap_or(address.len()))
+    }
+
+    pub fn path_and_query(&self) -> (&str, &str) {
+        let url = self.split().1;
+        url.split_once('?').unwrap_or((url, ""))
+    }
+}
+
+impl std::borrow::Borrow<str> for Key {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+/// An origin's answer, read to its end and found fit to store.
+pub(crate) struct Fetched {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub bodies: Bodies,
+    pub variant: Variant,
+    pub tags: Vec<Tag>,
+    pub lifetime: Lifetime,
+    pub stamp: Seq,
+}
+
+/// One stored response.
+pub(crate) struct Page {
+    pub site: SiteId,
+    pub key: Key,
+    pub path: FoldedPath,
+    /// The same as `path`, unless this is a companion of another page.
+    pub belongs_to: FoldedPath,
+    pub variant: Variant,
+    pub tags: Box<[Tag]>,
+    pub status: StatusCode,
+    pub headers: Box<[(HeaderName, HeaderValue)]>,
+    pub bodies: Bodies,
+    pub lifetime: Lifetime,
+    pub stamp: Seq,
+    pub weight: usize,
+    received: Instant,
+    /// No bust up to here voids the page. It starts at the stamp.
+    checked: AtomicI64,
+    /// The stale bust that marked the page, and the page's age then.
+    marked: OnceLock<(Seq, Duration)>,
+    pub counted_as_marked: AtomicBool,
+    /// Asked for since eviction last looked.
+    pub visited: AtomicBool,
+    hits: AtomicU64,
+}
+
+impl Page {
+    pub fn new(site: SiteId, key: Key, fetched: Fetched) -> Self {
+        let Fetched { status, headers, bodies, variant, tags, lifetime, stamp } = fetched;
+        let path = FoldedPath::of(key.path_and_query().0);
+        let headers = compact(&headers);
+        let weight = PAGE_OVERHEAD
+            + 2 * key.0.len()
+            + bodies.weight()
+            + variant.weight()
+            + tags.iter().map(|tag| tag.as_str().len() + TAG_OVERHEAD).sum::<usize>()
+            + size_of_val(&*headers)
+            + headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>();
+        Self {
+            site,
+            key,
+            belongs_to: path.page(),
+            path,
+            variant,
+            tags: tags.into(),
+            status,
+            headers,
+            bodies,
+            lifetime,
+            stamp,
+            weight,
+            received: Instant::now(),
+            checked: AtomicI64::new(stamp.0),
+            marked: OnceLock::new(),
+            counted_as_marked: AtomicBool::new(false),
+            visited: AtomicBool::new(false),
+            hits: AtomicU64::new(0),
+        }
+    }
+
+    /// The folded paths under which a prefix finds this page.
+    pub fn paths(&self) -> impl Iterator<Item = &FoldedPath> {
+        std::iter::once(&self.path).chain((self.belongs_to != self.path).then_some(&self.belongs_to))
+    }
+
+    pub fn url(&self) -> &str {
+        self.key.split().1
+    }
+
+    pub fn header(&self, wanted: &HeaderName) -> Option<&HeaderValue> {
+        self.headers.iter().find(|(name, _)| name == wanted).map(|(_, value)| value)
+    }
+
+    pub fn header_map(&self) -> HeaderMap {
+        self.headers.iter().cloned().collect()
+    }
+
+    pub fn checked(&self) -> Seq {
+        Seq(self.checked.load(Ordering::Acquire))
+    }
+
+    pub fn set_checked(&self, cursor: Seq) {
+        self.checked.fetch_max(cursor.0, Ordering::AcqRel);
+    }
+
+    pub fn mark_stale(&self, bust: Seq) {
+        self.marked.get_or_init(|| (bust, self.age(Instant::now())));
+    }
+
+    pub fn marked_by(&self) -> Option<Seq> {
+        self.marked.get().map(|(bust, _)| *bust)
+    }
+
+    pub fn count_hit(&self) {
+        self.hits.fetch_add(1, Ordering::Relaxed);
+        self.visited.store(true, Ordering::Relaxed);
+    }
+
+    pub fn age(&self, now: Instant) -> Duration {
+        self.lifetime.initial_age.saturating_add(now.saturating_duration_since(self.received))
+    }
+
+    /// The age at which the page stops being fresh.
+    pub fn fresh_until(&self) -> Duration {
+        self.marked.get().map_or(self.lifetime.ttl, |(_, age)| self.lifetime.ttl.min(*age))
+    }
+
+    fn is_within(&self, window: Duration, now: Instant) -> bool {
+        self.age(now) < self.fresh_until().saturating_add(window)
+    }
+
+    pub fn state(&self, now: Instant) -> PageState {
+        if self.marked.get().is_none() && self.is_within(Duration::ZERO, now) {
+            PageState::Fresh
+        } else if !self.lifetime.while_refreshing.is_zero()
+            && self.is_within(self.lifetime.while_refreshing, now)
+        {
+            PageState::Stale
+        } else {
+            PageState::Expired
+        }
+    }
+
+    pub fn may_answer_on_error(&self, now: Instant) -> bool {
+        self.is_within(self.lifetime.on_error, now)
+    }
+
+    /// A busted page is fetched whole: an origin's validators may be too coarse to show the change.
+    pub fn can_be_validated(&self) -> bool {
+        self.marked.get().is_none()
+            && (self.header(&header::ETAG).is_some() || self.header(&header::LAST_MODIFIED).is_some())
+    }
+
+    pub fn row(&self, now: Instant) -> PageRow {
+        PageRow {
+            url: self.url().to_owned(),
+            host: self.key.split().0.to_owned(),
+            variant: self.variant.describe(),
+            tags: self.tags.iter().map(Tag::to_string).collect(),
+            status: self.status.as_u16(),
+            state: self.state(now),
+            age_seconds: self.age(now).as_secs(),
+            ttl_seconds: self.lifetime.ttl.as_secs(),
+            bytes: self.weight as u64,
+            hits: self.hits.load(Ordering::Relaxed),
+            stamp: self.stamp,
+        }
+    }
+}
+
+/// Copies the values into one block. As parsed, each would keep a connection's read buffer alive.
+fn compact(headers: &HeaderMap) -> Box<[(HeaderName, HeaderValue)]> {
+    let mut block = BytesMut::with_capacity(headers.values().map(HeaderValue::len).sum());
+    headers.values().for_each(|value| block.extend_from_slice(value.as_bytes()));
+    let mut block: Bytes = block.freeze();
+    headers
+        .iter()
+        .map(|(name, value)| {
+            let copy = HeaderValue::from_maybe_shared(block.split_to(value.len()));
+            (name.clone(), copy.unwrap_or_else(|_| value.clone()))
+        })
+        .collect()
+}

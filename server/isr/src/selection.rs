@@ -1,0 +1,108 @@
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+use crate::{Prefix, Rules, Tag, UrlRule, limits};
+
+/// The pages that a bust names.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Tag>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub urls: Vec<UrlRule>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prefixes: Vec<Prefix>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub whole_site: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SelectionError {
+    #[error("{0} tags, URLs and prefixes are more than the {limit} that one bust takes", limit = limits::NAMES_PER_BUST)]
+    TooMany(usize),
+    #[error("The {what} {text:?} cannot be used: {why}")]
+    Invalid { what: &'static str, text: String, why: String },
+}
+
+impl Selection {
+    pub fn whole_site() -> Self {
+        Self { whole_site: true, ..Self::default() }
+    }
+
+    /// Reads what a person asked for. URLs may be paths, or absolute on one of the site's hosts.
+    pub fn parse(
+        rules: &Rules,
+        tags: &[String],
+        urls: &[String],
+        prefixes: &[String],
+    ) -> Result<Self, SelectionError> {
+        let names = tags.len() + urls.len() + prefixes.len();
+        if names > limits::NAMES_PER_BUST {
+            return Err(SelectionError::TooMany(names));
+        }
+        Ok(Self {
+            tags: read_each("tag", tags, |tag| tag.parse::<Tag>().map_err(|why| why.to_string()))?,
+            urls: read_each("URL", urls, |url| path_and_query(rules, url).map(UrlRule::from))?,
+            prefixes: read_each("prefix", prefixes, |prefix| match path_and_query(rules, prefix)? {
+                path if path.contains('?') => Err("a prefix has no query".to_owned()),
+                path if path.contains('*') => Err("a prefix needs no `*`: leave it out".to_owned()),
+                path => Ok(Prefix::from(path)),
+            })?,
+            whole_site: false,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.whole_site && self.tags.is_empty() && self.urls.is_empty() && self.prefixes.is_empty()
+    }
+}
+
+/// Reads each text, and keeps the first of those that come out the same.
+fn read_each<T: ToString>(
+    what: &'static str,
+    texts: &[String],
+    read: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, SelectionError> {
+    let mut seen = std::collections::HashSet::new();
+    let mut values = Vec::with_capacity(texts.len());
+    for text in texts {
+        let value = read(text).map_err(|why| SelectionError::Invalid {
+            what,
+            text: text.chars().take(120).collect(),
+            why,
+        })?;
+        if seen.insert(value.to_string()) {
+            values.push(value);
+        }
+    }
+    Ok(values)
+}
+
+fn path_and_query(rules: &Rules, text: &str) -> Result<String, String> {
+    let text = text.trim();
+    if text.is_empty() {
+        return Err("it is empty".to_owned());
+    }
+    if text.len() > limits::URL_BYTES {
+        return Err(format!("it is longer than {} bytes", limits::URL_BYTES));
+    }
+    if text.contains(char::is_control) {
+        return Err("it has a line break or control character (list URLs one by one)".to_owned());
+    }
+    if text.starts_with("//") {
+        return Err("`//` could begin a host or a path: add the scheme, or drop a slash".to_owned());
+    }
+    if text.starts_with('/') {
+        return Ok(text.split('#').next().unwrap_or(text).to_owned());
+    }
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or("it must start with `/`, `http://` or `https://`")?;
+    let host = url.host_str().unwrap_or_default();
+    if !rules.answers_for(host) {
+        return Err(format!("this site's hosts are {}", rules.hosts.join(", ")));
+    }
+    Ok(url[Position::BeforePath..Position::AfterQuery].to_owned())
+}

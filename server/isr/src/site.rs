@@ -1,0 +1,83 @@
+use std::{
+    num::NonZeroU32,
+    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
+};
+
+use arc_swap::ArcSwap;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use model::{SiteName, SiteUsage};
+
+use crate::{
+    GroupInvalidations, Health, Impact, Rules, SharedStore, Size, gateway::Flights, limits, stats::SiteStats,
+    tombstones::Tombstones,
+};
+
+/// A site's position in its gateway.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SiteId(pub(crate) u32);
+
+impl SiteId {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// One site on this replica.
+pub struct Site {
+    pub id: SiteId,
+    pub name: SiteName,
+    /// The origin's.
+    pub health: Arc<Health>,
+    pub group_invalidations: GroupInvalidations,
+    pub(crate) rules: ArcSwap<Rules>,
+    pub(crate) tombstones: Tombstones,
+    pub(crate) flights: Flights,
+    pub(crate) stats: SiteStats,
+    pub(crate) local_invalidations: DefaultDirectRateLimiter,
+    pub(crate) shared: OnceLock<Arc<dyn SharedStore>>,
+}
+
+impl Site {
+    pub(crate) fn new(id: SiteId, name: SiteName, rules: Rules) -> Self {
+        let rate = const { NonZeroU32::new(limits::LOCAL_INVALIDATIONS_PER_SECOND).unwrap() };
+        Self {
+            id,
+            health: Arc::new(Health::new(format!("the origin of {name}"), Impact::Degraded)),
+            name,
+            group_invalidations: GroupInvalidations::default(),
+            rules: ArcSwap::from_pointee(rules),
+            tombstones: Tombstones::default(),
+            flights: Flights::default(),
+            stats: SiteStats::default(),
+            local_invalidations: RateLimiter::direct(Quota::per_second(rate)),
+            shared: OnceLock::new(),
+        }
+    }
+
+    pub fn rules(&self) -> Arc<Rules> {
+        self.rules.load_full()
+    }
+
+    /// Fetches under the old rules are no longer stored. The caller busts the pages that already are.
+    pub fn replace_rules(&self, rules: Rules) {
+        self.rules.store(Arc::new(rules));
+    }
+
+    /// Puts a shared store behind this site's memory. Only the first call has an effect.
+    pub fn share_through(&self, store: Arc<dyn SharedStore>) {
+        let _ = self.shared.set(store);
+    }
+
+    pub fn usage(&self, size: Size) -> SiteUsage {
+        SiteUsage {
+            site: self.name.clone(),
+            origin: self.rules().origin.to_string(),
+            pages: size.pages,
+            bytes: size.bytes,
+            tags: size.tags,
+            served: self.stats.served(),
+            unstored: self.stats.unstored(),
+            local_invalidations: self.stats.local_invalidations.load(Relaxed),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The pages in memory, behind the fence.
+
+mod catalog;
+mod listing;
+mod shelf;
+mod sweep;
+
+use std::sync::Arc;
+
+use http::HeaderMap;
+use parking_lot::RwLock;
+
+use self::{shelf::Shelf, sweep::Sweeper};
+pub use listing::Size;
+pub use sweep::Swept;
+
+use crate::{
+    SiteId,
+    fence::Fence,
+    limits,
+    page::{Key, Page},
+};
+
+pub struct Store {
+    pub(crate) fence: Fence,
+    shelf: RwLock<Shelf>,
+    sweeper: Sweeper,
+    capacity: usize,
+}
+
+pub(crate) enum Lookup {
+    Found(Arc<Page>),
+    /// Only other variants of the URL are stored, such as this one.
+    OtherVariant(Arc<Page>),
+    Nothing,
+}
+
+impl Store {
+    pub(crate) fn new(sites: usize, capacity: usize, fence_marks: usize) -> Self {
+        let shelf = RwLock::new(Shelf::new(sites));
+        Self { fence: Fence::new(fence_marks), shelf, sweeper: Sweeper::default(), capacity }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// The pages and bytes of all sites, counting those that await a sweep.
+    pub fn held(&self) -> (u64, u64) {
+        let shelf = self.shelf.read();
+        (shelf.len() as u64, shelf.bytes() as u64)
+    }
+
+    /// One page must not push out most of the others.
+    pub(crate) fn largest_page(&self) -> usize {
+        limits::PAGE_BYTES.min(self.capacity / 4)
+    }
+
+    /// Finds the newest variant that suits a request. A void page is never returned.
+    pub(crate) fn lookup(&self, site: SiteId, key: &str, request: &HeaderMap) -> Lookup {
+        let shelf = self.shelf.read();
+        let mut other = None;
+        for (_, page) in shelf.variants(site, key).rev().filter(|(_, page)| self.fence.check(page).is_ok()) {
+            if page.variant.matches(request) {
+                return Lookup::Found(page.clone());
+            }
+            other.get_or_insert(page);
+        }
+        other.map_or(Lookup::Nothing, |page| Lookup::OtherVariant(page.clone()))
+    }
+
+    /// Stores a page in place of those that `request` would have found. Returns false if it is void.
+    pub(crate) fn admit(&self, page: &Arc<Page>, request: &HeaderMap) -> bool {
+        let mut shelf = self.shelf.write();
+        // Under the lock, either this check sees a bust or that bust's sweep sees the page.
+        if self.fence.check(page).is_err() {
+            return false;
+        }
+        self.remove_variants(&mut shelf, page.site, &page.key.0, |old| old.variant.matches(request));
+        let oldest = shelf.variants(page.site, &page.key.0).nth_back(limits::VARIANTS_PER_URL - 1);
+        if let Some(id) = oldest.map(|(id, _)| id) {
+            self.remove(&mut shelf, id);
+        }
+        while shelf.bytes() + page.weight > self.capacity
+            && let Some(id) = shelf.next_to_evict()
+        {
+            self.remove(&mut shelf, id);
+        }
+        shelf.insert(page.clone());
+        true
+    }
+
+    pub(crate) fn drop_page(&self, page: &Page) {
+        self.remove_variants(&mut self.shelf.write(), page.site, &page.key.0, |held| {
+            std::ptr::eq(held, page)
+        });
+    }
+
+    pub(crate) fn drop_url(&self, site: SiteId, key: &Key) {
+        self.remove_variants(&mut self.shelf.write(), site, &key.0, |_| true);
+    }
+
+    fn remove_variants(&self, shelf: &mut Shelf, site: SiteId, key: &str, unwanted: impl Fn(&Page) -> bool) {
+        let ids: Vec<_> =
+            shelf.variants(site, key).filter(|(_, page)| unwanted(page)).map(|(id, _)| id).collect();
+        for id in ids {
+            self.remove(shelf, id);
+        }
+    }
+
+    /// Every page leaves through here, so a busted page is counted even if the sweep comes second.
+    fn remove(&self, shelf: &mut Shelf, id: shelf::PageId) {
+        let page = shelf.remove(id);
+        self.sweeper.count(&page, self.fence.check(&page));
+    }
+}

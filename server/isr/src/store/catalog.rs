@@ -1,0 +1,99 @@
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ops::Bound,
+};
+
+use smallvec::SmallVec;
+
+use super::shelf::PageId;
+use crate::{
+    FoldedPath, Selection, Tag,
+    page::{Key, Page},
+};
+
+type Ids = SmallVec<[PageId; 4]>;
+
+/// One site's pages by key, tag and path.
+#[derive(Default)]
+pub(super) struct Catalog {
+    by_key: HashMap<Key, Ids>,
+    pub by_tag: BTreeMap<Tag, Tagged>,
+    /// A companion is here under its own path and under its page's.
+    by_path: BTreeMap<FoldedPath, BTreeSet<PageId>>,
+    pub pages: usize,
+    pub bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Tagged {
+    pub ids: BTreeSet<PageId>,
+    pub bytes: usize,
+}
+
+impl Catalog {
+    pub fn add(&mut self, id: PageId, page: &Page) {
+        self.pages += 1;
+        self.bytes += page.weight;
+        self.by_key.entry(page.key.clone()).or_default().push(id);
+        for path in page.paths() {
+            self.by_path.entry(path.clone()).or_default().insert(id);
+        }
+        for tag in &page.tags {
+            let tagged = self.by_tag.entry(tag.clone()).or_default();
+            tagged.ids.insert(id);
+            tagged.bytes += page.weight;
+        }
+    }
+
+    pub fn remove(&mut self, id: PageId, page: &Page) {
+        self.pages -= 1;
+        self.bytes -= page.weight;
+        if let Some(ids) = self.by_key.get_mut(&page.key) {
+            ids.retain(|each| *each != id);
+            if ids.is_empty() {
+                self.by_key.remove(&page.key);
+            }
+        }
+        for path in page.paths() {
+            if self.by_path.get_mut(path).is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {
+                self.by_path.remove(path);
+            }
+        }
+        for tag in &page.tags {
+            let Some(tagged) = self.by_tag.get_mut(tag) else { continue };
+            tagged.bytes -= page.weight;
+            if tagged.ids.remove(&id) && tagged.ids.is_empty() {
+                self.by_tag.remove(tag);
+            }
+        }
+    }
+
+    pub fn variants(&self, key: &str) -> &[PageId] {
+        self.by_key.get(key).map_or(&[], Ids::as_slice)
+    }
+
+    /// The paths under a prefix, in order, starting at `from`.
+    pub fn under<'a>(
+        &'a self,
+        prefix: &'a str,
+        from: &str,
+    ) -> impl Iterator<Item = (&'a FoldedPath, &'a BTreeSet<PageId>)> + use<'a> {
+        (self.by_path.range::<str, _>((Bound::Included(prefix.max(from)), Bound::Unbounded)))
+            .take_while(move |(path, _)| path.as_str().starts_with(prefix))
+    }
+
+    /// Each page that a selection names, once.
+    pub fn select(&self, selection: &Selection) -> Vec<PageId> {
+        if selection.whole_site {
+            return self.by_key.values().flatten().copied().collect();
+        }
+        let tagged = selection.tags.iter().filter_map(|tag| self.by_tag.get(tag)).map(|tagged| &tagged.ids);
+        let named = selection.urls.iter().filter_map(|url| self.by_path.get(url.page()));
+        let under =
+            selection.prefixes.iter().flat_map(|prefix| self.under(prefix.folded(), "")).map(|(_, ids)| ids);
+        let mut ids: Vec<PageId> = tagged.chain(named).chain(under).flatten().copied().collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+}

@@ -1,0 +1,137 @@
+//! Frees what the fence has already voided, and counts it for the receipts.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use model::{Mode, Pages, Seq};
+use parking_lot::Mutex;
+
+use super::{Store, shelf::PageId};
+use crate::{FoldedPath, Selection, SiteId, UrlRule, fence::Void, page::Page};
+
+/// Pages looked at per hold of the store's lock, so that hits wait microseconds at most.
+const BATCH: usize = 128;
+
+/// The pages that one event removed or marked. A page counts for the first bust that reached it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Swept {
+    pub seq: Seq,
+    pub pages: Pages,
+}
+
+/// Counts pages, and notes which of a selection's URLs they were stored under.
+pub(super) struct Tally {
+    pages: Pages,
+    unmatched: HashMap<FoldedPath, Vec<UrlRule>>,
+}
+
+impl Tally {
+    pub fn new(selection: &Selection) -> Self {
+        let mut unmatched: HashMap<_, Vec<_>> = HashMap::new();
+        for url in &selection.urls {
+            unmatched.entry(url.page().clone()).or_default().push(url.clone());
+        }
+        Self { pages: Pages::default(), unmatched }
+    }
+
+    pub fn add(&mut self, page: &Page) {
+        self.pages.add(|| page.url().to_owned());
+        if let Some(urls) = self.unmatched.get_mut(&page.belongs_to) {
+            urls.retain(|url| !url.covers_query(page.key.path_and_query().1));
+        }
+    }
+
+    pub fn finish(mut self) -> Pages {
+        self.pages.sample.sort();
+        self.pages.unmatched_urls = self.unmatched.into_values().flatten().map(String::from).collect();
+        self.pages.unmatched_urls.sort();
+        self.pages
+    }
+}
+
+struct Unswept {
+    site: SiteId,
+    selection: Arc<Selection>,
+    tally: Tally,
+}
+
+#[derive(Default)]
+pub(super) struct Sweeper {
+    unswept: Mutex<BTreeMap<Seq, Unswept>>,
+    /// Held for a whole sweep.
+    swept: Mutex<Vec<Swept>>,
+    /// The fence is about to forget a generation of busts.
+    check_everything: AtomicBool,
+}
+
+impl Sweeper {
+    pub fn count(&self, page: &Page, verdict: Result<(), Void>) {
+        let bust = match verdict {
+            Err(Void(bust)) => bust,
+            Ok(()) => page.marked_by().filter(|_| !page.counted_as_marked.swap(true, Relaxed)),
+        };
+        if let Some(bust) = bust
+            && let Some(unswept) = self.unswept.lock().get_mut(&bust)
+        {
+            unswept.tally.add(page);
+        }
+    }
+}
+
+impl Store {
+    /// Takes effect once the fence's cursor reaches `seq`.
+    pub(crate) fn bust(&self, seq: Seq, site: SiteId, selection: &Arc<Selection>, mode: Mode) {
+        let unswept = Unswept { site, selection: selection.clone(), tally: Tally::new(selection) };
+        self.sweeper.unswept.lock().insert(seq, unswept);
+        if self.fence.mark(seq, site, selection, mode) {
+            self.sweeper.check_everything.store(true, Relaxed);
+        }
+    }
+
+    /// Sweeps, and hands over the counts since the last call. It blocks: keep it off async threads.
+    pub fn take_swept(&self) -> Vec<Swept> {
+        self.sweep();
+        std::mem::take(&mut self.sweeper.swept.lock())
+    }
+
+    /// Removes the pages of every bust so far.
+    pub(super) fn sweep(&self) {
+        let mut swept = self.sweeper.swept.lock();
+        let cursor = self.fence.cursor();
+        let next = || {
+            let unswept = self.sweeper.unswept.lock();
+            let (&seq, first) = unswept.first_key_value().filter(|(seq, _)| **seq <= cursor)?;
+            Some((seq, first.site, first.selection.clone()))
+        };
+        while let Some((seq, site, selection)) = next() {
+            let ids = self.shelf.read().catalog(site).select(&selection);
+            self.check_pages(&ids);
+            let done = self.sweeper.unswept.lock().remove(&seq);
+            swept.extend(done.map(|done| Swept { seq, pages: done.tally.finish() }));
+        }
+        if self.sweeper.check_everything.swap(false, Relaxed) {
+            let ids: Vec<_> = self.shelf.read().ids().collect();
+            self.check_pages(&ids);
+        }
+    }
+
+    /// An id may belong to a newer page by now. The fence tells, so that does no harm.
+    fn check_pages(&self, ids: &[PageId]) {
+        for batch in ids.chunks(BATCH) {
+            let mut shelf = self.shelf.write();
+            for &id in batch {
+                let Some(page) = shelf.get(id) else { continue };
+                match self.fence.check(page) {
+                    Ok(()) => self.sweeper.count(page, Ok(())),
+                    Err(_) => self.remove(&mut shelf, id),
+                }
+            }
+            parking_lot::RwLockWriteGuard::unlock_fair(shelf);
+        }
+    }
+}

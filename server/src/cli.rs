@@ -1,0 +1,69 @@
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    config::{Config, Options},
+    demo, serve, tools,
+};
+
+/// Take a page down everywhere, and prove it.
+#[derive(Parser)]
+#[command(version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a small blog behind the gateway, with visitors and a switch that breaks its origin
+    Demo(demo::Options),
+    /// Run the gateway and the console
+    Serve(Options),
+    /// Check the config, and change nothing
+    Check(Options),
+    /// Print the routes in effect as JSON
+    #[command(args_conflicts_with_subcommands = true)]
+    Manifest {
+        #[command(subcommand)]
+        command: Option<ManifestCommand>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Print a one-time sign-in link, for whoever is locked out
+    SignInLink {
+        /// The operator to sign in as, whose password is cleared [default: the first admin]
+        operator: Option<String>,
+        #[command(flatten)]
+        options: Options,
+    },
+}
+
+#[derive(Subcommand)]
+enum ManifestCommand {
+    /// Compare two manifests or config files; exits with 1 if a change needs review
+    Diff { old: PathBuf, new: PathBuf },
+}
+
+pub async fn run() -> Result<ExitCode> {
+    let cli = Cli::parse();
+    let filter =
+        EnvFilter::try_from_env("PURGEBOARD_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+    log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
+
+    match cli.command {
+        Command::Demo(options) => demo::run(options).await?,
+        Command::Serve(options) => serve::run(options).await?,
+        Command::Check(options) => tools::check(&Config::load(&options)?),
+        Command::Manifest { command: None, options } => tools::print_manifest(&Config::load(&options)?)?,
+        Command::Manifest { command: Some(ManifestCommand::Diff { old, new }), .. } => {
+            return tools::diff(&old, &new);
+        }
+        Command::SignInLink { operator, options } => tools::sign_in_link(options, operator).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,135 @@
+//! The demo's origin. It knows Purgeboard only as any site would: by its tags and its hook.
+
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{Path, Query, Request, State, rejection::PathRejection},
+    middleware::{self, Next},
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use control::SigningKey;
+use http::{HeaderMap, StatusCode, header};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::net::TcpListener;
+
+use super::{
+    articles::{self, Article, Locale},
+    pages,
+};
+
+pub const HOOK: &str = "/_cms/withdrawals";
+pub const SWITCH: &str = "/_switch";
+
+struct Blog {
+    key: SigningKey,
+    unpublished: Mutex<HashSet<&'static str>>,
+    is_broken: AtomicBool,
+}
+
+type Shared = State<Arc<Blog>>;
+
+/// Returns the origin's address.
+pub async fn start(key: SigningKey) -> std::io::Result<String> {
+    let blog = Arc::new(Blog { key, unpublished: Mutex::default(), is_broken: AtomicBool::new(false) });
+    let router = Router::new()
+        .route("/", get(Redirect::temporary("/en")))
+        .route("/pricing", get(pricing))
+        .route("/{locale}", get(index))
+        .route("/{locale}/search", get(search))
+        .route("/{locale}/blog/{slug}", get(article))
+        .route(HOOK, post(hook))
+        .layer(middleware::from_fn_with_state(blog.clone(), fail_when_broken))
+        .route(SWITCH, get(switch).post(flip_switch))
+        .with_state(blog);
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = format!("http://{}", listener.local_addr()?);
+    tokio::spawn(axum::serve(listener, router).into_future());
+    Ok(address)
+}
+
+impl Blog {
+    fn published(&self) -> Vec<&'static Article> {
+        let unpublished = self.unpublished.lock();
+        articles::ALL.iter().filter(|article| !unpublished.contains(article.slug)).collect()
+    }
+}
+
+async fn fail_when_broken(blog: Shared, request: Request, next: Next) -> Response {
+    if blog.is_broken.load(Ordering::Relaxed) {
+        return (StatusCode::SERVICE_UNAVAILABLE, "The origin is switched off.\n").into_response();
+    }
+    next.run(request).await
+}
+
+async fn index(blog: Shared, locale: Result<Path<Locale>, PathRejection>) -> Result<Response, StatusCode> {
+    let Path(locale) = locale.map_err(|_| StatusCode::NOT_FOUND)?;
+    Ok(pages::index(locale, &blog.published()).into_response())
+}
+
+async fn article(blog: Shared, Path((locale, slug)): Path<(Locale, String)>) -> Result<Response, StatusCode> {
+    let article =
+        blog.published().into_iter().find(|article| article.slug == slug).ok_or(StatusCode::NOT_FOUND)?;
+    Ok(pages::article(locale, article).into_response())
+}
+
+#[derive(Deserialize)]
+struct Parameters {
+    #[serde(default)]
+    q: String,
+    #[serde(default)]
+    currency: String,
+}
+
+async fn search(blog: Shared, Path(locale): Path<Locale>, Query(parameters): Query<Parameters>) -> Response {
+    let mut found = blog.published();
+    found.retain(|article| article.title(locale).to_lowercase().contains(&parameters.q.to_lowercase()));
+    ([(header::CACHE_CONTROL, "no-store")], pages::index(locale, &found)).into_response()
+}
+
+async fn pricing(Query(parameters): Query<Parameters>) -> Response {
+    ([("surrogate-key", "pricing")], pages::pricing(&parameters.currency)).into_response()
+}
+
+#[derive(Deserialize)]
+struct HookMessage {
+    action: String,
+    urls: Vec<String>,
+}
+
+async fn hook(blog: Shared, headers: HeaderMap, body: Bytes) -> Result<StatusCode, StatusCode> {
+    if !blog.key.signed(&headers, &body) {
+        return Err(StatusCode::UNAUTHORIZED);
+    }
+    let message: HookMessage = serde_json::from_slice(&body).map_err(|_| StatusCode::BAD_REQUEST)?;
+    let is_named =
+        |article: &&Article| Locale::ALL.iter().any(|&locale| message.urls.contains(&article.path(locale)));
+    let mut unpublished = blog.unpublished.lock();
+    for article in articles::ALL.iter().filter(is_named) {
+        if message.action == "withdraw" {
+            unpublished.insert(article.slug);
+        } else {
+            unpublished.remove(article.slug);
+        }
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn switch(blog: Shared) -> Response {
+    ([(header::CACHE_CONTROL, "no-store")], pages::switch(blog.is_broken.load(Ordering::Relaxed)))
+        .into_response()
+}
+
+async fn flip_switch(blog: Shared) -> Redirect {
+    blog.is_broken.fetch_not(Ordering::Relaxed);
+    Redirect::to(SWITCH)
+}

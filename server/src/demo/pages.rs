@@ -1,0 +1,74 @@
+use axum::response::Html;
+use leptos::prelude::*;
+
+use super::{
+    articles::{Article, Locale},
+    blog::SWITCH,
+};
+
+const STYLE: &str = ":root{color-scheme:light dark}body{max-width:40rem;margin:2rem auto;padding:0 1rem;\
+                     font:17px/1.5 system-ui,sans-serif}nav,footer{display:flex;flex-wrap:wrap;gap:1rem;margin:2rem 0}\
+                     article{margin:1rem 0;padding:0 1rem;border:1px solid #8885;border-radius:8px}\
+                     footer{color:#888;font-size:14px}button{font:inherit;padding:.4rem 1rem}";
+
+fn document(locale: Locale, title: &'static str, content: AnyView) -> Html<String> {
+    let rendered = format!("Rendered by the origin at {}", chrono::Utc::now().format("%H:%M:%S%.3f UTC"));
+    let page = view! {
+        <!DOCTYPE html>
+        <html lang=locale.code()>
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1" />
+                <link rel="icon" href="data:," />
+                <title>{title}</title>
+                <style inner_html=STYLE></style>
+            </head>
+            <body>
+                <nav><a href="/en">"English"</a><a href="/de">"Deutsch"</a><a href="/pricing">"Pricing"</a></nav>
+                <main><h1>{title}</h1>{content}</main>
+                <footer>{rendered}<a href=SWITCH>"The origin's switch"</a></footer>
+            </body>
+        </html>
+    };
+    Html(page.to_html())
+}
+
+pub fn index(locale: Locale, articles: &[&'static Article]) -> Html<String> {
+    let card = |article: &&'static Article| {
+        view! { <article><h2><a href=article.path(locale)>{article.title(locale)}</a></h2><p>{article.text(locale)}</p></article> }
+    };
+    document(
+        locale,
+        locale.pick(["Notes on caching", "Notizen zum Caching"]),
+        articles.iter().map(card).collect_view().into_any(),
+    )
+}
+
+pub fn article(locale: Locale, article: &'static Article) -> Html<String> {
+    document(locale, article.title(locale), view! { <p>{article.text(locale)}</p> }.into_any())
+}
+
+pub fn pricing(currency: &str) -> Html<String> {
+    let price = match currency {
+        "eur" => "€9",
+        "gbp" => "£8",
+        _ => "$10",
+    };
+    let choice =
+        |code: &'static str| view! { <a href=format!("/pricing?currency={code}")>{code.to_uppercase()}</a> };
+    let content = view! { <p>{price}" a month."</p><nav>{["usd", "eur", "gbp"].map(choice)}</nav> };
+    document(Locale::English, "Pricing", content.into_any())
+}
+
+pub fn switch(is_broken: bool) -> Html<String> {
+    let (title, button) = if is_broken {
+        ("The origin is broken", "Repair the origin")
+    } else {
+        ("The origin works", "Break the origin")
+    };
+    let content = view! {
+        <p>"While it is broken, the origin answers 503. Watch the console's Outages page."</p>
+        <form method="post" action=SWITCH><button>{button}</button></form>
+    };
+    document(Locale::English, title, content.into_any())
+}

@@ -1,0 +1,160 @@
+//! Starts a replica, reloads its routes, and stops it.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::{Result, anyhow};
+use control::Control;
+use isr::{Gateway, HttpOrigin};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{Signal, SignalKind, signal},
+    task::JoinHandle,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    config::{Config, Options},
+    web,
+};
+
+/// How long the console's requests get to finish at shutdown.
+const CONSOLE_DRAIN: Duration = Duration::from_secs(5);
+
+pub async fn run(flags: Options) -> Result<()> {
+    let config = Config::load(&flags)?;
+    let (has_admin_token, fixed) = (config.control.admin_token.is_some(), needs_restart(&config));
+    let mut replica = Replica::start(config).await?;
+    // With a token there is already a way in, and a link would only end up in logs.
+    replica.announce(!has_admin_token).await?;
+    while replica.next_signal().await == Asked::Reload {
+        match Config::load(&flags) {
+            Ok(config) => {
+                if needs_restart(&config) != fixed {
+                    tracing::warn!(
+                        "only routes and cache rules are reloaded; the other changes need a restart"
+                    );
+                }
+                tokio::spawn(reload(replica.control.clone(), config));
+            }
+            Err(error) => tracing::error!("the config was not reloaded, and the old routes stay: {error}"),
+        }
+    }
+    replica.stop().await;
+    Ok(())
+}
+
+/// The settings that a reload cannot change.
+fn needs_restart(config: &Config) -> impl PartialEq + use<> {
+    let Config { listen, console, console_url, gateway, control, .. } = config;
+    let gateway = (gateway.store_size, gateway.trusted_proxies.clone());
+    (*listen, *console, console_url.clone(), gateway, control.database.clone(), control.sites.clone())
+}
+
+async fn reload(control: Arc<Control>, config: Config) {
+    let reload_site = |(site, rules)| {
+        let control = &control;
+        async move {
+            for change in control.change_rules(&site, rules).await {
+                tracing::info!(%site, "{change}");
+            }
+        }
+    };
+    futures_util::future::join_all(config.rules.into_iter().map(reload_site)).await;
+    tracing::info!("the config was reloaded");
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Asked {
+    Reload,
+    Stop,
+}
+
+/// A running gateway and console.
+pub struct Replica {
+    pub control: Arc<Control>,
+    pub site_url: String,
+    console_url: String,
+    stop: CancellationToken,
+    gateway: JoinHandle<()>,
+    console: JoinHandle<()>,
+    signals: [Signal; 3],
+}
+
+impl Replica {
+    pub async fn start(config: Config) -> Result<Self> {
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        // The usual soft limit of 1,024 files is far below the gateway's limit on connections.
+        let _ = rlimit::increase_nofile_limit(u64::MAX);
+        // First, so that a port in use leaves no trace in the ledger.
+        let visitors = listen(config.listen, "--listen")?;
+        let operators = listen(config.console, "--console")?;
+        let signals = [SignalKind::hangup(), SignalKind::terminate(), SignalKind::interrupt()].map(signal);
+        let [hangup, terminate, interrupt] = signals;
+
+        let origin = HttpOrigin::new()
+            .map_err(|cause| anyhow!("cannot load the system's certificates: {cause}\nInstall ca-certificates, or set SSL_CERT_FILE."))?;
+        let gateway = Gateway::new(config.rules, origin, config.gateway);
+        let control = Control::start(config.control, gateway.clone()).await?;
+
+        let stop = CancellationToken::new();
+        let site_url = web::base_url(None, visitors.local_addr()?);
+        let console_url = web::base_url(config.console_url.as_ref(), operators.local_addr()?);
+        let console = web::serve(control.clone(), config.console_url, operators, stop.clone());
+        Ok(Self {
+            gateway: tokio::spawn(isr::serve(gateway, visitors, stop.clone())),
+            console: tokio::spawn(console),
+            signals: [hangup?, terminate?, interrupt?],
+            control,
+            site_url,
+            console_url,
+            stop,
+        })
+    }
+
+    pub async fn announce(&self, offer_link: bool) -> Result<()> {
+        let link = if offer_link { self.control.first_sign_in_link().await? } else { None };
+        println!("Site:     {}", self.site_url);
+        if let Some(secret) = link {
+            println!(
+                "Sign in:  {}  (works once, within an hour)",
+                web::sign_in_link(&self.console_url, &secret)
+            );
+        }
+        println!("Console:  {}", self.console_url);
+        Ok(())
+    }
+
+    pub async fn next_signal(&mut self) -> Asked {
+        let [hangup, terminate, interrupt] = &mut self.signals;
+        tokio::select! {
+            _ = hangup.recv() => Asked::Reload,
+            _ = terminate.recv() => Asked::Stop,
+            _ = interrupt.recv() => Asked::Stop,
+        }
+    }
+
+    /// The replica follows the ledger until its last visitor is answered, and only then leaves the roster.
+    pub async fn stop(self) {
+        tracing::info!("shutting down");
+        self.stop.cancel();
+        let _ = tokio::join!(self.gateway, tokio::time::timeout(CONSOLE_DRAIN, self.console));
+        self.control.shut_down().await;
+    }
+}
+
+fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
+    let bind = || {
+        let socket = if address.is_ipv4() {
+            tokio::net::TcpSocket::new_v4()
+        } else {
+            tokio::net::TcpSocket::new_v6()
+        }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        // The default of 128 drops connections in a burst.
+        socket.listen(4_096)
+    };
+    bind().map_err(|cause| {
+        anyhow!("cannot listen on {address}: {cause}\nFree the port, or pick another with {flag}.")
+    })
+}

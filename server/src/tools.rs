@@ -1,0 +1,102 @@
+//! The commands that serve nothing: `check`, `manifest` and `sign-in-link`.
+
+use std::{collections::BTreeMap, path::Path, process::ExitCode};
+
+use anyhow::{Result, anyhow, ensure};
+use control::DatabaseUrl;
+use model::{RouteManifest, SiteName};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::{self, Config, Options},
+    web,
+};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manifest {
+    sites: BTreeMap<SiteName, Vec<RouteManifest>>,
+}
+
+impl Manifest {
+    fn of(config: &Config) -> Self {
+        Self {
+            sites: config.rules.iter().map(|(name, rules)| (name.clone(), rules.routes.manifest())).collect(),
+        }
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+            return Ok(Self::of(&Config::load(&Options::of_file(path))?));
+        }
+        let read = || {
+            anyhow::Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
+        };
+        read().map_err(|cause| {
+            anyhow!(
+                "cannot read {}: {cause}\nGive the output of `purgeboard manifest`, or a .toml config.",
+                path.display()
+            )
+        })
+    }
+}
+
+pub fn check(config: &Config) {
+    for warning in &config.warnings {
+        eprintln!("warning: {warning}");
+    }
+    for (name, rules) in &config.rules {
+        let routes = rules.routes.all().count() - 1;
+        println!("{name}: {}, {routes} route{}", rules.origin, if routes == 1 { "" } else { "s" });
+    }
+    println!("The config is valid.");
+}
+
+pub fn print_manifest(config: &Config) -> Result<()> {
+    println!("{}", serde_json::to_string_pretty(&Manifest::of(config))?);
+    Ok(())
+}
+
+pub fn diff(old: &Path, new: &Path) -> Result<ExitCode> {
+    let (old, new) = (Manifest::read(old)?.sites, Manifest::read(new)?.sites);
+    let mut changes = Vec::new();
+    for (site, before) in &old {
+        match new.get(site) {
+            Some(after) => changes.extend(
+                isr::diff_routes(before, after)
+                    .iter()
+                    .map(|change| (change.breaking, format!("{site} {change}"))),
+            ),
+            None => changes.push((true, format!("{site}: the site was removed"))),
+        }
+    }
+    changes.extend(
+        new.keys()
+            .filter(|site| !old.contains_key(site))
+            .map(|site| (false, format!("{site}: the site was added"))),
+    );
+    for (breaking, change) in &changes {
+        println!("{} {change}", if *breaking { "review:" } else { "note:  " });
+    }
+    if changes.is_empty() {
+        println!("The routes are the same.");
+    }
+    Ok(ExitCode::from(u8::from(changes.iter().any(|(breaking, _)| *breaking))))
+}
+
+pub async fn sign_in_link(flags: Options, operator: Option<String>) -> Result<()> {
+    let options = config::options_of(flags)?;
+    let data = options.data();
+    ensure!(
+        options.database.is_some() || data.is_dir(),
+        "there is no data folder {}\nPass the --data, --database or --config that the server runs with.",
+        data.display()
+    );
+    let database = options.database.clone().map_or_else(|| DatabaseUrl::in_folder(&data), Ok)?;
+    let secret = control::issue_sign_in_link(&database, operator).await?;
+    println!(
+        "{}",
+        web::sign_in_link(&web::base_url(options.console_url.as_ref(), options.console()), &secret)
+    );
+    Ok(())
+}

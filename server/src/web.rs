@@ -1,0 +1,82 @@
+//! The console's port: pages, forms, the API and the health checks.
+
+mod api;
+mod assets;
+mod endpoints;
+mod extract;
+mod forms;
+mod gate;
+mod health;
+mod pages;
+mod refusal;
+mod session;
+
+use std::{net::SocketAddr, sync::Arc};
+
+use axum::{Router, extract::DefaultBodyLimit, middleware, serve::ListenerExt};
+use control::Control;
+use http::{HeaderName, HeaderValue, header};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tower_http::{compression::CompressionLayer, set_header::SetResponseHeaderLayer};
+use url::Url;
+
+pub use endpoints::{Access, Endpoint, endpoints};
+
+/// Room for the 10,000 names of one bust.
+const BODY_BYTES: usize = 24 << 20;
+/// For requests without a credential.
+const PUBLIC_BODY_BYTES: usize = 16 << 10;
+
+/// Pages add their scripts to this.
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+#[derive(Clone)]
+pub struct Web {
+    control: Arc<Control>,
+    /// The origin that browsers see, if a TLS proxy stands before the console.
+    public_origin: Option<Arc<str>>,
+}
+
+pub fn base_url(public: Option<&Url>, address: SocketAddr) -> String {
+    public.map_or_else(|| format!("http://{address}"), |url| url.origin().ascii_serialization())
+}
+
+pub fn sign_in_link(base_url: &str, secret: &str) -> String {
+    format!("{base_url}{}?link={secret}", app::paths::SIGN_IN)
+}
+
+pub async fn serve(
+    control: Arc<Control>,
+    public: Option<Url>,
+    listener: TcpListener,
+    stop: CancellationToken,
+) {
+    let web = Web { control, public_origin: public.map(|url| url.origin().ascii_serialization().into()) };
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let service = router(web).into_make_service_with_connect_info::<SocketAddr>();
+    if let Err(error) = axum::serve(listener, service).with_graceful_shutdown(stop.cancelled_owned()).await {
+        tracing::error!(%error, "the console stopped");
+    }
+}
+
+fn router(web: Web) -> Router {
+    let mut router = Router::new();
+    for Endpoint { path, access, handler, .. } in endpoints() {
+        let limit = if access == Access::Public { PUBLIC_BODY_BYTES } else { BODY_BYTES };
+        let gate = middleware::from_fn_with_state((web.clone(), access), gate::admit);
+        router = router.route(&path, handler.route_layer(gate).route_layer(DefaultBodyLimit::max(limit)));
+    }
+    let defaults: [(HeaderName, &'static str); 4] = [
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+    ];
+    let router = router.fallback(refusal::not_found).method_not_allowed_fallback(refusal::wrong_method);
+    let with_default = |router: Router<Web>, (name, value)| {
+        router.layer(SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value)))
+    };
+    defaults.into_iter().fold(router, with_default).layer(CompressionLayer::new()).with_state(web)
+}

@@ -1,0 +1,102 @@
+//! Everything that the console's port answers, and who may call it. Nothing is routed any other way.
+
+use app::paths;
+use axum::{
+    handler::Handler,
+    routing::{MethodFilter, MethodRouter, on},
+};
+use http::Method;
+use model::Role::{self, Admin, Operator, Viewer};
+
+use super::{Web, api, assets, forms, health, pages, session};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Public,
+    /// A bearer token with this role. A cookie does not count, so no other site can forge a call.
+    Api(Role),
+    /// A session or a bearer token with this role. It answers in HTML.
+    Console(Role),
+    /// As `Console`, for the browser half: it answers in JSON.
+    ServerFunction(Role),
+}
+
+pub struct Endpoint {
+    pub method: Method,
+    pub path: String,
+    pub access: Access,
+    pub(super) handler: MethodRouter<Web>,
+}
+
+fn endpoint<T: 'static>(
+    method: Method,
+    path: &str,
+    access: Access,
+    handler: impl Handler<T, Web>,
+) -> Endpoint {
+    let filter = MethodFilter::try_from(method.clone()).expect("the table holds standard methods");
+    Endpoint { method, path: path.to_owned(), access, handler: on(filter, handler) }
+}
+
+#[rustfmt::skip]
+pub fn endpoints() -> Vec<Endpoint> {
+    use Access::{Api, Console, Public, ServerFunction};
+    const GET: Method = Method::GET;
+    const PUT: Method = Method::PUT;
+    const POST: Method = Method::POST;
+    const DELETE: Method = Method::DELETE;
+
+    let mut table = vec![
+        endpoint(GET,    "/healthz",                          Public,            health::alive),
+        endpoint(GET,    "/readyz",                           Public,            health::ready),
+        endpoint(GET,    "/metrics",                          Api(Viewer),       health::metrics),
+        endpoint(GET,    "/assets/{name}",                    Public,            assets::get),
+
+        endpoint(POST,   "/api/v1/busts",                     Api(Operator),     api::bust),
+        endpoint(GET,    "/api/v1/busts",                     Api(Viewer),       api::receipts),
+        endpoint(GET,    "/api/v1/busts/{id}",                Api(Viewer),       api::receipt),
+        endpoint(POST,   "/api/v1/flushes",                   Api(Operator),     api::flush),
+        endpoint(POST,   "/api/v1/withdrawals",               Api(Operator),     api::withdraw),
+        endpoint(DELETE, "/api/v1/withdrawals/{id}",          Api(Operator),     api::restore),
+        endpoint(GET,    "/api/v1/tags",                      Api(Viewer),       api::tags),
+        endpoint(GET,    "/api/v1/pages",                     Api(Viewer),       api::pages),
+        endpoint(GET,    "/api/v1/routes",                    Api(Viewer),       api::routes),
+        endpoint(GET,    "/api/v1/posts",                     Api(Viewer),       api::posts),
+        endpoint(GET,    "/api/v1/posts/{id}",                Api(Viewer),       api::post),
+        endpoint(PUT,    "/api/v1/posts/{id}",                Api(Operator),     api::save_post),
+        endpoint(DELETE, "/api/v1/posts/{id}",                Api(Operator),     api::delete_post),
+        endpoint(GET,    "/api/v1/outages",                   Api(Viewer),       api::outages),
+        endpoint(GET,    "/api/v1/snapshots",                 Api(Viewer),       api::snapshots),
+        endpoint(GET,    "/api/v1/replicas",                  Api(Viewer),       api::replicas),
+        endpoint(DELETE, "/api/v1/replicas/{id}",             Api(Operator),     api::attest_stopped),
+        endpoint(GET,    "/api/v1/operators",                 Api(Admin),        api::operators),
+        endpoint(POST,   "/api/v1/operators",                 Api(Admin),        api::add_operator),
+        endpoint(PUT,    "/api/v1/operators/{name}/role",     Api(Admin),        api::set_role),
+        endpoint(PUT,    "/api/v1/operators/{name}/password", Api(Admin),        api::set_password),
+        endpoint(DELETE, "/api/v1/operators/{name}",          Api(Admin),        api::remove_operator),
+        endpoint(GET,    "/api/v1/tokens",                    Api(Admin),        api::tokens),
+        endpoint(POST,   "/api/v1/tokens",                    Api(Admin),        api::create_token),
+        endpoint(DELETE, "/api/v1/tokens/{name}",             Api(Admin),        api::revoke_token),
+
+        endpoint(GET,    paths::SIGN_IN,                      Public,            session::show_sign_in),
+        endpoint(POST,   paths::SIGN_IN,                      Public,            session::sign_in),
+        endpoint(POST,   paths::SIGN_OUT,                     Console(Viewer),   session::sign_out),
+        endpoint(POST,   paths::ACT,                          Console(Operator), forms::act),
+        endpoint(POST,   paths::ATTEST_STOPPED,               Console(Operator), forms::attest_stopped),
+        // Anyone may set their own password; the command asks for an admin to set another's.
+        endpoint(POST,   paths::SET_PASSWORD,                 Console(Viewer),   forms::set_password),
+        endpoint(POST,   paths::ADD_OPERATOR,                 Console(Admin),    forms::add_operator),
+        endpoint(POST,   paths::SET_ROLE,                     Console(Admin),    forms::set_role),
+        endpoint(POST,   paths::REMOVE_OPERATOR,              Console(Admin),    forms::remove_operator),
+        endpoint(POST,   paths::CREATE_TOKEN,                 Console(Admin),    forms::create_token),
+        endpoint(POST,   paths::REVOKE_TOKEN,                 Console(Admin),    forms::revoke_token),
+    ];
+    // The console lists its own pages and server functions, so none can be left out here.
+    for page in leptos_axum::generate_route_list(app::App) {
+        table.push(endpoint(GET, page.path(), Console(Viewer), pages::render));
+    }
+    for (path, method) in leptos::server_fn::axum::server_fn_paths() {
+        table.push(endpoint(method, path, ServerFunction(Viewer), pages::server_function));
+    }
+    table
+}

@@ -1,0 +1,119 @@
+//! Renders the console, and answers its reads.
+
+use std::sync::Arc;
+
+use app::{Port, documents, timeline};
+use axum::{
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use chrono::Utc;
+use futures_util::future::BoxFuture;
+use http::{HeaderValue, header};
+use leptos::{
+    nonce::use_nonce,
+    prelude::{provide_context, use_context},
+};
+use leptos_axum::ResponseOptions;
+use model::*;
+
+use super::{CONTENT_SECURITY_POLICY, assets::ASSETS, extract::Call, refusal};
+
+pub async fn render(call: Call, request: Request) -> Response {
+    let context = move || {
+        let response = use_context::<ResponseOptions>();
+        if let (Some(response), Some(nonce)) = (&response, use_nonce()) {
+            let policy = format!("{CONTENT_SECURITY_POLICY}; script-src 'nonce-{nonce}' 'wasm-unsafe-eval'");
+            if let Ok(policy) = HeaderValue::try_from(policy) {
+                response.insert_header(header::CONTENT_SECURITY_POLICY, policy);
+            }
+        }
+        provide_context::<Arc<dyn Port>>(Arc::new(Reader { call: call.clone(), page: response }));
+    };
+    leptos_axum::render_app_async_with_context(context, || documents::console(&ASSETS))(request).await
+}
+
+pub async fn server_function(call: Call, request: Request) -> Response {
+    let context =
+        move || provide_context::<Arc<dyn Port>>(Arc::new(Reader { call: call.clone(), page: None }));
+    leptos_axum::handle_server_fns_with_context(context, request).await.into_response()
+}
+
+struct Reader {
+    call: Call,
+    /// The page being rendered, whose status tells whether its view could be read.
+    page: Option<ResponseOptions>,
+}
+
+impl Port for Reader {
+    fn read(&self, query: Query) -> BoxFuture<'_, Result<Reading, Problem>> {
+        Box::pin(async move {
+            let Call { control, caller, .. } = &self.call;
+            let answer = self.answer(query.clone()).await.map_err(Problem::from).inspect_err(|problem| {
+                self.page.iter().for_each(|page| page.set_status(refusal::status(problem)));
+            })?;
+            let sites = control.sites(caller).map(|site| site.name.clone()).collect();
+            let frame =
+                Frame { now: Utc::now(), caller: caller.clone(), sites, form_key: control::random_text() };
+            Ok(Reading { frame, query, answer })
+        })
+    }
+}
+
+impl Reader {
+    async fn answer(&self, query: Query) -> Result<Answer, control::Error> {
+        let Call { control, caller, .. } = &self.call;
+        // A page about one site opens on the first, where the API would ask which.
+        let or_first =
+            |site: Option<SiteName>| site.or_else(|| Some(control.sites(caller).next()?.name.clone()));
+        Ok(match query {
+            Query::Overview(_) => control.overview(caller).await?.into(),
+            Query::Busts(query) => control.receipts(caller, &query).await?.into(),
+            Query::Receipt(query) => control.receipt(caller, &query.id).await?.into(),
+            Query::Compose(draft) => self.compose(Draft { site: or_first(draft.site), ..draft }).await.into(),
+            Query::Store(query) => {
+                self.store(StoreQuery { site: or_first(query.site), ..query }).await?.into()
+            }
+            Query::Routes(query) => control.routes(caller, or_first(query.site).as_ref()).await?.into(),
+            Query::Posts(query) => control
+                .posts_and_withdrawals(caller, &PostsQuery { site: or_first(query.site), ..query })
+                .await?
+                .into(),
+            Query::Outages(query) => timeline::draw(control.timeline(caller, query.range).await?).into(),
+            Query::Snapshots(_) => control.snapshots(caller).await?.into(),
+            Query::Replicas(_) => control.replicas().await?.into(),
+            Query::Access(_) => control.access(caller).await?.into(),
+            Query::Account(_) => control.account(caller).await?.into(),
+        })
+    }
+
+    async fn compose(&self, draft: Draft) -> Composed {
+        let site = draft.site.clone().unwrap_or_default();
+        if draft.is_blank() {
+            return Composed { site, preview: None };
+        }
+        let preview = self.call.control.preview(&self.call.caller, &draft.into_command()).await;
+        Composed { site, preview: Some(preview.map_err(Problem::from)) }
+    }
+
+    async fn store(&self, query: StoreQuery) -> Result<StoreContents, control::Error> {
+        let Call { control, caller, .. } = &self.call;
+        let StoreQuery { site, show, tag, prefix, cursor } = query;
+        let usage = control.usage(caller, site.as_ref()).await?;
+        let shows_tags = tag.is_none() && show.map_or(usage.tags > 0, |show| show == StoreTab::Tags);
+        let rows = if shows_tags {
+            StoreRows::Tags(
+                control.tags(caller, TagsQuery { site, prefix, cursor, ..TagsQuery::default() }).await?,
+            )
+        } else {
+            // In a search box, nobody should have to type the first slash.
+            let prefix = prefix.map(|typed| {
+                if typed.starts_with('/') || typed.contains("://") { typed } else { format!("/{typed}") }
+            });
+            StoreRows::Pages(
+                control.pages(caller, PagesQuery { site, tag, prefix, cursor, limit: None }).await?,
+            )
+        };
+        Ok(StoreContents { usage, rows })
+    }
+}

@@ -1,0 +1,78 @@
+//! A [`Problem`] as a response: RFC 9457 JSON for programs, a page for people.
+
+use axum::{
+    Json,
+    response::{Html, IntoResponse, Response},
+};
+use http::{HeaderValue, Method, StatusCode, Uri, header};
+use model::{Code, Problem};
+use serde_json::json;
+
+use super::assets::ASSETS;
+
+pub fn status(problem: &Problem) -> StatusCode {
+    StatusCode::from_u16(problem.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+pub struct Refusal(pub Problem);
+
+impl<E: Into<Problem>> From<E> for Refusal {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let (status, Problem { code, detail, fix }) = (status(&self.0), self.0);
+        let body = json!({
+            "type": "about:blank",
+            "title": status.canonical_reason(),
+            "status": status.as_u16(),
+            "code": code,
+            "detail": detail,
+            "fix": fix,
+        });
+        let mut response =
+            (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(body)).into_response();
+        let advice = match code {
+            Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            Code::Throttled | Code::Unavailable | Code::OutcomeUnknown => Some((header::RETRY_AFTER, "1")),
+            _ => None,
+        };
+        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+}
+
+pub struct HtmlRefusal(pub Problem);
+
+impl<E: Into<Problem>> From<E> for HtmlRefusal {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for HtmlRefusal {
+    fn into_response(self) -> Response {
+        (status(&self.0), Html(app::documents::refused(&ASSETS, self.0))).into_response()
+    }
+}
+
+fn refuse(uri: &Uri, problem: Problem) -> Response {
+    if uri.path().starts_with("/api/") {
+        Refusal(problem).into_response()
+    } else {
+        HtmlRefusal(problem).into_response()
+    }
+}
+
+pub async fn not_found(uri: Uri) -> Response {
+    let fix = "The console starts at /, and the API under /api/v1. The site itself is on the gateway's port.";
+    refuse(&uri, Code::NotFound.because(format!("There is nothing at {}.", uri.path()), fix))
+}
+
+pub async fn wrong_method(method: Method, uri: Uri) -> Response {
+    let cause = format!("{} does not take {method}.", uri.path());
+    refuse(&uri, Code::MethodNotAllowed.because(cause, "Use one of the methods in the Allow header."))
+}
