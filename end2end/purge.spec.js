@@ -21,7 +21,7 @@ test("a pasted list with a mistake is refused, and stays in the form", async ({ 
 });
 
 test("markup in a tag, URL or reason stays text", async ({ operator: page, demo }) => {
-  const markup = "</textarea></script><img/src=x/onerror=alert(1)>";
+  const markup = "</title></textarea></script><img/src=x/onerror=alert(1)>";
   const receipt = await demo.api("POST", "/busts", { tags: [markup], urls: [`/${markup}`], reason: markup });
   for (const path of [`/busts/${receipt.id}`, "/busts", "/", `/purge?tags=${encodeURIComponent(markup)}`]) {
     await page.goto(demo.console + path);
@@ -29,6 +29,9 @@ test("markup in a tag, URL or reason stays text", async ({ operator: page, demo 
     await expect(page.locator("img")).toHaveCount(0);
   }
   await expect(page.getByRole("textbox", { name: "Tags" })).toHaveValue(markup);
+  await page.goto(`${demo.console}/store?tag=${encodeURIComponent(markup)}`);
+  await expect(page.getByRole("heading", { level: 1 })).toContainText(markup);
+  await expect(page.locator("img")).toHaveCount(0);
 });
 
 test("a new bust appears by itself, and a half-typed filter stays", async ({ operator: page, demo }) => {

@@ -110,6 +110,13 @@ pub fn Field(label: &'static str, #[prop(optional)] hint: &'static str, children
     }
 }
 
+#[component]
+pub fn TextArea(name: &'static str, text: String) -> impl IntoView {
+    // Leptos writes a textarea's children without escaping them.
+    let escaped = html_escape::encode_text(&text).into_owned();
+    view! { <textarea name=name rows="2" spellcheck="false" inner_html=escaped></textarea> }
+}
+
 /// `blank` names an option that stands for no choice.
 #[component]
 pub fn Select(

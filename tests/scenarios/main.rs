@@ -1,1 +1,8 @@
+//! The real binary, as an operator and a visitor meet it.
 
+mod api;
+mod cli;
+mod crashes;
+mod gate;
+mod origins;
+mod process;

@@ -140,8 +140,10 @@ pub fn Heading(
     #[prop(optional)]
     children: Option<Children>,
 ) -> impl IntoView {
+    // The server writes the document's title unescaped, and the browser sets it as plain text.
+    let tab_title = title.replace('<', "‹");
     view! {
-        <Title text=title.clone() />
+        <Title text=tab_title />
         <header class="heading">
             <div><h1>{title}</h1>{about.map(|about| view! { <p>{about}</p> })}</div>
             <div class="buttons">{children.map(|children| children())}</div>

@@ -9,7 +9,7 @@ use crate::{
         Heading, PageSample, Refresh, Refusal, Submit, frame, from_address, page, tag_links, url_links,
     },
     paths,
-    ui::{Fact, Field, Hidden, Notice, Panel, Select, Tabs, Tone, format, words},
+    ui::{Fact, Field, Hidden, Notice, Panel, Select, Tabs, TextArea, Tone, format, words},
 };
 
 const NAMES_SHOWN: usize = 200;
@@ -70,8 +70,7 @@ fn editor(draft: Draft, site: SiteName) -> AnyView {
     let tabs = [Action::Purge, Action::Stale, Action::Withdraw, Action::Flush].map(tab).into();
     let Draft { action, tags, urls, prefixes, .. } = draft;
     let list = |label, name: &'static str, hint, text: String| {
-        view! { <Field label hint><textarea name=name rows="2" spellcheck="false">{text}</textarea></Field> }
-            .into_any()
+        view! { <Field label hint><TextArea name text /></Field> }.into_any()
     };
     let lists = match action {
         Action::Withdraw => vec![

@@ -80,8 +80,8 @@ pub(crate) async fn queue(
 }
 
 pub(crate) fn start(control: &Arc<Control>) {
-    for site in control.courier.hooks.keys().cloned() {
-        let owner = control.clone();
+    for site in control.courier.hooks.keys() {
+        let (owner, site) = (control.clone(), site.clone());
         control.spawn(async move {
             let mut nudges = owner.courier.nudges.subscribe();
             loop {

@@ -80,10 +80,13 @@ impl Tx {
 /// Tells a job's caller what came of it, given what came of the commit.
 type Reply = Box<dyn FnOnce(Result<(), Problem>) + Send>;
 
+/// Does a job's work, or tells its caller why there is no transaction. `None` if it failed.
+type Run = Box<dyn for<'a> FnOnce(Result<&'a mut Tx, Problem>) -> BoxFuture<'a, Option<Reply>> + Send>;
+
 struct Job {
     /// Whoever sets it first decides: the writer runs the job, or its caller gives it up unrun.
     taken: Arc<AtomicBool>,
-    run: Box<dyn for<'a> FnOnce(Result<&'a mut Tx, Problem>) -> BoxFuture<'a, Option<Reply>> + Send>,
+    run: Run,
 }
 
 #[derive(Clone)]

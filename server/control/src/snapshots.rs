@@ -63,10 +63,12 @@ struct Built {
     summary: Snapshot,
 }
 
+type Found = Result<Arc<Built>, Problem>;
+
 struct Slot {
     public: bool,
     /// When the last check began, and what it found. The lock makes requests share checks and builds.
-    checked: Mutex<Option<(Instant, Result<Arc<Built>, Problem>)>>,
+    checked: Mutex<Option<(Instant, Found)>>,
 }
 
 pub(crate) struct Snapshots {

@@ -96,6 +96,10 @@ impl Store {
         });
     }
 
+    pub(crate) fn holds(&self, site: SiteId, key: &Key) -> bool {
+        self.shelf.read().variants(site, &key.0).next().is_some()
+    }
+
     pub(crate) fn drop_url(&self, site: SiteId, key: &Key) {
         self.remove_variants(&mut self.shelf.write(), site, &key.0, |_| true);
     }

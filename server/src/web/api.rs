@@ -131,7 +131,7 @@ pub async fn pages(call: Call, QueryString(query): QueryString<PagesQuery>) -> R
     found(call.control.pages(&call.caller, query).await)
 }
 
-pub async fn routes(call: Call, QueryString(on): QueryString<OnSite>) -> Reply {
+pub async fn routes(call: Call, QueryString(on): QueryString<ListQuery>) -> Reply {
     whole(call.control.routes(&call.caller, on.site.as_ref()).await.map(|routes| routes.routes))
 }
 

@@ -29,17 +29,21 @@ pub(super) async fn follow(control: Arc<Control>) {
 }
 
 pub(super) async fn catch_up(control: &Control) -> Result<()> {
-    while !control.ledger.write(|tx| Box::pin(take_turn(tx))).await? {}
+    // Not beyond this replica's own cursor, or its writes would be refused.
+    let until = control.gateway.cursor();
+    while !control.ledger.write(move |tx| Box::pin(take_turn(tx, until))).await? {}
     Ok(())
 }
 
 /// Returns whether nothing more can be swept now.
-async fn take_turn(tx: &mut Tx) -> Result<bool> {
+async fn take_turn(tx: &mut Tx, until: Seq) -> Result<bool> {
     let (swept, bytes): (i64, i64) =
         sqlx::query_as("SELECT swept, bytes FROM shared_state").fetch_one(tx.sql()).await?;
-    let mut swept = if bytes == 0 { tx.head.seq } else { Seq(swept) };
+    let mut swept = if bytes == 0 { until.max(Seq(swept)) } else { Seq(swept) };
     let mut is_stuck = false;
-    for Recorded { cursor, event } in events_from(tx.sql(), swept.next(), EVENTS_PER_TURN).await? {
+    let events = events_from(tx.sql(), swept.next(), EVENTS_PER_TURN).await?;
+    let is_at_end = events.is_empty();
+    for Recorded { cursor, event } in events.into_iter().take_while(|event| event.cursor.seq <= until) {
         // A replica that understands the event will sweep it.
         let Ok(event) = event else {
             is_stuck = true;
@@ -62,7 +66,7 @@ async fn take_turn(tx: &mut Tx) -> Result<bool> {
         .bind(swept.0)
         .execute(tx.sql())
         .await?;
-    Ok(is_stuck || swept == tx.head.seq)
+    Ok(is_stuck || is_at_end || swept >= until)
 }
 
 /// Deletes pages from before `seq` that a selection names, stopping once a turn's worth is gone.

@@ -14,6 +14,9 @@ use crate::{
 /// Pages share the ledger's writer with commands, so they take it in small turns.
 const PAGES_PER_TURN: usize = 16;
 
+/// How often a turn lets the replica catch up before its pages are given up.
+const CATCH_UPS: u32 = 4;
+
 pub(super) enum Change {
     Write { site: SiteName, key_digest: String, write: Box<SharedWrite> },
     Forget { key_digest: String },
@@ -24,23 +27,34 @@ pub(super) async fn apply_changes(control: Arc<Control>, mut queue: mpsc::Receiv
     let mut turn = Vec::new();
     while queue.recv_many(&mut turn, PAGES_PER_TURN).await > 0 {
         let changes = Arc::new(std::mem::take(&mut turn));
-        loop {
-            let batch = changes.clone();
-            let written = control
+        let has_deletions = changes.iter().any(|change| matches!(change, Change::Forget { .. }));
+        for attempt in 1.. {
+            let (batch, applied) = (changes.clone(), (attempt < CATCH_UPS).then(|| control.gateway.cursor()));
+            match control
                 .ledger
-                .write(move |tx| Box::pin(async move { apply(tx, &batch, capacity).await }))
-                .await;
-            // A lost write costs a fetch, but a lost deletion would bring a page back.
-            if written.is_ok() || changes.iter().all(|change| matches!(change, Change::Write { .. })) {
-                break;
+                .write(move |tx| Box::pin(async move { apply(tx, &batch, applied, capacity).await }))
+                .await
+            {
+                Ok(Turn::Behind(swept)) => control.following.applied(swept).await,
+                // A lost write costs a fetch, but a lost deletion would bring a page back.
+                Err(_) if has_deletions => tokio::time::sleep(std::time::Duration::from_secs(1)).await,
+                Ok(Turn::Done) | Err(_) => break,
             }
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
         }
     }
 }
 
-async fn apply(tx: &mut Tx, changes: &[Change], capacity: i64) -> Result<()> {
+enum Turn {
+    Done,
+    /// The store is ahead of this replica, so it would refuse every page.
+    Behind(Seq),
+}
+
+async fn apply(tx: &mut Tx, changes: &[Change], applied: Option<Seq>, capacity: i64) -> Result<Turn> {
     let swept = Seq(sqlx::query_scalar("SELECT swept FROM shared_state").fetch_one(tx.sql()).await?);
+    if applied.is_some_and(|applied| applied < swept) {
+        return Ok(Turn::Behind(swept));
+    }
     for change in changes {
         match change {
             Change::Forget { key_digest } => {
@@ -70,7 +84,7 @@ async fn apply(tx: &mut Tx, changes: &[Change], capacity: i64) -> Result<()> {
             break;
         }
     }
-    Ok(())
+    Ok(Turn::Done)
 }
 
 async fn insert(

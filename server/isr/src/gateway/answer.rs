@@ -94,7 +94,9 @@ fn respond(page: &Page, visit: &Visit, now: Instant, busted: bool) -> Response<B
                 Some(format!("bytes */{length}"))
             }
         };
-        headers.extend(range.map(|text| (header::CONTENT_RANGE, headers::value(text))));
+        if let Some(range) = range {
+            headers.insert(header::CONTENT_RANGE, headers::value(range));
+        }
     } else if visit.method == Method::HEAD && status != StatusCode::NO_CONTENT {
         headers.insert(header::CONTENT_LENGTH, body.len().into());
         body = Bytes::new();

@@ -138,6 +138,10 @@ impl Gateway {
                 }
             };
             waits_left = waits_left.saturating_sub(1);
+            let (path, query) = visit.key.path_and_query();
+            if site.tombstones.blocks(path, query) {
+                return Answer::withdrawn();
+            }
             match answer.map_or_else(|| self.answer_from_store(site, &visit), Ok) {
                 Ok(answer) => return answer,
                 Err(again) => miss = again,

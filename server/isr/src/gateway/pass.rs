@@ -107,15 +107,15 @@ impl Gateway {
 
     /// RFC 9111 section 4.4: a change to a URL drops it, and the URLs of this site that the reply names.
     fn invalidate(&self, site: &Site, rules: &Rules, arrival: &Arrival, target: &str, answer: &HeaderMap) {
-        if site.local_invalidations.check().is_err() {
-            return;
-        }
-        site.stats.local_invalidations.fetch_add(1, Relaxed);
         let drop_url = |path: &str, query: &str| {
             let key = key_of(arrival, rules.routes.find(path), path, query);
-            self.store.drop_url(site.id, &key);
             if site.shared.get().is_some() {
                 site.flights.remember(&key, false, Memo::Dropped);
+            }
+            // Only what costs a fetch counts against the rate.
+            if self.store.holds(site.id, &key) && site.local_invalidations.check().is_ok() {
+                site.stats.local_invalidations.fetch_add(1, Relaxed);
+                self.store.drop_url(site.id, &key);
             }
         };
         let (path, query) = target.split_once('?').unwrap_or((target, ""));

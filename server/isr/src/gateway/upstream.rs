@@ -139,7 +139,7 @@ fn point_redirect_at_site(answer: &mut HeaderMap, rules: &Rules, arrival: &Arriv
 /// Passes an origin's answer on as it streams.
 pub(super) fn relay(rules: &Rules, mut answer: Parts, body: Body) -> Response<Body> {
     tags::hide(&mut answer.headers);
-    if answer.status.is_server_error() {
+    if answer.status.is_server_error() || headers::is_marked_stale(&answer.headers) {
         forbid_storing(&mut answer.headers);
     }
     answer.version = http::Version::HTTP_11;

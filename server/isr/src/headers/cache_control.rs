@@ -3,7 +3,7 @@ use std::{fmt::Write, time::Duration};
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use sfv::{BareItem, Dictionary, ListEntry, Parser};
 
-use super::{MAX_SECONDS, joined, remove_where, seconds, value};
+use super::{MAX_SECONDS, joined, members, remove_where, seconds, value};
 
 /// The directives that a shared cache acts on.
 #[derive(Debug, Default, PartialEq)]
@@ -26,7 +26,17 @@ pub(crate) struct CacheControl {
 impl CacheControl {
     /// `CDN-Cache-Control` (RFC 9213) where it is valid, else `Cache-Control`.
     pub fn of_answer(headers: &HeaderMap) -> Self {
-        Self::parse_targeted(headers).unwrap_or_else(|| Self::parse(headers))
+        let mut control = Self::parse_targeted(headers).unwrap_or_else(|| Self::parse(headers));
+        // `Surrogate-Control` is meant for an edge, so here it can only make the rules stricter.
+        for directive in members(headers, "surrogate-control") {
+            control.no_store |= directive.eq_ignore_ascii_case(b"no-store");
+            if let Some(limit) = directive.strip_prefix(b"max-age=").and_then(seconds) {
+                control.max_age =
+                    control.max_age.map(|own| own.min(limit)).or(limit.is_zero().then_some(limit));
+                control.s_maxage = control.s_maxage.map(|own| own.min(limit));
+            }
+        }
+        control
     }
 
     pub fn parse(headers: &HeaderMap) -> Self {

@@ -50,7 +50,9 @@ impl Arrival {
             Some(earlier) => [earlier, peer].join(&b", "[..]),
             None => peer,
         };
-        headers.extend(HeaderValue::try_from(chain).map(|chain| (FORWARDED_FOR, chain)));
+        if let Ok(chain) = HeaderValue::try_from(chain) {
+            headers.insert(FORWARDED_FOR, chain);
+        }
         headers.insert(FORWARDED_HOST, super::value(self.host.to_string()));
         headers.insert(FORWARDED_PROTO, HeaderValue::from_static(self.scheme));
         headers.append(header::VIA, HeaderValue::from_static("1.1 purgeboard"));

@@ -7,7 +7,9 @@ use super::{encoding::accepts_gzip, forwarding::FORWARDED_FOR, members};
 
 /// The request fields that an answer varies on, with the values that it was fetched with.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Variant(Box<[(Box<str>, Option<Box<[u8]>>)]>);
+pub(crate) struct Variant(Box<[Field]>);
+
+type Field = (Box<str>, Option<Box<[u8]>>);
 
 fn normalized(request: &HeaderMap, name: &str) -> Option<Box<[u8]>> {
     if name == header::ACCEPT_ENCODING {
@@ -64,7 +66,7 @@ impl Variant {
     }
 
     pub fn describe(&self) -> Vec<String> {
-        let describe = |(name, value): &(Box<str>, Option<Box<[u8]>>)| match value {
+        let describe = |(name, value): &Field| match value {
             None => format!("no {name}"),
             Some(_) if is_credential(name) || ["key", "token", "auth"].iter().any(|w| name.contains(w)) => {
                 format!("{name}: (hidden)")

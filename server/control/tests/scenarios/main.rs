@@ -1,0 +1,8 @@
+//! The control plane in one process, on real SQLite and real PostgreSQL.
+
+mod access;
+mod ledger;
+mod receipts;
+mod stores;
+mod withdrawals;
+mod world;

@@ -1,0 +1,12 @@
+//! The gateway against a scripted origin, in one process and on a paused clock.
+
+mod busts;
+mod collapsing;
+mod failures;
+mod http_rules;
+mod interleavings;
+mod limits;
+mod privacy;
+mod routes;
+mod withdrawals;
+mod world;

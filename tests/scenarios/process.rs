@@ -1,0 +1,189 @@
+//! Runs the binary, and talks to it.
+
+use std::{
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{Child, Command, Output, Stdio},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use reqwest::{Client, Method, RequestBuilder};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const ADMIN_TOKEN: &str = "a-token-for-the-scenarios";
+
+/// A folder that the binary runs in.
+pub struct Home(TempDir);
+
+impl Home {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.path().join(name), text).unwrap();
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_purgeboard"));
+        command.current_dir(self.path()).args(arguments).env("PURGEBOARD_ADMIN_TOKEN", ADMIN_TOKEN);
+        command.env("PURGEBOARD_LISTEN", "127.0.0.1:0").env("PURGEBOARD_CONSOLE", "127.0.0.1:0");
+        command
+    }
+
+    /// Runs a command that ends by itself. Returns its exit code, and all that it printed.
+    pub fn run(&self, arguments: &[&str]) -> (i32, String) {
+        let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();
+        (status.code().unwrap(), String::from_utf8([stdout, stderr].concat()).unwrap())
+    }
+
+    pub fn serve(&self, arguments: &[&str]) -> Process {
+        self.start(self.command(&[&["serve"], arguments].concat()))
+    }
+
+    pub fn start(&self, command: Command) -> Process {
+        self.try_start(command).unwrap_or_else(|log| panic!("the server did not start:\n{log}"))
+    }
+
+    /// An error is the log.
+    pub fn try_start(&self, mut command: Command) -> Result<Process, String> {
+        let (log, log_path) = tempfile::NamedTempFile::new_in(self.path()).unwrap().keep().unwrap();
+        let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let client = Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(kit::DEADLINE)
+            .build()
+            .unwrap();
+        let mut process =
+            Process { child, client, log: log_path, site: String::new(), console: String::new(), link: None };
+        for line in lines.map(Result::unwrap) {
+            let (name, rest) = line.split_once(':').unwrap();
+            let address = rest.split_whitespace().next().unwrap().to_owned();
+            match name {
+                "Site" => process.site = address,
+                "Sign in" => process.link = Some(address),
+                "Console" => {
+                    process.console = address;
+                    return Ok(process);
+                }
+                _ => {}
+            }
+        }
+        Err(process.log())
+    }
+}
+
+pub struct Process {
+    child: Child,
+    log: PathBuf,
+    pub client: Client,
+    pub site: String,
+    pub console: String,
+    pub link: Option<String>,
+}
+
+impl Process {
+    /// A request to the console's port, with no credential.
+    pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
+        self.client.request(Method::from_bytes(method.as_bytes()).unwrap(), format!("{}{path}", self.console))
+    }
+
+    pub async fn try_api(
+        &self,
+        token: &str,
+        method: &str,
+        path: &str,
+        body: Value,
+    ) -> reqwest::Result<(u16, Value)> {
+        let request = self.request(method, &format!("/api/v1{path}")).bearer_auth(token);
+        let answer = if body.is_null() { request } else { request.json(&body) }.send().await?;
+        Ok((answer.status().as_u16(), serde_json::from_slice(&answer.bytes().await?).unwrap_or_default()))
+    }
+
+    pub async fn api_as(&self, token: &str, method: &str, path: &str, body: Value) -> (u16, Value) {
+        self.try_api(token, method, path, body).await.unwrap()
+    }
+
+    /// The body of a call that must succeed.
+    pub async fn api(&self, method: &str, path: &str, body: Value) -> Value {
+        let (status, body) = self.api_as(ADMIN_TOKEN, method, path, body).await;
+        assert!(status < 300, "{method} {path}: {body}");
+        body
+    }
+
+    /// Every item of a list.
+    pub async fn list(&self, path: &str) -> Vec<Value> {
+        let (mut items, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let query = serde_html_form::to_string([("cursor", &cursor)]).unwrap();
+            let separator = if path.contains('?') { '&' } else { '?' };
+            let window = self.api("GET", &format!("{path}{separator}{query}"), Value::Null).await;
+            items.extend(window["items"].as_array().unwrap().iter().cloned());
+            match window["next"].as_str() {
+                Some(next) => cursor = next.to_owned(),
+                None => return items,
+            }
+        }
+    }
+
+    pub async fn receipt(&self, receipt: &Value) -> Value {
+        self.api("GET", &format!("/busts/{}", receipt["id"].as_str().unwrap()), Value::Null).await
+    }
+
+    pub async fn confirmed(&self, receipt: &Value) -> Value {
+        kit::eventually!(Some(self.receipt(receipt).await).filter(|now| !now["confirmed_at"].is_null()))
+    }
+
+    /// Sends a command, and waits until it is confirmed.
+    pub async fn bust(&self, path: &str, body: Value) -> Value {
+        self.confirmed(&self.api("POST", path, body).await).await
+    }
+
+    /// A visit to the site: the body of a 200, or else the status.
+    pub fn get(&self, path: &str) -> impl Future<Output = String> + use<> {
+        let request = self.client.get(format!("{}{path}", self.site)).header("host", "site.test");
+        async {
+            let answer = request.send().await.unwrap();
+            if answer.status() == 200 {
+                answer.text().await.unwrap()
+            } else {
+                answer.status().as_str().to_owned()
+            }
+        }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id().cast_signed()), signal).unwrap();
+    }
+
+    /// Asks it to shut down, and waits until it has.
+    pub async fn stop(mut self) {
+        self.signal(Signal::SIGTERM);
+        assert!(kit::eventually!(self.child.try_wait().unwrap()).success());
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+}
+
+/// Dropping a process is a SIGKILL.
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            eprintln!("{}", self.log());
+        }
+    }
+}
