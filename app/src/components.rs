@@ -10,7 +10,9 @@ use leptos::prelude::*;
 use model::{Frame, Pages, Problem, SiteName, Time};
 
 pub use actions::{ActionLink, Submit};
-pub use navigation::{Brand, Navigation};
+#[cfg(feature = "ssr")]
+pub use navigation::Brand;
+pub use navigation::Navigation;
 pub use outages::OutageTable;
 pub use page::{Heading, Refresh, from_address, page};
 pub use receipts::{ReceiptBadge, ReceiptTable, Selected, verb};
