@@ -1,5 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { test as base, expect } from "@playwright/test";
@@ -11,8 +13,14 @@ const BINARY = resolve(import.meta.dirname, "..", process.env.CARGO_TARGET_DIR ?
 
 /** Starts the real binary on free ports, and returns the addresses that it prints. */
 export async function start(...args) {
-  const child = spawn(BINARY, [...args, "--listen", "127.0.0.1:0", "--console", "127.0.0.1:0"], {
-    env: { ...process.env, PURGEBOARD_ADMIN_TOKEN: ADMIN_TOKEN, PURGEBOARD_LOG: "error" },
+  const child = spawn(BINARY, args, {
+    env: {
+      ...process.env,
+      PURGEBOARD_ADMIN_TOKEN: ADMIN_TOKEN,
+      PURGEBOARD_LOG: "error",
+      PURGEBOARD_LISTEN: "127.0.0.1:0",
+      PURGEBOARD_CONSOLE: "127.0.0.1:0",
+    },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const exited = once(child, "exit");
@@ -33,7 +41,34 @@ export async function start(...args) {
     child.kill();
     await exited;
   };
-  return { site: printed.Site, console: printed.Console, link: printed["Sign in"], switch: printed.Switch, api, stop };
+  const signIn = async (page, next, name = "on-call", role = "operator") => {
+    const password = "a long enough password";
+    await api("POST", "/operators", { name, role, password });
+    await page.goto(printed.Console + next);
+    await page.getByLabel("Name").fill(name);
+    await page.getByLabel("Password").fill(password);
+    await page.getByRole("button", { name: "Sign in" }).click();
+  };
+  return { site: printed.Site, console: printed.Console, link: printed["Sign in"], switch: printed.Switch, api, signIn, stop };
+}
+
+/** Serves one site, whose table goes on with `site`. A restart keeps its folder and its console's port. */
+export async function serve(site, ...flags) {
+  const folder = mkdtempSync(resolve(tmpdir(), "purgeboard-"));
+  writeFileSync(`${folder}/site.toml`, `data = 'data'\n[[site]]\nname = 'blog'\n${site}`);
+  const run = (...more) => start("serve", "--config", `${folder}/site.toml`, ...flags, ...more);
+  let running = await run();
+  return {
+    ...running,
+    pause: () => running.stop(),
+    resume: async () => {
+      running = await run("--console", new URL(running.console).host, "--listen", new URL(running.site).host);
+    },
+    stop: async () => {
+      await running.stop();
+      rmSync(folder, { recursive: true });
+    },
+  };
 }
 
 export const test = base.extend({
@@ -73,7 +108,7 @@ export async function isLive(page) {
 }
 
 export async function confirm(page, button, reason) {
-  await page.getByLabel("Reason").fill(reason);
+  await page.getByLabel(/^Reason/).fill(reason);
   await page.getByRole("button", { name: button }).click();
   await expect(page.getByText(/^Confirmed in/)).toBeVisible();
 }

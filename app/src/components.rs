@@ -7,7 +7,7 @@ mod page;
 mod receipts;
 
 use leptos::prelude::*;
-use model::{Frame, Pages, Problem, SiteName, Time};
+use model::{Coverage, Frame, Pages, Problem, SiteName, Time};
 
 pub use actions::{ActionLink, Submit};
 #[cfg(feature = "ssr")]
@@ -86,4 +86,17 @@ pub fn SiteTabs(path: &'static str, current: SiteName) -> impl IntoView {
         .map(|site| (site.to_string(), format!("{path}?site={site}"), *site == current))
         .collect();
     (sites.len() > 1).then(|| view! { <Tabs label="Sites" tabs /> })
+}
+
+/// Names the replicas that a merged answer lacks.
+#[component]
+pub fn Unanswered(coverage: Coverage) -> impl IntoView {
+    (!coverage.unanswered.is_empty()).then(|| {
+        view! {
+            <Notice tone=Tone::Warn>
+                <strong>{format!("{} did not answer.", coverage.unanswered.join(", "))}</strong>
+                " What is shown leaves out their stores. "<a href="/replicas">"See the replicas."</a>
+            </Notice>
+        }
+    })
 }

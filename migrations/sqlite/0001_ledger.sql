@@ -3,7 +3,9 @@
 -- One row. Writers lock it, which is what makes `seq` gapless and in commit order.
 CREATE TABLE ledger_head (
     seq  BIGINT NOT NULL,
-    hash TEXT NOT NULL
+    hash TEXT NOT NULL,
+    -- Set by the first replica. It keeps installations apart on one bus.
+    id   TEXT
 );
 INSERT INTO ledger_head (seq, hash) VALUES (0, '');
 
@@ -37,16 +39,26 @@ CREATE TABLE busts (
     at            BIGINT NOT NULL,
     -- The event that replicas must reach: the bust, or its last upstream acknowledgement.
     fence_seq     BIGINT NOT NULL,
+    fence_at      BIGINT NOT NULL,
     upstream_left BIGINT NOT NULL,
+    edges_left    BIGINT NOT NULL,
+    -- 1 if it changes no tombstone, so that time alone can make a silent replica harmless.
+    expires       BIGINT NOT NULL,
     -- From then on an unconfirmed receipt is `partial`.
     late_at       BIGINT NOT NULL,
-    confirmed_at  BIGINT
+    -- When the upstream targets and the replicas had all acknowledged.
+    inner_at      BIGINT,
+    confirmed_at  BIGINT,
+    -- What probes found: `verified` or `still_served`.
+    verdict       TEXT
 );
 CREATE INDEX busts_by_site ON busts (site, seq);
 CREATE INDEX busts_by_actor ON busts (actor, seq);
 CREATE INDEX busts_by_kind ON busts (kind, seq);
+CREATE INDEX busts_by_time ON busts (at);
+CREATE INDEX busts_by_verdict ON busts (verdict, seq) WHERE verdict IS NOT NULL;
 CREATE INDEX busts_unsettled ON busts (seq) WHERE confirmed_at IS NULL;
-CREATE INDEX busts_awaiting_replicas ON busts (fence_seq) WHERE confirmed_at IS NULL;
+CREATE INDEX busts_awaiting_replicas ON busts (fence_seq) WHERE inner_at IS NULL;
 
 CREATE TABLE bust_tags (
     tag  TEXT NOT NULL,
@@ -69,6 +81,7 @@ CREATE TABLE tombstones (
     site       TEXT NOT NULL,
     page       TEXT NOT NULL,
     query      TEXT NOT NULL,
+    status     BIGINT NOT NULL,
     PRIMARY KEY (withdrawal, url)
 );
 CREATE INDEX tombstones_by_page ON tombstones (site, page);
@@ -78,28 +91,67 @@ CREATE TABLE deliveries (
     bust            BIGINT NOT NULL,
     target          TEXT NOT NULL,
     site            TEXT NOT NULL,
-    -- Deliveries to one target that share a lane go in order.
-    lane            TEXT NOT NULL,
-    attempts        BIGINT NOT NULL,
+    layer           TEXT NOT NULL,
+    -- For the withdraw_hook: its deliveries that share a lane go in order.
+    lane            TEXT,
+    -- 0 for a withdrawal, which goes first.
+    priority        BIGINT NOT NULL,
+    -- `early`, `due`, `repeat` or `done`.
+    stage           TEXT NOT NULL,
+    -- Raised whenever it starts over, so that a call already under way does not count.
+    round           BIGINT NOT NULL DEFAULT 0,
+    -- How many of the bust's items this round has sent.
+    sent            BIGINT NOT NULL DEFAULT 0,
+    attempts        BIGINT NOT NULL DEFAULT 0,
+    calls           BIGINT NOT NULL DEFAULT 0,
+    failures        BIGINT NOT NULL DEFAULT 0,
+    refused         BIGINT NOT NULL DEFAULT 0,
     last_error      TEXT,
-    next_try_at     BIGINT NOT NULL,
+    next_try_at     BIGINT,
     acknowledged_at BIGINT,
+    excuse          TEXT,
     PRIMARY KEY (bust, target)
 );
-CREATE INDEX deliveries_due ON deliveries (site, target, next_try_at) WHERE acknowledged_at IS NULL;
-CREATE INDEX deliveries_by_lane ON deliveries (lane, bust) WHERE acknowledged_at IS NULL;
+CREATE INDEX deliveries_due ON deliveries (site, target, priority, next_try_at) WHERE next_try_at IS NOT NULL;
+CREATE INDEX deliveries_by_lane ON deliveries (lane, bust) WHERE lane IS NOT NULL;
+CREATE INDEX deliveries_refused ON deliveries (site, target) WHERE refused = 1;
+
+-- One call at a time goes to a target: `holder` is making it, or the target asked for a pause.
+CREATE TABLE targets (
+    site       TEXT NOT NULL,
+    target     TEXT NOT NULL,
+    holder     TEXT,
+    busy_until BIGINT NOT NULL,
+    PRIMARY KEY (site, target)
+);
+
+CREATE TABLE verifications (
+    bust    INTEGER PRIMARY KEY,
+    site    TEXT NOT NULL,
+    -- The bust that must have cleared every layer first: this one, or its latest repeat.
+    awaits  BIGINT NOT NULL,
+    round   BIGINT NOT NULL,
+    next_at BIGINT,
+    report  TEXT
+);
+CREATE INDEX verifications_due ON verifications (site, next_at) WHERE next_at IS NOT NULL;
 
 CREATE TABLE replicas (
     id       TEXT PRIMARY KEY,
     name     TEXT NOT NULL,
+    role     TEXT NOT NULL,
     version  TEXT NOT NULL,
+    config   TEXT NOT NULL,
     boot     BIGINT NOT NULL,
     heard_at BIGINT NOT NULL,
     applied  BIGINT NOT NULL,
+    -- It serves no page longer than this after its fetch. NULL: there is no bound.
+    horizon  BIGINT,
     left_at  BIGINT,
     pages    BIGINT NOT NULL,
     bytes    BIGINT NOT NULL
 );
+CREATE VIEW roster AS SELECT * FROM replicas WHERE left_at IS NULL AND role <> 'console';
 
 CREATE TABLE boots (
     seq        INTEGER PRIMARY KEY,
@@ -112,7 +164,8 @@ CREATE TABLE acknowledgements (
     bust    BIGINT NOT NULL,
     replica TEXT NOT NULL,
     at      BIGINT NOT NULL,
-    -- Set when the replica stopped instead of acknowledging.
+    -- `confirmed`; or `stopped` or `expired`, with the reason why no acknowledgement is needed.
+    state   TEXT NOT NULL,
     excuse  TEXT,
     PRIMARY KEY (bust, replica)
 ) WITHOUT ROWID;
@@ -146,6 +199,7 @@ CREATE TABLE post_urls (
     query TEXT NOT NULL
 );
 CREATE INDEX post_urls_by_post ON post_urls (site, post);
+CREATE INDEX post_urls_by_page ON post_urls (site, page, query);
 
 -- The last event that could change a snapshot.
 CREATE TABLE revisions (
@@ -166,10 +220,38 @@ CREATE TABLE outages (
     ended_at    BIGINT,
     end_unknown BIGINT NOT NULL,
     cause       TEXT NOT NULL,
-    failures    BIGINT NOT NULL
+    failures    BIGINT NOT NULL,
+    -- Counted when it ends.
+    delayed     BIGINT,
+    incident    BIGINT NOT NULL
 );
+CREATE INDEX outages_by_incident ON outages (incident);
 CREATE UNIQUE INDEX outages_in_order ON outages (started_at, seq);
 CREATE INDEX outages_by_end ON outages (ended_at);
+
+-- Outages that overlap, or nearly. It is named after the event that began the first.
+CREATE TABLE incidents (
+    seq        INTEGER PRIMARY KEY,
+    started_at BIGINT NOT NULL,
+    ended_at   BIGINT
+);
+CREATE INDEX incidents_by_end ON incidents (ended_at);
+
+-- Messages that await the alert webhook.
+CREATE TABLE alerts (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    text        TEXT NOT NULL,
+    raised_at   BIGINT NOT NULL,
+    next_try_at BIGINT NOT NULL
+);
+
+-- Who records what a site's Ultimate app says on the bus, and up to when all of it is recorded.
+CREATE TABLE listeners (
+    site        TEXT PRIMARY KEY,
+    holder      TEXT NOT NULL,
+    held_until  BIGINT NOT NULL,
+    heard_until BIGINT NOT NULL
+);
 
 CREATE TABLE operators (
     name          TEXT PRIMARY KEY,

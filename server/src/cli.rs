@@ -6,7 +6,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::{
     config::{Config, Options},
-    demo, serve, tools,
+    demo, import, serve, tools,
 };
 
 /// Take a page down everywhere, and prove it.
@@ -24,7 +24,21 @@ enum Command {
     /// Run the gateway and the console
     Serve(Options),
     /// Check the config, and change nothing
-    Check(Options),
+    Check {
+        /// Also try the bus and each target, with a call that purges nothing
+        #[arg(long)]
+        probe: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Print an Ultimate app's ISR routes as [[site.route]] tables
+    Import {
+        /// The app's x.manifest.json
+        manifest: PathBuf,
+        /// The ttl of each route, since the manifest has none
+        #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = isr::parse_duration)]
+        ttl: std::time::Duration,
+    },
     /// Print the routes in effect as JSON
     #[command(args_conflicts_with_subcommands = true)]
     Manifest {
@@ -50,15 +64,17 @@ enum ManifestCommand {
 
 pub async fn run() -> Result<ExitCode> {
     let cli = Cli::parse();
-    let filter =
-        EnvFilter::try_from_env("PURGEBOARD_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
+    // These libraries would log every failure of an outage, which is logged as one fact instead.
+    let level = std::env::var("PURGEBOARD_LOG").unwrap_or_else(|_| "info".to_owned());
+    let filter = EnvFilter::new(format!("async_nats=off,sqlx=off,{level}"));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
 
     match cli.command {
         Command::Demo(options) => demo::run(options).await?,
         Command::Serve(options) => serve::run(options).await?,
-        Command::Check(options) => tools::check(&Config::load(&options)?),
+        Command::Check { probe, options } => return Ok(tools::check(&Config::load(&options)?, probe).await),
+        Command::Import { manifest, ttl } => print!("{}", import::routes(&manifest, ttl)?),
         Command::Manifest { command: None, options } => tools::print_manifest(&Config::load(&options)?)?,
         Command::Manifest { command: Some(ManifestCommand::Diff { old, new }), .. } => {
             return tools::diff(&old, &new);

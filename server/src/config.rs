@@ -3,13 +3,14 @@
 mod options;
 mod site;
 mod source;
+mod target;
 
 use std::net::SocketAddr;
 
 use anyhow::{Result, bail, ensure};
-use control::{Settings, SiteSettings};
+use control::{Driver, Nats, Settings, SiteSettings};
 use isr::{GatewayOptions, Routes, Rules};
-use model::SiteName;
+use model::{ReplicaRole, SiteName};
 use url::Url;
 
 pub use options::{Options, socket_address};
@@ -44,7 +45,8 @@ impl Config {
 
     fn new(options: Options, source: &Source) -> Result<Self> {
         let mut warnings = Vec::new();
-        let (rules, sites) = sites(&options, source, &mut warnings)?.into_iter().unzip();
+        let (rules, sites): (_, Vec<_>) = sites(&options, source, &mut warnings)?.into_iter().unzip();
+        let nats = nats(&options, &sites)?;
 
         let console = options.console();
         if let Some(url) = &options.console_url {
@@ -54,7 +56,9 @@ impl Config {
             );
         }
         ensure!(
-            console.ip().is_loopback() || options.console_url.is_some(),
+            console.ip().is_loopback()
+                || options.console_url.is_some()
+                || options.role == Some(ReplicaRole::Gateway),
             "the console on {console} would take passwords and tokens over plain HTTP\n\
              Keep it on 127.0.0.1, or put a TLS proxy before it and give its address as --console-url https://…"
         );
@@ -94,6 +98,9 @@ impl Config {
                 data: options.data(),
                 shared_store_size: options.shared_store_size.map_or(1 << 30, |size| size.as_u64()),
                 database: options.database,
+                nats,
+                role: options.role.unwrap_or_default(),
+                alert_webhook: options.alert_webhook.map(|url| url.0),
                 replica,
                 admin_token: admin_token.map(Into::into),
                 sites,
@@ -102,6 +109,34 @@ impl Config {
             warnings,
         })
     }
+}
+
+fn nats(options: &Options, sites: &[SiteSettings]) -> Result<Option<Nats>> {
+    let mut subjects = std::collections::HashSet::new();
+    for (site, target) in
+        sites.iter().flat_map(|site| site.targets.iter().map(move |target| (&site.name, target)))
+    {
+        let Driver::Ultimate(subject) = &target.driver else { continue };
+        ensure!(
+            options.nats.is_some(),
+            "the site {site} has `ultimate = true`, and there is no bus\nGive --nats the server that the app uses."
+        );
+        ensure!(
+            subjects.insert(subject),
+            "two sites listen on {subject}\nGive {site} its own `ultimate_subject`."
+        );
+    }
+    let (credentials, ca) = (options.nats_credentials.clone(), options.nats_ca.clone());
+    for file in credentials.iter().chain(&ca) {
+        ensure!(options.nats.is_some(), "{} is given for NATS, but no server\nAdd --nats.", file.display());
+        std::fs::File::open(file).map_err(|cause| {
+            anyhow::anyhow!(
+                "cannot read {}: {cause}\nCheck --nats-credentials and --nats-ca.",
+                file.display()
+            )
+        })?;
+    }
+    Ok(options.nats.clone().map(|servers| Nats { servers, credentials, ca }))
 }
 
 /// The options alone, for a command that needs no site.
@@ -127,7 +162,10 @@ fn sites(options: &Options, source: &Source, warnings: &mut Vec<String>) -> Resu
         }
         (Some(origin), []) => {
             let routes = Routes::new(Vec::new(), ttl).map_err(|(_, why)| anyhow::anyhow!(why))?;
-            Ok(vec![((SiteName::default(), Rules::new(origin.clone(), routes)), SiteSettings::default())])
+            Ok(vec![(
+                (SiteName::default(), Rules::new(origin.clone(), routes)),
+                SiteSettings { verify: true, ..SiteSettings::default() },
+            )])
         }
         (None, tables) => {
             let mut sites: Vec<Site> = Vec::new();

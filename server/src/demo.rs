@@ -2,13 +2,14 @@
 
 mod articles;
 mod blog;
+mod bus;
 mod pages;
 mod visitors;
 
 use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::{Result, anyhow};
-use control::{SigningKey, Webhook};
+use control::{SigningKey, Target, Webhook};
 use model::{Caller, Command, NewPost, Role};
 
 use crate::{
@@ -29,6 +30,14 @@ pub struct Options {
     /// Where to make the demo's own folder, which is removed when it stops [default: the temporary folder]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
+
+    /// Run three replicas on this empty PostgreSQL database
+    #[arg(long, value_name = "URL", requires = "nats")]
+    database: Option<control::DatabaseUrl>,
+
+    /// Their NATS server, which the switch can cut them off from
+    #[arg(long, value_name = "IP:PORT", requires = "database", value_parser = config::socket_address)]
+    nats: Option<SocketAddr>,
 }
 
 pub async fn run(options: Options) -> Result<()> {
@@ -39,16 +48,35 @@ pub async fn run(options: Options) -> Result<()> {
             anyhow!("cannot make a folder in {}: {cause}\nPick another with --data.", parent.display())
         })?;
     let key = SigningKey::random();
-    let origin = blog::start(key.clone()).await?;
+    let bus = match options.nats {
+        Some(server) => Some(bus::Relay::to(server).await?),
+        None => None,
+    };
+    let nats = bus.as_ref().map(|bus| format!("nats://{}", bus.address));
+    let origin = blog::start(key.clone(), bus).await?;
+    let hook = Webhook { url: format!("{origin}{}", blog::HOOK).parse()?, key: Some(key) };
 
-    let flags = config::Options::with_addresses(options.listen, options.console, data.path().to_owned());
-    let mut config =
-        Config::from_text(flags, include_str!("demo/purgeboard.toml").replace("ORIGIN", &origin))?;
-    for site in &mut config.control.sites {
-        site.withdraw_hook =
-            Some(Webhook { url: format!("{origin}{}", blog::HOOK).parse()?, key: Some(key.clone()) });
+    let names: &[&str] = if nats.is_some() { &["web-1", "web-2", "web-3"] } else { &["demo"] };
+    let mut replicas: Vec<Replica> = Vec::new();
+    for name in names {
+        let any_port = Some(SocketAddr::from(([127, 0, 0, 1], 0)));
+        let (listen, console) =
+            if replicas.is_empty() { (options.listen, options.console) } else { (any_port, any_port) };
+        let mut flags = config::Options::with_addresses(listen, console, data.path().join(name));
+        flags.replica = Some((*name).to_owned());
+        flags.database = options.database.clone();
+        flags.nats = nats.as_deref().map(str::parse).transpose().map_err(anyhow::Error::msg)?;
+        let mut config =
+            Config::from_text(flags, include_str!("demo/purgeboard.toml").replace("ORIGIN", &origin))?;
+        config
+            .control
+            .sites
+            .iter_mut()
+            .for_each(|site| site.targets.push(Target::withdraw_hook(hook.clone())));
+        replicas.push(Replica::start(config).await?);
     }
-    let mut replica = Replica::start(config).await?;
+    let site_urls = replicas.iter().filter_map(|replica| replica.site_url.clone()).collect();
+    let replica = &mut replicas[0];
 
     let cms = Caller { actor: "demo:cms".to_owned(), role: Role::Operator, site: None };
     for article in articles::ALL.iter().rev() {
@@ -60,12 +88,16 @@ pub async fn run(options: Options) -> Result<()> {
         };
         replica.control.execute(&cms, Command::SavePost { id: article.slug.to_owned(), post }, None).await?;
     }
-    let visitors = tokio::spawn(visitors::browse(replica.site_url.clone()));
+    let visitors = tokio::spawn(visitors::browse(site_urls));
 
-    println!("Switch:   {origin}{}  (breaks and repairs the origin)", blog::SWITCH);
+    println!(
+        "Switch:   {origin}{}  (breaks and repairs the origin{})",
+        blog::SWITCH,
+        if nats.is_some() { " and the bus" } else { "" }
+    );
     replica.announce(true).await?;
     while replica.next_signal().await == Asked::Reload {}
     visitors.abort();
-    replica.stop().await;
+    futures_util::future::join_all(replicas.into_iter().map(Replica::stop)).await;
     Ok(())
 }

@@ -5,6 +5,7 @@
 mod cli;
 mod config;
 mod demo;
+mod import;
 mod serve;
 mod tools;
 mod web;

@@ -5,6 +5,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use anyhow::{Result, anyhow};
 use control::Control;
 use isr::{Gateway, HttpOrigin};
+use model::ReplicaRole;
 use tokio::{
     net::TcpListener,
     signal::unix::{Signal, SignalKind, signal},
@@ -47,7 +48,8 @@ pub async fn run(flags: Options) -> Result<()> {
 fn needs_restart(config: &Config) -> impl PartialEq + use<> {
     let Config { listen, console, console_url, gateway, control, .. } = config;
     let gateway = (gateway.store_size, gateway.trusted_proxies.clone());
-    (*listen, *console, console_url.clone(), gateway, control.database.clone(), control.sites.clone())
+    let fleet = (control.database.clone(), control.nats.clone(), control.role, control.alert_webhook.clone());
+    (*listen, *console, console_url.clone(), gateway, fleet, control.sites.clone())
 }
 
 async fn reload(control: Arc<Control>, config: Config) {
@@ -72,10 +74,12 @@ pub enum Asked {
 /// A running gateway and console.
 pub struct Replica {
     pub control: Arc<Control>,
-    pub site_url: String,
-    console_url: String,
+    /// Absent in the console role.
+    pub site_url: Option<String>,
+    pub console_url: String,
+    role: ReplicaRole,
     stop: CancellationToken,
-    gateway: JoinHandle<()>,
+    gateway: JoinHandle<Option<()>>,
     console: JoinHandle<()>,
     signals: [Signal; 3],
 }
@@ -86,7 +90,9 @@ impl Replica {
         // The usual soft limit of 1,024 files is far below the gateway's limit on connections.
         let _ = rlimit::increase_nofile_limit(u64::MAX);
         // First, so that a port in use leaves no trace in the ledger.
-        let visitors = listen(config.listen, "--listen")?;
+        let role = config.control.role;
+        let visitors =
+            (role != ReplicaRole::Console).then(|| listen(config.listen, "--listen")).transpose()?;
         let operators = listen(config.console, "--console")?;
         let signals = [SignalKind::hangup(), SignalKind::terminate(), SignalKind::interrupt()].map(signal);
         let [hangup, terminate, interrupt] = signals;
@@ -97,11 +103,17 @@ impl Replica {
         let control = Control::start(config.control, gateway.clone()).await?;
 
         let stop = CancellationToken::new();
-        let site_url = web::base_url(None, visitors.local_addr()?);
+        let site_url = visitors
+            .as_ref()
+            .map(TcpListener::local_addr)
+            .transpose()?
+            .map(|address| web::base_url(None, address));
         let console_url = web::base_url(config.console_url.as_ref(), operators.local_addr()?);
-        let console = web::serve(control.clone(), config.console_url, operators, stop.clone());
+        let console = web::serve(control.clone(), role, config.console_url, operators, stop.clone());
+        let visitors = visitors.map(|visitors| isr::serve(gateway, visitors, stop.clone()));
         Ok(Self {
-            gateway: tokio::spawn(isr::serve(gateway, visitors, stop.clone())),
+            gateway: tokio::spawn(futures_util::future::OptionFuture::from(visitors)),
+            role,
             console: tokio::spawn(console),
             signals: [hangup?, terminate?, interrupt?],
             control,
@@ -112,8 +124,12 @@ impl Replica {
     }
 
     pub async fn announce(&self, offer_link: bool) -> Result<()> {
-        let link = if offer_link { self.control.first_sign_in_link().await? } else { None };
-        println!("Site:     {}", self.site_url);
+        // A replica that starts without its database must still serve.
+        let offers_link = offer_link && self.role != ReplicaRole::Gateway && self.control.has_joined();
+        let link = if offers_link { self.control.first_sign_in_link().await? } else { None };
+        if let Some(site) = &self.site_url {
+            println!("Site:     {site}");
+        }
         if let Some(secret) = link {
             println!(
                 "Sign in:  {}  (works once, within an hour)",

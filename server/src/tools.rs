@@ -29,19 +29,17 @@ impl Manifest {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
             return Ok(Self::of(&Config::load(&Options::of_file(path))?));
         }
-        let read = || {
-            anyhow::Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
-        };
-        read().map_err(|cause| {
-            anyhow!(
-                "cannot read {}: {cause}\nGive the output of `purgeboard manifest`, or a .toml config.",
-                path.display()
-            )
-        })
+        read_json(path, "the output of `purgeboard manifest`, or a .toml config")
     }
 }
 
-pub fn check(config: &Config) {
+pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path, wanted: &str) -> Result<T> {
+    let read =
+        || anyhow::Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?);
+    read().map_err(|cause| anyhow!("cannot read {}: {cause}\nGive {wanted}.", path.display()))
+}
+
+pub async fn check(config: &Config, probe: bool) -> ExitCode {
     for warning in &config.warnings {
         eprintln!("warning: {warning}");
     }
@@ -50,6 +48,25 @@ pub fn check(config: &Config) {
         println!("{name}: {}, {routes} route{}", rules.origin, if routes == 1 { "" } else { "s" });
     }
     println!("The config is valid.");
+    ExitCode::from(u8::from(probe && !answers_everywhere(config).await))
+}
+
+async fn answers_everywhere(config: &Config) -> bool {
+    let mut all_answer = true;
+    let mut report = |name: String, result: Result<(), String>| {
+        all_answer &= result.is_ok();
+        println!("{name}: {}", result.map_or_else(|cause| format!("FAILED: {cause}"), |()| "ok".to_owned()));
+    };
+    let nats = config.control.nats.as_ref();
+    if let Some(nats) = nats {
+        report("bus".to_owned(), nats.try_out().await);
+    }
+    for ((name, rules), site) in config.rules.iter().zip(&config.control.sites) {
+        for target in &site.targets {
+            report(format!("{} of {name}", target.name), target.try_out(name, rules, nats).await);
+        }
+    }
+    all_answer
 }
 
 pub fn print_manifest(config: &Config) -> Result<()> {

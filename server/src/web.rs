@@ -16,6 +16,7 @@ use std::{net::SocketAddr, sync::Arc};
 use axum::{Router, extract::DefaultBodyLimit, middleware, serve::ListenerExt};
 use control::Control;
 use http::{HeaderName, HeaderValue, header};
+use model::ReplicaRole;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower_http::{compression::CompressionLayer, set_header::SetResponseHeaderLayer};
@@ -49,21 +50,23 @@ pub fn sign_in_link(base_url: &str, secret: &str) -> String {
 
 pub async fn serve(
     control: Arc<Control>,
+    role: ReplicaRole,
     public: Option<Url>,
     listener: TcpListener,
     stop: CancellationToken,
 ) {
     let web = Web { control, public_origin: public.map(|url| url.origin().ascii_serialization().into()) };
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let service = router(web).into_make_service_with_connect_info::<SocketAddr>();
+    let service = router(web, role).into_make_service_with_connect_info::<SocketAddr>();
     if let Err(error) = axum::serve(listener, service).with_graceful_shutdown(stop.cancelled_owned()).await {
         tracing::error!(%error, "the console stopped");
     }
 }
 
-fn router(web: Web) -> Router {
+fn router(web: Web, role: ReplicaRole) -> Router {
     let mut router = Router::new();
-    for Endpoint { path, access, handler, .. } in endpoints() {
+    let is_served = |endpoint: &Endpoint| role != ReplicaRole::Gateway || endpoint.is_on_gateways();
+    for Endpoint { path, access, handler, .. } in endpoints().into_iter().filter(is_served) {
         let limit = if access == Access::Public { PUBLIC_BODY_BYTES } else { BODY_BYTES };
         let gate = middleware::from_fn_with_state((web.clone(), access), gate::admit);
         router = router.route(&path, handler.route_layer(gate).route_layer(DefaultBodyLimit::max(limit)));

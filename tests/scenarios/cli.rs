@@ -68,7 +68,7 @@ fn check_names_the_file_the_line_and_the_fix() {
         ),
         (
             format!("{SITE}withdraw_hook = 'http://127.0.0.1:9'\nwithdraw_hook_secret_env = 'UNSET'"),
-            "a.toml:5: the variable UNSET",
+            "a.toml:4: the variable UNSET",
         ),
         (format!("database = 'mysql://user:hunter2@127.0.0.1/db'\n{SITE}"), "a.toml:1: a database is"),
     ] {
@@ -168,7 +168,7 @@ fn every_config_in_the_docs_is_valid() {
                 "a.toml",
                 &if block.contains("[[site]]") { block.to_owned() } else { format!("{SITE}{block}") },
             );
-            let mut check = home.command(&["check", "--config", "a.toml"]);
+            let mut check = home.command(&["check", "--config", "a.toml", "--nats", "nats://127.0.0.1:1"]);
             for variable in block.split("_env = \"").skip(1) {
                 check.env(variable.split('"').next().unwrap(), "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA");
             }

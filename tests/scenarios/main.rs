@@ -1,8 +1,15 @@
 //! The real binary, as an operator and a visitor meet it.
 
 mod api;
+mod bus;
+mod chaos;
 mod cli;
 mod crashes;
+mod fleet;
 mod gate;
 mod origins;
 mod process;
+mod races;
+mod ultimate;
+mod varnish;
+mod vendors;

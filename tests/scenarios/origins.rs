@@ -1,7 +1,5 @@
 //! What takes real sockets to show: TLS, streams, tunnels and broken connections.
 
-use std::process::Command;
-
 use kit::{Daemon, Reply, Server, free_port};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -111,11 +109,7 @@ async fn large_origin_headers_are_read_and_large_visitor_headers_refused() {
 async fn an_https_origin_is_cached_only_if_its_certificate_is_trusted() {
     let (home, folder, port) = (Home::new(), Daemon::folder(), free_port());
     let at = folder.path().display();
-    let script = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem \
-                  -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE && chmod a+r *.pem";
-    assert!(
-        Command::new("sh").args(["-c", script]).current_dir(folder.path()).output().unwrap().status.success()
-    );
+    certify(folder.path());
     let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path {at}/{kind};"))
         .concat();

@@ -151,15 +151,22 @@ impl Process {
 
     /// A visit to the site: the body of a 200, or else the status.
     pub fn get(&self, path: &str) -> impl Future<Output = String> + use<> {
-        let request = self.client.get(format!("{}{path}", self.site)).header("host", "site.test");
-        async {
-            let answer = request.send().await.unwrap();
-            if answer.status() == 200 {
-                answer.text().await.unwrap()
-            } else {
-                answer.status().as_str().to_owned()
-            }
-        }
+        visit(self.client.get(format!("{}{path}", self.site)))
+    }
+
+    /// The receipt, once it is in this state.
+    pub async fn reaches(&self, receipt: &Value, state: &str) -> Value {
+        kit::eventually!(Some(self.receipt(receipt).await).filter(|now| now["state"] == state))
+    }
+
+    pub async fn outages(&self, dependency: &str) -> Vec<Value> {
+        self.list("/outages").await.into_iter().filter(|outage| outage["dependency"] == dependency).collect()
+    }
+
+    /// The status and body of `/readyz`.
+    pub async fn readiness(&self) -> (u16, Value) {
+        let answer = self.request("GET", "/readyz").send().await.unwrap();
+        (answer.status().as_u16(), answer.json().await.unwrap())
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -177,6 +184,19 @@ impl Process {
     }
 }
 
+/// The body of a 200, or else the status.
+pub async fn visit(request: RequestBuilder) -> String {
+    let answer = request.header("host", "site.test").send().await.unwrap();
+    if answer.status() == 200 { answer.text().await.unwrap() } else { answer.status().as_str().to_owned() }
+}
+
+pub fn delivery<'a>(receipt: &'a Value, target: &str) -> &'a Value {
+    let mut deliveries = receipt["deliveries"].as_array().unwrap().iter();
+    deliveries
+        .find(|delivery| delivery["target"] == target)
+        .unwrap_or_else(|| panic!("no delivery to {target}: {receipt}"))
+}
+
 /// Dropping a process is a SIGKILL.
 impl Drop for Process {
     fn drop(&mut self) {
@@ -186,4 +206,13 @@ impl Drop for Process {
             eprintln!("{}", self.log());
         }
     }
+}
+
+/// Writes `cert.pem` and `key.pem` for this machine's own names, and returns their paths.
+pub fn certify(folder: &Path) -> [String; 2] {
+    let script = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem \
+                  -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1 -addext basicConstraints=CA:FALSE \
+                  && chmod a+r *.pem";
+    assert!(Command::new("sh").args(["-c", script]).current_dir(folder).output().unwrap().status.success());
+    ["cert.pem", "key.pem"].map(|name| folder.join(name).display().to_string())
 }

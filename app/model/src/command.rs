@@ -13,6 +13,37 @@ words! {
     }
 }
 
+/// The status that a withdrawn URL answers with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "u16", into = "u16")]
+pub enum Gone {
+    #[default]
+    NotFound = 404,
+    ForGood = 410,
+    ForLegalReasons = 451,
+}
+
+impl Gone {
+    pub const ALL: [Self; 3] = [Self::NotFound, Self::ForGood, Self::ForLegalReasons];
+}
+
+impl From<Gone> for u16 {
+    fn from(gone: Gone) -> Self {
+        gone as Self
+    }
+}
+
+impl TryFrom<u16> for Gone {
+    type Error = &'static str;
+
+    fn try_from(status: u16) -> Result<Self, Self::Error> {
+        Self::ALL
+            .into_iter()
+            .find(|gone| *gone as u16 == status)
+            .ok_or("a withdrawn URL answers 404, 410 or 451")
+    }
+}
+
 /// Every change that a caller can ask for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Command {
@@ -22,6 +53,8 @@ pub enum Command {
     Restore { withdrawal: String, reason: String },
     SavePost { id: String, post: NewPost },
     DeletePost { id: String, site: Option<SiteName> },
+    RetryDeliveries { bust: String },
+    WaiveDelivery { bust: String, target: String },
     AttestStopped { replica: String },
     AddOperator(NewOperator),
     SetRole { name: String, role: Role },
@@ -58,6 +91,7 @@ pub struct NewWithdrawal {
     pub post: Option<String>,
     pub urls: Vec<String>,
     pub tags: Vec<String>,
+    pub status: Gone,
     pub reason: String,
     pub dry_run: bool,
 }
@@ -122,6 +156,8 @@ pub struct Preview {
     pub mode: Mode,
     pub post: Option<String>,
     pub title: Option<String>,
+    /// A post that has one of the URLs to block, and others that would stay up.
+    pub part_of: Option<crate::Post>,
     pub tags: Vec<String>,
     pub urls: Vec<String>,
     pub prefixes: Vec<String>,
@@ -154,6 +190,7 @@ pub struct Draft {
     pub tags: String,
     pub urls: String,
     pub prefixes: String,
+    pub status: Option<Gone>,
     pub reason: String,
 }
 
@@ -178,7 +215,15 @@ impl Draft {
                 Command::Bust(NewBust { site, tags, urls, prefixes, mode, reason, dry_run })
             }
             Action::Flush => Command::Flush(NewFlush { site, reason, dry_run }),
-            Action::Withdraw => Command::Withdraw(NewWithdrawal { site, post, urls, tags, reason, dry_run }),
+            Action::Withdraw => Command::Withdraw(NewWithdrawal {
+                site,
+                post,
+                urls,
+                tags,
+                status: self.status.unwrap_or_default(),
+                reason,
+                dry_run,
+            }),
             Action::Restore => Command::Restore { withdrawal: withdrawal.unwrap_or_default(), reason },
         }
     }

@@ -43,3 +43,19 @@ pub fn bad_cursor(cursor: &str) -> Problem {
         "Pass the `next` of the previous answer, or start again without a cursor.",
     )
 }
+
+/// One window of a list that is merged from the replicas.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Merged<T> {
+    pub items: Vec<T>,
+    pub next: Option<String>,
+    #[serde(flatten)]
+    pub coverage: Coverage,
+}
+
+/// The replicas that an answer speaks for, and those that it does not.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub answered: Vec<String>,
+    pub unanswered: Vec<String>,
+}

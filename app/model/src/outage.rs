@@ -6,7 +6,11 @@ words! {
     pub enum Dependency {
         Origin = "origin",
         Database = "database",
+        Bus = "bus",
         Target = "target",
+        Replica = "replica",
+        /// Of an Ultimate app's busts on the bus.
+        Listener = "listener",
     }
 }
 
@@ -25,6 +29,10 @@ pub struct Outage {
     pub end_unknown: bool,
     pub cause: String,
     pub failures: i64,
+    /// The busts that were accepted during it, and had to wait for it or go around it.
+    pub delayed_busts: i64,
+    /// Outages that overlap share one.
+    pub incident: crate::Seq,
 }
 
 impl Outage {

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Mode, Seq, SiteName, Time, words::words};
+use crate::{Gone, Mode, Seq, SiteName, Time, words::words};
 
 words! {
     pub enum BustKind {
@@ -18,12 +18,15 @@ words! {
         Partial = "partial",
         /// Every target acknowledged.
         Confirmed = "confirmed",
+        /// Probes found the old content gone.
+        Verified = "verified",
+        StillServed = "still_served",
     }
 }
 
 impl ReceiptState {
     pub fn is_confirmed(self) -> bool {
-        self >= Self::Confirmed
+        matches!(self, Self::Confirmed | Self::Verified)
     }
 }
 
@@ -32,6 +35,7 @@ words! {
     pub enum Layer {
         Upstream = "upstream",
         Replica = "replica",
+        Edge = "edge",
     }
 }
 
@@ -43,6 +47,14 @@ words! {
         Confirmed = "confirmed",
         /// The replica shut down, or an operator attested that it is stopped.
         Stopped = "stopped",
+        /// The replica is silent, but every page that it held has expired.
+        Expired = "expired",
+        /// The target refused in a way that retrying will not fix.
+        Failed = "failed",
+        /// Given up by an operator, or overtaken by a later message.
+        Waived = "waived",
+        /// Sent to a target that gives no acknowledgement.
+        Sent = "sent",
     }
 }
 
@@ -69,6 +81,10 @@ pub struct Receipt {
     /// What the replicas removed or marked. `null` until the first of them has counted.
     pub pages: Option<Pages>,
     pub deliveries: Vec<Delivery>,
+    /// What the latest probes found.
+    pub verification: Option<Verification>,
+    /// On a withdrawal: the status that its URLs answer with.
+    pub status: Option<Gone>,
     /// On a restore: the withdrawal that it ends.
     pub restores: Option<String>,
     /// On a withdrawal that has ended: its restore.
@@ -89,6 +105,8 @@ pub struct Delivery {
     pub target: String,
     pub state: DeliveryState,
     pub attempts: i64,
+    /// The attempts that succeeded: one for each batch, and an edge is purged twice.
+    pub calls: i64,
     pub acknowledged_at: Option<Time>,
     /// The last error, or why no acknowledgement is needed.
     pub note: Option<String>,
@@ -126,4 +144,36 @@ impl Pages {
         self.unmatched_urls.retain(|url| unmatched.contains(url));
         self
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verification {
+    /// Counts from 1. Each round that finds old content is followed by another purge.
+    pub round: i64,
+    pub is_final: bool,
+    /// The innermost layer in which old content was found.
+    pub still_served_by: Option<Layer>,
+    pub probes: Vec<Probe>,
+    pub not_checked: Vec<String>,
+}
+
+words! {
+    pub enum Finding {
+        Gone = "gone",
+        Unknown = "unknown",
+        StillServed = "still_served",
+    }
+}
+
+/// One URL, as seen from one vantage point.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    pub vantage: String,
+    pub layer: Layer,
+    pub url: String,
+    pub at: Time,
+    pub status: Option<u16>,
+    pub cache_headers: Vec<String>,
+    pub finding: Finding,
+    pub detail: String,
 }

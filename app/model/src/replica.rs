@@ -11,12 +11,28 @@ words! {
     }
 }
 
+words! {
+    #[derive(Default)]
+    pub enum ReplicaRole {
+        #[default]
+        Both = "both",
+        Gateway = "gateway",
+        /// It serves no pages, so no receipt waits for it.
+        Console = "console",
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Replica {
     pub id: String,
     pub name: String,
     pub state: ReplicaState,
+    pub role: ReplicaRole,
     pub version: String,
+    /// A digest of its sites' rules and targets.
+    pub config: String,
+    /// Its config is not the one that most running replicas have.
+    pub has_drifted: bool,
     pub booted_at: Time,
     pub heard_at: Time,
     /// The last event that it acknowledged.

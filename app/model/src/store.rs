@@ -49,7 +49,7 @@ impl Unstored {
             Self::VaryStar => "The answer has Vary: *.",
             Self::Status => "Answers with this status are not stored.",
             Self::NoLifetime => "The origin gave no lifetime. Set --ttl, or a route's ttl.",
-            Self::Stream => "The answer is an event stream.",
+            Self::Stream => "The answer is an event stream, or was still flowing after origin_timeout.",
             Self::TooLarge => "The page is larger than 16 MiB, or than a quarter of the store.",
             Self::Tags => "The page has over 4,096 tags, or one that is too long or unreadable.",
             Self::Busy => "Too many bytes were being fetched at once.",
@@ -72,8 +72,11 @@ words! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TagRow {
     pub tag: String,
+    /// On the replica that holds the most.
     pub pages: u64,
     pub bytes: u64,
+    /// Each replica that has the tag, with its number of pages.
+    pub replicas: Vec<(String, u64)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,9 +94,13 @@ pub struct PageRow {
     pub bytes: u64,
     pub hits: u64,
     pub stamp: Seq,
+    /// Its place in the list, and the cursor of the rows after it.
+    pub position: String,
+    /// The replicas that hold it.
+    pub replicas: Vec<String>,
 }
 
-/// One site on this replica, counted since it started.
+/// One site, counted since each replica started. Sizes are those of the replica that holds most.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SiteUsage {
     pub site: SiteName,
@@ -105,6 +112,7 @@ pub struct SiteUsage {
     pub unstored: Vec<UnstoredRow>,
     /// Invalidations by unsafe methods, which are counted and not recorded.
     pub local_invalidations: u64,
+    pub coverage: crate::Coverage,
 }
 
 impl SiteUsage {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, BustKind, Caller, Draft, Listing, Outage, PageRow, Post, Preview, Problem, Range, Receipt,
-    ReceiptState, Replica, RouteUsage, SiteName, SiteUsage, Snapshot, TagRow, Time, Timeline,
+    Access, BustKind, Caller, Draft, Listing, Merged, Outage, PageRow, Post, Preview, Problem, Range,
+    Receipt, ReceiptState, Replica, RouteUsage, SiteName, SiteUsage, Snapshot, TagRow, Time, Timeline,
 };
 
 pub trait View: Into<Query> + Clone + PartialEq + Send + Sync + 'static {
@@ -104,9 +104,10 @@ pub struct Overview {
     /// Why this replica has stopped following the ledger, if it has.
     pub halted: Option<String>,
     pub unsettled: Listing<Receipt>,
+    /// Of the last day, and not since restored.
+    pub still_served: Vec<Receipt>,
     pub recent: Vec<Receipt>,
     pub sites: Vec<SiteUsage>,
-    pub store_size: u64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -117,6 +118,8 @@ pub struct BustsQuery {
     pub actor: Option<String>,
     pub kind: Option<BustKind>,
     pub state: Option<ReceiptState>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
     pub cursor: Option<String>,
     pub limit: Option<usize>,
 }
@@ -178,8 +181,8 @@ pub struct StoreContents {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum StoreRows {
-    Tags(Listing<TagRow>),
-    Pages(Listing<PageRow>),
+    Tags(Merged<TagRow>),
+    Pages(Merged<PageRow>),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -22,12 +22,13 @@ pub fn OutageTable(outages: Vec<Outage>) -> impl IntoView {
             view! { <When at=outage.started_at /> },
             length,
             format::count(outage.failures),
+            format::count(outage.delayed_busts),
             outage.cause,
         ]
     };
     view! {
         <Table
-            columns=&["Dependency", "State", "Replica", "Began", "#Lasted", "#Failures", "Cause"]
+            columns=&["Dependency", "State", "Replica", "Began", "#Lasted", "#Failures", "#Busts delayed", "Cause"]
             rows=outages.into_iter().map(row).collect()
             empty=|| "No outage was recorded in this range."
         />

@@ -23,9 +23,10 @@ pub fn ReceiptBadge(state: ReceiptState) -> impl IntoView {
     let tone = match state {
         ReceiptState::Pending => Tone::Info,
         ReceiptState::Partial => Tone::Warn,
-        ReceiptState::Confirmed => Tone::Good,
+        ReceiptState::Confirmed | ReceiptState::Verified => Tone::Good,
+        ReceiptState::StillServed => Tone::Bad,
     };
-    view! { <Badge tone word=state.as_str() /> }
+    view! { <Badge tone word=state.as_str().replace('_', " ") /> }
 }
 
 /// The first `most` things that a bust names.

@@ -2,7 +2,7 @@
 //! its receipt.
 
 use leptos::prelude::*;
-use model::{Action, Composed, Draft, Preview, Role, SiteName};
+use model::{Action, Composed, Draft, Gone, Preview, Role, SiteName};
 
 use crate::{
     components::{
@@ -56,7 +56,7 @@ fn about(action: Action) -> &'static str {
         Action::Flush => {
             "Deletes every page of the site. The origin takes all requests until the store has refilled."
         }
-        Action::Withdraw => "Blocks URLs with a 404, whatever the origin says, until they are restored.",
+        Action::Withdraw => "Blocks URLs, whatever the origin says, until they are restored.",
         Action::Restore => {
             "Lifts a withdrawal, and purges its pages so that they come from the origin again."
         }
@@ -101,7 +101,24 @@ fn editor(draft: Draft, site: SiteName) -> AnyView {
 }
 
 fn confirm(draft: Draft, preview: Preview) -> AnyView {
-    let Preview { site, urls, tags, prefixes, pages, stored, warnings, post, .. } = preview;
+    let Preview { site, urls, tags, prefixes, pages, stored, warnings, post, part_of, .. } = preview;
+    let whole_post = part_of.map(|post| {
+        let href = paths::preview(Action::Withdraw, &site, Draft { post: Some(post.id), ..Draft::default() });
+        view! {
+            <Notice tone=Tone::Warn>
+                {format!("This is part of the post “{}”, which has {}. ", post.title, format::counted(post.urls.len(), "URL"))}
+                <a href=href>"Withdraw the whole post."</a>
+            </Notice>
+        }
+    });
+    let status = (draft.action == Action::Withdraw).then(|| {
+        let code = |status: Gone| u16::from(status).to_string();
+        view! {
+            <Field label="Answer with" hint="404 Not Found, 410 Gone, or 451 Unavailable For Legal Reasons.">
+                <Select name="status" options=Gone::ALL.map(code).into() chosen=draft.status.map(code) />
+            </Field>
+        }
+    });
     let things = if post.is_some() { "post".to_owned() } else { format::counted(urls.len(), "URL") };
     let (urls_label, button, class) = match draft.action {
         Action::Purge => ("URLs", format!("Purge {}", format::counted(pages.count, "page")), "danger"),
@@ -119,15 +136,13 @@ fn confirm(draft: Draft, preview: Preview) -> AnyView {
     .filter(|(_, count, _)| *count > 0)
     .map(|(label, _, links)| view! { <Fact label>{links}</Fact> })
     .collect();
-    let title = format!(
-        "Reaches {} of {} on this replica",
-        format::count(pages.count),
-        format::counted(stored, "stored page")
-    );
+    let title =
+        format!("Reaches {} of {}", format::count(pages.count), format::counted(stored, "stored page"));
     let Draft { action, post, withdrawal, tags, urls, prefixes, reason, .. } = draft;
     let site_name = site.to_string();
     view! {
         {warnings.into_iter().map(|warning| view! { <Notice tone=Tone::Warn>{warning}</Notice> }).collect_view()}
+        {whole_post}
         <Panel title>
             {(!names.is_empty()).then(|| view! { <dl class="facts">{names}</dl> })}
             <PageSample site pages />
@@ -144,6 +159,7 @@ fn confirm(draft: Draft, preview: Preview) -> AnyView {
             <Field label="Reason" hint="It goes on the receipt, beside your name.">
                 <input name="reason" value=reason required maxlength="2000" autocomplete="off" />
             </Field>
+            {status}
             <div class="buttons"><Submit role=Role::Operator label=button class /></div>
         </form>
     }

@@ -10,7 +10,9 @@ use crate::{
 pub fn OverviewPage() -> impl IntoView {
     page(from_address::<OverviewQuery>(), Refresh::Live, |_, overview| {
         let verdict = verdict(&overview);
-        let Overview { open_outages, unsettled, recent, sites, store_size, .. } = overview;
+        let Overview { open_outages, unsettled, recent, sites, still_served, .. } = overview;
+        let still_served = (!still_served.is_empty())
+            .then(|| view! { <Panel title="Still served"><ReceiptTable receipts=still_served empty=|| () /></Panel> });
         let outages = (!open_outages.is_empty()).then(|| {
             let aside = view! { <a href="/outages">"Timeline"</a> }.into_any();
             view! { <Panel title="Open outages" aside><OutageTable outages=open_outages /></Panel> }
@@ -25,9 +27,10 @@ pub fn OverviewPage() -> impl IntoView {
                 <ActionLink href="/purge".to_owned() label="Purge" class="primary" />
             </Heading>
             {verdict}
+            {still_served}
             {outages}
             {unsettled}
-            {sites.into_iter().map(|site| usage(site, store_size)).collect_view()}
+            {sites.into_iter().map(usage).collect_view()}
             <Panel title="Latest busts" aside=view! { <a href="/busts">"All busts"</a> }.into_any()>
                 <ReceiptTable
                     receipts=recent
@@ -43,7 +46,15 @@ pub fn OverviewPage() -> impl IntoView {
 fn verdict(overview: &Overview) -> AnyView {
     let mut wrongs: Vec<String> = Vec::new();
     wrongs.extend(overview.halted.iter().map(|why| format!("This replica has stopped storing pages. {why}")));
-    let mut down: Vec<String> = overview.open_outages.iter().map(|outage| outage.subject()).collect();
+    if !overview.still_served.is_empty() {
+        wrongs.push(format!(
+            "Probes found old content after {}.",
+            format::counted(overview.still_served.len(), "bust")
+        ));
+    }
+    let of_dependencies =
+        overview.open_outages.iter().filter(|outage| outage.dependency != model::Dependency::Replica);
+    let mut down: Vec<String> = of_dependencies.map(|outage| outage.subject()).collect();
     down.sort();
     down.dedup();
     wrongs.extend(down.iter().map(|subject| format!("The {subject} is failing.")));
@@ -68,21 +79,21 @@ fn verdict(overview: &Overview) -> AnyView {
         }
         (true, true) => (
             Tone::Quiet,
-            "No request has reached this replica yet.".to_owned(),
+            "No request has reached the gateway yet.".to_owned(),
             "Send visitors to the gateway's address, and their pages will show here.".to_owned(),
         ),
     };
     view! { <div class="verdict"><Notice tone><strong>{headline}</strong>" "<span>{rest}</span></Notice></div> }.into_any()
 }
 
-fn usage(site: SiteUsage, store_size: u64) -> AnyView {
+fn usage(site: SiteUsage) -> AnyView {
     let from_store = site.count(Served::Hit) + site.count(Served::Stale);
     let to_origin = site.count(Served::Miss) + site.count(Served::Bypass);
     let (requests, errors, blocked) =
         (site.requests(), site.count(Served::Error), site.count(Served::Blocked));
     let stale = site.count(Served::Stale);
     let aside =
-        view! { <span>{format!("{} · this replica, since it started", site.origin)}</span> }.into_any();
+        view! { <span>{format!("{} · {}, since each started", site.origin, format::counted(site.coverage.answered.len(), "replica"))}</span> }.into_any();
     view! {
         <Panel title=site.site.to_string() aside>
             <dl class="stats">
@@ -93,7 +104,7 @@ fn usage(site: SiteUsage, store_size: u64) -> AnyView {
                 <Stat
                     label="Pages"
                     value=format::count(site.pages)
-                    note=format!("{} of {}", format::bytes(site.bytes), format::bytes(store_size))
+                    note=format::bytes(site.bytes)
                 />
             </dl>
         </Panel>

@@ -1,14 +1,16 @@
+mod deliveries;
+mod verification;
+
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 use model::{
-    BustKind, BustsQuery, Deadline, Delivery, DeliveryState, Layer, Mode, Receipt, ReceiptQuery,
-    ReceiptState, Time,
+    BustKind, BustsQuery, Deadline, Delivery, DeliveryState, Mode, Receipt, ReceiptQuery, ReceiptState,
 };
 
 use crate::{
-    components::{ActionLink, Heading, PageSample, ReceiptBadge, Refresh, Selected, When, frame, page, verb},
+    components::{ActionLink, Heading, PageSample, ReceiptBadge, Refresh, Selected, When, page, verb},
     paths,
-    ui::{Badge, Copyable, Fact, Notice, Panel, Table, Tone, cells, format},
+    ui::{Copyable, Fact, Notice, Panel, Tone, format},
 };
 
 #[component]
@@ -25,7 +27,8 @@ pub fn ReceiptPage() -> impl IntoView {
             <Heading title>{restore}</Heading>
             {verdict(&receipt)}
             {facts(receipt.clone())}
-            {deliveries(&receipt)}
+            {deliveries::waterfall(&receipt)}
+            {receipt.verification.clone().map(|found| verification::panel(&receipt.site, found))}
             {pages(receipt)}
         }
         .into_any()
@@ -33,7 +36,19 @@ pub fn ReceiptPage() -> impl IntoView {
 }
 
 fn verdict(receipt: &Receipt) -> AnyView {
-    let (tone, headline, rest) = if receipt.state == ReceiptState::Confirmed {
+    let found = receipt
+        .verification
+        .as_ref()
+        .filter(|_| receipt.state == ReceiptState::StillServed && receipt.restored_by.is_none());
+    let (tone, headline, rest) = if let Some(found) = found {
+        let layer = found.still_served_by.map_or("a", |layer| layer.as_str());
+        let next = if found.is_final {
+            "Purging again did not help: see the probes below."
+        } else {
+            "It is being purged again."
+        };
+        (Tone::Bad, format!("Old content is still served by the {layer} layer."), next.to_owned())
+    } else if receipt.confirmed_at.is_some() {
         let meaning = match (receipt.kind, receipt.mode) {
             (BustKind::Withdrawal, _) if receipt.restored_by.is_some() => "It has since been restored.",
             (BustKind::Withdrawal, _) => {
@@ -47,12 +62,17 @@ fn verdict(receipt: &Receipt) -> AnyView {
         };
         (
             Tone::Good,
-            format!("Confirmed in {}.", format::duration(receipt.duration_ms.unwrap_or(0))),
+            format!(
+                "Confirmed in {}{}.",
+                format::duration(receipt.duration_ms.unwrap_or(0)),
+                if receipt.state == ReceiptState::Verified { ", and verified by probes" } else { "" }
+            ),
             meaning.to_owned(),
         )
     } else {
-        let awaited =
-            |delivery: &&Delivery| matches!(delivery.state, DeliveryState::Late | DeliveryState::Retrying);
+        let awaited = |delivery: &&Delivery| {
+            matches!(delivery.state, DeliveryState::Late | DeliveryState::Retrying | DeliveryState::Failed)
+        };
         let late: Vec<&str> =
             receipt.deliveries.iter().filter(awaited).map(|delivery| delivery.target.as_str()).collect();
         let until = match receipt.old_content_until {
@@ -89,60 +109,12 @@ fn facts(receipt: Receipt) -> AnyView {
                 <Fact label="Site">{name}</Fact>
                 {post}
                 <Fact label="Names"><Selected site urls prefixes tags most=200 /></Fact>
+                {receipt.status.map(|status| view! { <Fact label="Answers">{u16::from(status)}</Fact> })}
                 {related("Restores", receipt.restores)}
                 {related("Restored by", receipt.restored_by)}
                 <Fact label="Id"><Copyable text=id /></Fact>
             </dl>
         </section>
-    }
-    .into_any()
-}
-
-/// A waterfall: each layer's bars begin where the layer inside it ended.
-fn deliveries(receipt: &Receipt) -> AnyView {
-    let (began, ended) = (receipt.accepted_at, receipt.confirmed_at.unwrap_or(frame().now));
-    let since_start = |time: Time| (time - began).num_milliseconds().max(0);
-    let percent = |time: Time| (since_start(time) * 100 / since_start(ended).max(1)).min(100);
-    let start_of = |layer: Layer| {
-        let inner = receipt.deliveries.iter().filter(|delivery| delivery.layer < layer);
-        inner.map(|delivery| delivery.acknowledged_at.unwrap_or(ended)).max().unwrap_or(began)
-    };
-    let row = |delivery: &Delivery| {
-        let tone = match delivery.state {
-            DeliveryState::Confirmed => Tone::Good,
-            DeliveryState::Pending => Tone::Info,
-            DeliveryState::Late | DeliveryState::Retrying => Tone::Warn,
-            DeliveryState::Stopped => Tone::Quiet,
-        };
-        let end = percent(delivery.acknowledged_at.unwrap_or(ended)).max(1);
-        let start = percent(start_of(delivery.layer)).min(end - 1);
-        let note = delivery.note.clone().map(|note| match delivery.state {
-            DeliveryState::Confirmed if delivery.attempts > 1 => {
-                format!("After {} attempts. Last error: {note}", delivery.attempts)
-            }
-            DeliveryState::Retrying => format!("Attempt {}: {note}", delivery.attempts),
-            _ => note,
-        });
-        let next_try = (delivery.next_try_at.filter(|_| delivery.state == DeliveryState::Retrying))
-            .map(|at| view! { <span class="reason">"Next try "<When at /></span> });
-        cells![
-            view! { <strong>{delivery.target.clone()}</strong><span class="reason">{note}</span>{next_try} },
-            delivery.layer.as_str(),
-            view! { <Badge tone word=delivery.state.as_str() /> },
-            view! {
-                <svg class=format!("span {}", tone.class()) aria-hidden="true">
-                    <rect x=format!("{start}%") width=format!("{}%", end - start) height="100%" rx="2" />
-                </svg>
-            },
-            delivery.acknowledged_at.map_or("–".to_owned(), |at| format::duration(since_start(at))),
-            delivery.pages.map_or("–".to_owned(), format::count),
-        ]
-    };
-    let rows = receipt.deliveries.iter().map(row).collect();
-    view! {
-        <Panel title="Deliveries" aside="From the inside out".into_any()>
-            <Table columns=&["Target", "Layer", "State", "Time", "#After", "#Pages"] rows empty=|| "No replica was running." />
-        </Panel>
     }
     .into_any()
 }

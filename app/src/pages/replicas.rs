@@ -14,7 +14,7 @@ pub fn ReplicasPage() -> impl IntoView {
             <Heading title="Replicas" about="A bust is confirmed once every replica on the roster has acknowledged it." />
             <section class="panel">
                 <Table
-                    columns=&["Replica", "State", "Version", "Started", "Heard", "#Cursor", "#Busts behind", "#Store", "Actions"]
+                    columns=&["Replica", "State", "Role", "Version", "Config", "Started", "Heard", "#Cursor", "#Busts behind", "#Store", "Actions"]
                     rows=replicas.into_iter().map(row).collect()
                     empty=|| "No replica is running."
                 />
@@ -46,7 +46,9 @@ fn row(replica: Replica) -> Vec<AnyView> {
     cells![
         view! { <strong>{replica.name}</strong><span class="reason">{replica.id}</span> },
         view! { <Badge tone word=replica.state.as_str() /> },
+        replica.role.as_str(),
         replica.version,
+        view! { <code>{replica.config}</code>" "{replica.has_drifted.then(|| view! { <Badge tone=Tone::Warn word="drifted" /> })} },
         view! { <When at=replica.booted_at /> },
         view! { <When at=replica.heard_at /> },
         replica.cursor.to_string(),

@@ -2,7 +2,7 @@ use leptos::prelude::*;
 use model::{Mode, RouteUsage, Routes, RoutesQuery, UnstoredRow};
 
 use crate::{
-    components::{Heading, Refresh, SiteTabs, from_address, page, some_of},
+    components::{Heading, Refresh, SiteTabs, Unanswered, from_address, page, some_of},
     ui::{Badge, Panel, Table, Tone, cells, format},
 };
 
@@ -25,8 +25,9 @@ pub fn RoutesPage() -> impl IntoView {
         let invalidations =
             format!("{} by unsafe methods", format::counted(usage.local_invalidations, "local invalidation"));
         view! {
-            <Heading title="Routes" about="The cache rules in effect, and what they did on this replica since it started." />
+            <Heading title="Routes" about="The cache rules in effect, and what they did since each replica started." />
             <SiteTabs path="/routes" current=usage.site />
+            <Unanswered coverage=usage.coverage />
             <section class="panel">
                 <Table columns=&["Path", "Ttl", "Max stale", "On a stale bust", "Tags", "Query", "#Stored"] rows=routes empty=|| () />
             </section>

@@ -1,10 +1,13 @@
 use leptos::prelude::*;
 use model::{
-    Action, Draft, PageRow, PageState, SiteName, StoreContents, StoreQuery, StoreRows, StoreTab, TagRow,
+    Action, Draft, Merged, PageRow, PageState, SiteName, StoreContents, StoreQuery, StoreRows, StoreTab,
+    TagRow,
 };
 
 use crate::{
-    components::{ActionLink, Heading, Refresh, SiteTabs, from_address, page, tag_link, tag_links, url_link},
+    components::{
+        ActionLink, Heading, Refresh, SiteTabs, Unanswered, from_address, page, tag_link, tag_links, url_link,
+    },
     paths,
     ui::{Badge, Field, Hidden, Pager, Table, Tabs, Tone, cells, format},
 };
@@ -14,10 +17,14 @@ pub fn StorePage() -> impl IntoView {
     page(from_address::<StoreQuery>(), Refresh::Live, |query, StoreContents { usage, rows }| {
         let site = usage.site;
         let is_searching = query.prefix.is_some() || query.tag.is_some();
-        let (shown, next, table) = match rows {
-            StoreRows::Tags(tags) => (StoreTab::Tags, tags.next, tag_table(&site, tags.items, is_searching)),
-            StoreRows::Pages(pages) => {
-                (StoreTab::Pages, pages.next, page_table(&site, pages.items, is_searching))
+        let (shown, next, coverage, table) = match rows {
+            StoreRows::Tags(Merged { items, next, coverage }) => {
+                let table = tag_table(&site, items, &coverage.answered, is_searching);
+                (StoreTab::Tags, next, coverage, table)
+            }
+            StoreRows::Pages(Merged { items, next, coverage }) => {
+                let table = page_table(&site, items, &coverage.answered, is_searching);
+                (StoreTab::Pages, next, coverage, table)
             }
         };
         let at =
@@ -40,7 +47,8 @@ pub fn StorePage() -> impl IntoView {
             }
         };
         let about = format!(
-            "This replica holds {} of {site}, in {}.",
+            "{} holds {} of {site}, in {}.",
+            if coverage.answered.len() > 1 { "The fullest replica" } else { "The store" },
             format::counted(usage.pages, "page"),
             format::bytes(usage.bytes)
         );
@@ -48,6 +56,7 @@ pub fn StorePage() -> impl IntoView {
         view! {
             <Heading title about>{action}</Heading>
             <SiteTabs path="/store" current=site.clone() />
+            <Unanswered coverage />
             <div class="toolbar">
                 <Tabs label="Contents" tabs />
                 <form class="filters" method="get" action="/store">
@@ -69,10 +78,26 @@ fn purge_tag(site: &SiteName, tag: &str) -> String {
     paths::preview(Action::Purge, site, Draft { tags: tag.to_owned(), ..Draft::default() })
 }
 
-fn tag_table(site: &SiteName, tags: Vec<TagRow>, is_searching: bool) -> AnyView {
-    let row = |TagRow { tag, pages, bytes }| {
+/// Names the replicas only where they differ.
+fn holders(is_even: bool, each: impl Iterator<Item = String>, fleet: &[String]) -> AnyView {
+    let text = match fleet {
+        [only] => only.clone(),
+        _ if is_even => format!("all {}", fleet.len()),
+        _ => each.collect::<Vec<_>>().join(", "),
+    };
+    view! { <a class="plain" href="/replicas">{text}</a> }.into_any()
+}
+
+fn tag_table(site: &SiteName, tags: Vec<TagRow>, fleet: &[String], is_searching: bool) -> AnyView {
+    let row = |TagRow { tag, pages, bytes, replicas }| {
+        let is_even = replicas.len() == fleet.len() && replicas.iter().all(|(_, own)| *own == pages);
         cells![
             tag_link(site, &tag),
+            holders(
+                is_even,
+                replicas.iter().map(|(name, pages)| format!("{name}: {}", format::count(*pages))),
+                fleet
+            ),
             format::count(pages),
             format::bytes(bytes),
             view! { <ActionLink href=purge_tag(site, &tag) label="Purge" name=format!("Purge {tag}") class="small" /> },
@@ -83,10 +108,10 @@ fn tag_table(site: &SiteName, tags: Vec<TagRow>, is_searching: bool) -> AnyView 
     } else {
         "No stored page has a tag. Send a Surrogate-Key or Cache-Tag header, or give a route tags."
     };
-    view! { <Table columns=&["Tag", "#Pages", "#Size", "Actions"] rows=tags.into_iter().map(row).collect() empty=move || empty /> }.into_any()
+    view! { <Table columns=&["Tag", "Replicas", "#Pages", "#Size", "Actions"] rows=tags.into_iter().map(row).collect() empty=move || empty /> }.into_any()
 }
 
-fn page_table(site: &SiteName, pages: Vec<PageRow>, is_searching: bool) -> AnyView {
+fn page_table(site: &SiteName, pages: Vec<PageRow>, fleet: &[String], is_searching: bool) -> AnyView {
     let row = |page: PageRow| {
         let tone = match page.state {
             PageState::Fresh => Tone::Good,
@@ -102,6 +127,7 @@ fn page_table(site: &SiteName, pages: Vec<PageRow>, is_searching: bool) -> AnyVi
             view! { {url_link(site, &page.url)}<span class="reason">{details}</span> },
             view! { <Badge tone word=page.state.as_str() /> },
             tag_links(site, &page.tags, 4),
+            holders(page.replicas.len() == fleet.len(), page.replicas.into_iter(), fleet),
             format!("{} of {}", format::seconds(page.age_seconds), format::seconds(page.ttl_seconds)),
             format::bytes(page.bytes),
             format::count(page.hits),
@@ -116,6 +142,6 @@ fn page_table(site: &SiteName, pages: Vec<PageRow>, is_searching: bool) -> AnyVi
         }
     };
     let rows = pages.into_iter().map(row).collect();
-    view! { <Table columns=&["Page", "State", "Tags", "#Age", "#Size", "#Hits", "Actions"] rows empty /> }
+    view! { <Table columns=&["Page", "State", "Tags", "Replicas", "#Age", "#Size", "#Hits", "Actions"] rows empty /> }
         .into_any()
 }

@@ -10,8 +10,7 @@ pub(crate) use preview::texts;
 
 use std::{sync::Arc, time::Duration};
 
-use isr::{Rules, Selection, Site, diff_routes};
-use model::{Pages, Seq, SiteName};
+use model::{BustKind, Caller, Code, Pages, Problem, Seq};
 
 use crate::{
     Control, Error, Result,
@@ -30,11 +29,11 @@ pub(crate) async fn record(control: &Control, tx: &mut Tx, actor: &str, bust: Bu
     // With part of the hash in it, an id names no other bust after a backup is restored.
     let id = format!("{seq}-{}", &tx.head.hash[..8]);
     let hook_lane = withdrawals::record(tx, seq, &bust).await?;
-    let upstream = deliveries::queue(control, tx, seq, &bust.site, hook_lane).await?;
+    let queued = deliveries::queue(control, tx, seq, &bust, hook_lane).await?;
     let now = tx.millis();
     sqlx::query(
-        "INSERT INTO busts (seq, id, site, kind, actor, at, fence_seq, upstream_left, late_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $1, $7, $8)",
+        "INSERT INTO busts (seq, id, site, kind, actor, at, fence_seq, fence_at, upstream_left, edges_left, expires, late_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $1, $6, $7, $8, $9, $10)",
     )
     .bind(seq.0)
     .bind(id)
@@ -42,7 +41,7 @@ pub(crate) async fn record(control: &Control, tx: &mut Tx, actor: &str, bust: Bu
     .bind(bust.kind.as_str())
     .bind(actor)
     .bind(now)
-    .bind(upstream)
+    .bind(queued.upstream).bind(queued.edges).bind(i64::from(bust.kind != BustKind::Withdrawal && bust.withdrawal.is_none()))
     .bind(now + PATIENCE.as_millis() as i64)
     .execute(tx.sql())
     .await?;
@@ -62,6 +61,34 @@ pub(crate) fn from_body(body: &str) -> Result<Bust> {
         Event::Bust(bust) => Ok(bust),
         other => Err(Error::Unreadable(format!("expected a bust, found an event about {}", other.topic()))),
     }
+}
+
+pub(crate) async fn at(connection: &mut Connection, seq: Seq) -> Result<Bust> {
+    from_body(
+        &sqlx::query_scalar::<_, String>("SELECT body FROM events WHERE seq = $1")
+            .bind(seq.0)
+            .fetch_one(connection)
+            .await?,
+    )
+}
+
+pub(crate) fn no_receipt(id: &str) -> Problem {
+    Code::NotFound
+        .because(format!("There is no receipt with the id {id:?}."), "Find it in the list of busts.")
+}
+
+/// The bust with this receipt id, if the caller may know of it.
+pub(crate) async fn find(connection: &mut Connection, caller: &Caller, id: &str) -> Result<(Seq, Bust)> {
+    let seq = seq_of(id).ok_or_else(|| no_receipt(id))?;
+    let body: Option<String> = sqlx::query_scalar(
+        "SELECT e.body FROM busts b JOIN events e ON e.seq = b.seq WHERE b.seq = $1 AND b.id = $2",
+    )
+    .bind(seq.0)
+    .bind(id)
+    .fetch_optional(connection)
+    .await?;
+    let bust = body.as_deref().map(from_body).transpose()?.filter(|bust| caller.reaches(&bust.site));
+    Ok((seq, bust.ok_or_else(|| no_receipt(id))?))
 }
 
 /// The `seq` in a receipt's id.
@@ -111,7 +138,7 @@ pub(crate) fn record_group_invalidations(control: &Arc<Control>) {
 impl Control {
     /// Records a bust of the server's own, however long the database is away, and waits until this
     /// replica has applied it.
-    async fn record_until_done(self: &Arc<Self>, actor: &str, cause: Option<Event>, bust: Bust) {
+    pub(crate) async fn record_until_done(self: &Arc<Self>, actor: &str, cause: Option<Event>, bust: Bust) {
         loop {
             let (control, actor, cause, bust) = (self.clone(), actor.to_owned(), cause.clone(), bust.clone());
             let recorded = self.ledger.write(move |tx| {
@@ -131,44 +158,4 @@ impl Control {
             }
         }
     }
-
-    /// Gives a site new rules, records what changed, and purges the pages that it affects.
-    pub async fn change_rules(self: &Arc<Self>, name: &SiteName, rules: Rules) -> Vec<String> {
-        let Some(site) = self.gateway.site(name) else { return Vec::new() };
-        let (changes, selection) = compare(site, &rules);
-        if changes.is_empty() {
-            return changes;
-        }
-        site.replace_rules(rules);
-        let bust = Bust::purge(name, selection, changes.join("; "));
-        let cause = Event::RulesChanged { site: name.clone(), changes: changes.clone() };
-        self.record_until_done(&format!("config:{}", self.settings.replica), Some(cause), bust).await;
-        changes
-    }
-}
-
-fn compare(site: &Site, new: &Rules) -> (Vec<String>, Selection) {
-    let old = site.rules();
-    let routes = diff_routes(&old.routes.manifest(), &new.routes.manifest());
-    let mut selection = Selection::default();
-    for reach in routes.iter().map(|change| change.reach()) {
-        if !selection.prefixes.contains(&reach) {
-            selection.prefixes.push(reach);
-        }
-    }
-    let mut changes: Vec<String> = routes.iter().map(ToString::to_string).collect();
-    for (key, changed) in [
-        ("origin", old.origin != new.origin),
-        ("keep_host", old.keep_host != new.keep_host),
-        ("ignore_cookies", old.ignore_cookies != new.ignore_cookies),
-        ("bypass_cookies", old.bypass_cookies != new.bypass_cookies),
-        ("hosts", old.hosts != new.hosts),
-        ("origin_timeout", old.origin_timeout != new.origin_timeout),
-    ] {
-        if changed {
-            changes.push(format!("{key} changed"));
-            selection = Selection::whole_site();
-        }
-    }
-    (changes, selection)
 }

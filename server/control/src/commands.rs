@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Control, Result,
     access::{self, operators, tokens},
-    busts, input,
+    busts, deliveries, input,
     ledger::Tx,
     posts, replicas,
     secret::digest,
+    verification,
 };
 
 const OUTCOME_LIFETIME: TimeDelta = TimeDelta::hours(24);
@@ -47,6 +48,8 @@ fn role_needed(caller: &Caller, command: &Command) -> Role {
         | Command::Restore { .. }
         | Command::SavePost { .. }
         | Command::DeletePost { .. }
+        | Command::RetryDeliveries { .. }
+        | Command::WaiveDelivery { .. }
         | Command::AttestStopped { .. } => Role::Operator,
         Command::AddOperator(_)
         | Command::SetRole { .. }
@@ -114,7 +117,15 @@ impl Control {
         match command {
             Command::Bust(_) | Command::Flush(_) | Command::Withdraw(_) | Command::Restore { .. } => {
                 let plan = self.plan(tx.sql(), caller, &command).await?;
-                return Ok(Applied::Bust(busts::record(self, tx, actor, plan.bust).await?));
+                let seq = busts::record(self, tx, actor, plan.bust.clone()).await?;
+                verification::queue(self, tx, seq, &plan.bust).await?;
+                return Ok(Applied::Bust(seq));
+            }
+            Command::RetryDeliveries { bust } => {
+                return Ok(Applied::Bust(deliveries::retry(tx, caller, &bust).await?));
+            }
+            Command::WaiveDelivery { bust, target } => {
+                return Ok(Applied::Bust(deliveries::waive(tx, caller, &bust, &target).await?));
             }
             Command::SavePost { id, post } => {
                 return Ok(Applied::Post(posts::save(self, tx, caller, &id, post).await?));

@@ -12,6 +12,7 @@ use sqlx::{
     any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
     migrate::{MigrateError, Migrator},
 };
+use tokio::sync::OnceCell;
 use url::Url;
 
 use crate::{Error, Result, StartError};
@@ -93,6 +94,7 @@ struct Inner {
     options: AnyConnectOptions,
     pools: RwLock<Pools>,
     health: Arc<Health>,
+    migrated: OnceCell<()>,
 }
 
 #[derive(Clone)]
@@ -125,31 +127,40 @@ impl Pools {
 }
 
 impl Database {
-    pub async fn open(url: &DatabaseUrl) -> Result<Self, StartError> {
+    /// Connects to nothing yet. Call [`Self::migrate`] before any query.
+    pub fn new(url: &DatabaseUrl, impact: Impact) -> Result<Self, StartError> {
         sqlx::any::install_default_drivers();
         let options = AnyConnectOptions::from_url(&url.0)
             .map_err(|cause| StartError::Database { url: url.to_string(), cause: cause.to_string() })?
             .disable_statement_logging();
-        let database = Self(Arc::new(Inner {
+        Ok(Self(Arc::new(Inner {
             pools: RwLock::new(Pools::new(&options, url.is_sqlite())),
             url: url.clone(),
             options,
-            health: Arc::new(Health::new("the database".to_owned(), Impact::Degraded)),
-        }));
-        database.migrate().await?;
-        Ok(database)
+            health: Arc::new(Health::new("the database".to_owned(), impact)),
+            migrated: OnceCell::new(),
+        })))
     }
 
-    async fn migrate(&self) -> Result<(), StartError> {
+    pub fn url(&self) -> &DatabaseUrl {
+        &self.0.url
+    }
+
+    pub async fn migrate(&self) -> Result<(), StartError> {
+        self.0.migrated.get_or_try_init(|| self.run_migrations()).await.copied()
+    }
+
+    async fn run_migrations(&self) -> Result<(), StartError> {
         let url = &self.0.url;
         let failed = |cause: String| StartError::Database { url: url.to_string(), cause };
+        let away = |cause: String| StartError::DatabaseAway { url: url.to_string(), cause };
         // Not through a pool, which would retry and then report only that it timed out.
         let mut connection = tokio::time::timeout(CONNECT_TIMEOUT, self.0.options.connect())
             .await
-            .map_err(|_| failed("it does not answer".to_owned()))?
-            .map_err(|cause| failed(cause.to_string()))?;
+            .map_err(|_| away("it does not answer".to_owned()))?
+            .map_err(|cause| away(cause.to_string()))?;
         let migrations = if url.is_sqlite() { &SQLITE_MIGRATIONS } else { &POSTGRES_MIGRATIONS };
-        migrations.run(&mut connection).await.map_err(|error| match error {
+        migrations.run_direct(None, &mut connection, false).await.map_err(|error| match error {
             MigrateError::VersionMissing(_) => StartError::NewerDatabase(url.to_string()),
             other => failed(other.to_string()),
         })?;

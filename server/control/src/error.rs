@@ -10,6 +10,8 @@ pub enum Error {
     Database(#[from] sqlx::Error),
     #[error("a stored record cannot be read: {0}")]
     Unreadable(String),
+    #[error("cannot write to the data folder: {0}")]
+    Disk(io::Error),
 }
 
 impl From<serde_json::Error> for Error {
@@ -29,6 +31,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
             Error::Refused(problem) => problem,
+            Error::Database(cause) => unavailable(crate::database::describe(&cause)),
             other => unavailable(other),
         }
     }
@@ -42,6 +45,10 @@ pub enum StartError {
     #[error("another Purgeboard is using the data folder {}\nStop it, or give this one its own --data.", .0.display())]
     FolderInUse(PathBuf),
     #[error("cannot open the database {url}: {cause}\nCheck --database, and that the server is running.")]
+    DatabaseAway { url: String, cause: String },
+    #[error(
+        "cannot prepare the database {url}: {cause}\nCheck --database, and that its user may create tables."
+    )]
     Database { url: String, cause: String },
     #[error(
         "the database {0} was written by a newer Purgeboard, and was left untouched\nRun that version or a later one."

@@ -43,6 +43,16 @@ pub(crate) struct Cursor {
     pub hash: String,
 }
 
+/// How a cursor relates to the ledger.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Holds,
+    /// Its event has been removed for its age.
+    Pruned,
+    /// The ledger has another event there, or ends before it.
+    Diverged,
+}
+
 /// A job's share of the transaction.
 pub(crate) struct Tx {
     transaction: Transaction,
@@ -57,6 +67,19 @@ impl Tx {
 
     pub fn millis(&self) -> i64 {
         millis(self.now)
+    }
+
+    pub async fn standing(&mut self, cursor: &Cursor) -> Result<Standing> {
+        if cursor.seq >= self.head.seq {
+            return Ok(if *cursor == self.head { Standing::Holds } else { Standing::Diverged });
+        }
+        let hash: Option<String> = sqlx::query_scalar("SELECT hash FROM events WHERE seq = $1")
+            .bind(cursor.seq.0)
+            .fetch_optional(self.sql())
+            .await?;
+        Ok(hash.map_or(Standing::Pruned, |hash| {
+            if hash == cursor.hash { Standing::Holds } else { Standing::Diverged }
+        }))
     }
 
     pub async fn append(&mut self, actor: &str, event: &Event) -> Result<Seq> {

@@ -1,41 +1,51 @@
 //! The control plane: the ledger, the commands that write it, and the followers that act on it.
 
 mod access;
+mod alerts;
+mod bus;
 mod busts;
 mod commands;
 mod data_folder;
 mod database;
 mod deliveries;
 mod error;
+mod fleet;
 mod input;
 mod ledger;
 mod outages;
 mod posts;
 mod replicas;
+mod rules;
 mod secret;
 mod settings;
 mod shared;
 mod snapshots;
+mod targets;
+mod ultimate;
+mod verification;
 mod views;
 
 use std::sync::Arc;
 
-use isr::{Gateway, Site};
-use model::{Caller, Code, Problem, SiteName};
+use isr::{Gateway, Impact, Site};
+use model::{Caller, Code, Problem, ReplicaRole, SiteName};
+use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use access::{issue_sign_in_link, require};
+pub use bus::{Nats, NatsServers};
 pub use commands::Outcome;
 pub use database::DatabaseUrl;
-pub use deliveries::{SigningKey, Webhook};
 pub use error::{Error, StartError};
 pub use secret::random_text;
 pub use settings::{Settings, SiteSettings};
+pub use targets::{ApiToken, Cloudflare, Dialect, Driver, Fastly, SigningKey, Target, Varnish, Webhook};
 pub use views::Readiness;
 
 use crate::{
-    access::Guard, data_folder::DataFolder, database::Database, deliveries::Courier, ledger::Ledger,
-    replicas::Following, snapshots::Snapshots,
+    access::Guard, bus::Bus, data_folder::DataFolder, database::Database, deliveries::Courier,
+    ledger::Ledger, replicas::Following, snapshots::Snapshots,
 };
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -48,6 +58,10 @@ pub struct Control {
     database: Database,
     ledger: Ledger,
     following: Arc<Following>,
+    bus: Option<Bus>,
+    /// Moves when some receipt may have come closer to being confirmed.
+    progress: watch::Sender<()>,
+    config_digest: Mutex<String>,
     courier: Courier,
     guard: Guard,
     snapshots: Arc<Snapshots>,
@@ -59,10 +73,15 @@ impl Control {
     /// Opens the ledger and joins the roster. When it returns, the gateway may serve.
     pub async fn start(settings: Settings, gateway: Arc<Gateway>) -> Result<Arc<Self>, StartError> {
         let folder = DataFolder::lock(&settings.data)?;
-        let database = Database::open(&settings.database_url()?).await?;
+        let impact =
+            if settings.role == ReplicaRole::Console { Impact::CannotWork } else { Impact::Degraded };
+        let database = Database::new(&settings.database_url()?, impact)?;
         let control = Arc::new(Self {
             ledger: Ledger::start(database.clone()),
             following: Arc::default(),
+            bus: settings.nats.clone().map(Bus::new),
+            progress: watch::Sender::default(),
+            config_digest: Mutex::default(),
             courier: Courier::new(&settings)?,
             guard: Guard::new(settings.admin_token.as_ref()),
             snapshots: Arc::new(Snapshots::new(database.clone(), &settings)),
@@ -75,11 +94,18 @@ impl Control {
         });
         control.gateway.serve_documents(control.snapshots.clone());
 
-        let follower = replicas::Follower::join(control.clone()).await?;
+        control.note_rules();
+
+        let follower = replicas::Follower::start(control.clone()).await?;
+        shared::start(&control, follower.has_joined()).await?;
         control.spawn(follower.run());
-        shared::start(&control).await?;
         outages::watch(&control)?;
+        bus::start(&control).await;
         deliveries::start(&control);
+        verification::start(&control);
+        ultimate::listen(&control);
+        control.spawn(replicas::patrol(control.clone()));
+        control.spawn(alerts::send_all(control.clone()));
         busts::record_group_invalidations(&control);
         control.spawn(control.clone().keep_house());
         Ok(control)
@@ -90,10 +116,16 @@ impl Control {
         self.stop.cancel();
         self.tasks.close();
         self.tasks.wait().await;
-        if let Err(error) = self.record_failed_sign_ins().await.and(self.leave().await) {
+        let _ = self.record_failed_sign_ins().await;
+        if let Err(error) = self.leave().await {
             tracing::warn!(%error, "could not leave the roster; receipts will wait until this replica is back or attested as stopped");
         }
         self.database.close().await;
+    }
+
+    /// False while a replica that started without its database has yet to reach it.
+    pub fn has_joined(&self) -> bool {
+        self.following.boot() > model::Seq(0)
     }
 
     pub fn gateway(&self) -> &Arc<Gateway> {
@@ -129,6 +161,13 @@ impl Control {
     /// The site that a list is limited to, by its filter or by the caller's token.
     fn site_filter(&self, caller: &Caller, name: Option<&SiteName>) -> Result<Option<SiteName>, Problem> {
         name.or(caller.site.as_ref()).map(|name| Ok(self.site(caller, Some(name))?.name.clone())).transpose()
+    }
+
+    /// Wakes the commands that wait for a receipt, here and on the other replicas, and the courier.
+    fn announce_progress(&self) {
+        self.progress.send_replace(());
+        self.courier.nudge();
+        self.bus.iter().for_each(Bus::announce_progress);
     }
 
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {

@@ -72,6 +72,24 @@ pub(crate) async fn get(connection: &mut Connection, site: &SiteName, id: &str) 
     Ok(find(connection, site, id).await?.ok_or_else(|| missing(id))?)
 }
 
+/// The id of a post that has the first of these URLs.
+pub(crate) async fn owner(
+    connection: &mut Connection,
+    site: &SiteName,
+    urls: &[isr::UrlRule],
+) -> Result<Option<String>> {
+    let Some(url) = urls.first() else { return Ok(None) };
+    let query = sqlx::query_scalar(
+        "SELECT post FROM post_urls WHERE site = $1 AND page = $2 AND query = $3 ORDER BY post LIMIT 1",
+    );
+    Ok(query
+        .bind(site.as_str())
+        .bind(url.page().as_str())
+        .bind(url.query())
+        .fetch_optional(connection)
+        .await?)
+}
+
 /// Newest first, by when each was first saved.
 pub(crate) async fn list(
     connection: &mut Connection,
@@ -166,7 +184,8 @@ async fn block_new_urls(
                 Selection { urls, ..post.clone() },
                 "New URLs of a withdrawn post".to_owned(),
             );
-            let bust = Bust { post: Some(id.to_owned()), withdrawal: Some(withdrawal), ..purge };
+            let status = busts::at(tx.sql(), withdrawal).await?.status;
+            let bust = Bust { post: Some(id.to_owned()), withdrawal: Some(withdrawal), status, ..purge };
             busts::record(control, tx, actor, bust).await?;
         }
     }

@@ -1,16 +1,21 @@
 use std::path::PathBuf;
 
-use model::SiteName;
+use model::{Layer, ReplicaRole, SiteName};
 use secrecy::SecretString;
+use url::Url;
 
-use crate::{DatabaseUrl, StartError, Webhook};
+use crate::{DatabaseUrl, Nats, StartError, Target};
 
+#[derive(Default)]
 pub struct Settings {
     pub data: PathBuf,
     /// `None`: a SQLite file in the data folder.
     pub database: Option<DatabaseUrl>,
+    pub nats: Option<Nats>,
     pub replica: String,
+    pub role: ReplicaRole,
     pub admin_token: Option<SecretString>,
+    pub alert_webhook: Option<Url>,
     pub shared_store_size: u64,
     pub sites: Vec<SiteSettings>,
 }
@@ -19,9 +24,18 @@ pub struct Settings {
 #[derive(Clone, Default, PartialEq)]
 pub struct SiteSettings {
     pub name: SiteName,
-    pub withdraw_hook: Option<Webhook>,
+    pub targets: Vec<Target>,
+    /// Where visitors find the site, for probes.
+    pub public_url: Option<Url>,
+    pub verify: bool,
     pub shared_store: bool,
     pub posts_are_public: bool,
+}
+
+impl SiteSettings {
+    pub(crate) fn has_edges(&self) -> bool {
+        self.targets.iter().any(|target| target.layer == Layer::Edge)
+    }
 }
 
 impl Settings {
@@ -31,5 +45,9 @@ impl Settings {
 
     pub(crate) fn site(&self, name: &SiteName) -> Option<&SiteSettings> {
         self.sites.iter().find(|site| site.name == *name)
+    }
+
+    pub(crate) fn targets(&self, site: &SiteName) -> &[Target] {
+        self.site(site).map_or(&[], |site| &site.targets)
     }
 }

@@ -17,7 +17,7 @@ use futures_util::future::BoxFuture;
 use isr::{SharedPage, SharedStore, SharedWrite};
 use model::{Seq, SiteName};
 use sqlx::FromRow;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 
 use self::write::Change;
 use crate::{Control, Result, database::Database, replicas::Following, secret::digest};
@@ -28,22 +28,27 @@ pub(crate) const HOLDER: &str = "shared store";
 /// Past this, the origin is likely quicker.
 const READ_TIMEOUT: Duration = Duration::from_millis(500);
 const QUEUE: usize = 1_024;
+const QUEUED_BYTES: usize = 64 << 20;
 
-pub(crate) async fn start(control: &Arc<Control>) -> Result<()> {
+pub(crate) async fn start(control: &Arc<Control>, has_joined: bool) -> Result<()> {
     let shares = |name| control.settings.site(name).is_some_and(|site| site.shared_store);
     let sites: Vec<_> = control.gateway.sites().iter().filter(|site| shares(&site.name)).collect();
     if sites.is_empty() {
         return Ok(());
     }
     // The fence knows no bust from before this boot, so until the sweep passes it no page is good.
-    sweep::catch_up(control).await?;
+    if has_joined {
+        sweep::catch_up(control).await?;
+    }
     let (changes, queue) = mpsc::channel(QUEUE);
+    let room = Arc::new(Semaphore::new(QUEUED_BYTES));
     for site in sites {
         site.share_through(Arc::new(SiteStore {
             site: site.name.clone(),
             database: control.database.clone(),
             following: control.following.clone(),
             changes: changes.clone(),
+            room: room.clone(),
         }));
     }
     control.spawn(sweep::follow(control.clone()));
@@ -56,6 +61,7 @@ struct SiteStore {
     database: Database,
     following: Arc<Following>,
     changes: mpsc::Sender<Change>,
+    room: Arc<Semaphore>,
 }
 
 #[derive(FromRow)]
@@ -110,17 +116,19 @@ impl SharedStore for SiteStore {
     }
 
     fn write(&self, write: SharedWrite) {
-        let key_digest = self.key_digest(&write.key);
-        let _ = self.changes.try_send(Change::Write {
-            site: self.site.clone(),
-            key_digest,
-            write: Box::new(write),
-        });
+        let Ok(_room) = self.room.clone().try_acquire_many_owned(write.page.plain.len() as u32) else {
+            return;
+        };
+        let (site, key_digest) = (self.site.clone(), self.key_digest(&write.key));
+        let _ = self.changes.try_send(Change::Write { site, key_digest, write: Box::new(write), _room });
     }
 
     fn forget(&self, key: &str) {
-        let (changes, change) = (self.changes.clone(), Change::Forget { key_digest: self.key_digest(key) });
+        let change = Change::Forget { key_digest: self.key_digest(key) };
         // Unlike a write, this must not be lost to a full queue.
-        tokio::spawn(async move { drop(changes.send(change).await) });
+        if let Err(mpsc::error::TrySendError::Full(change)) = self.changes.try_send(change) {
+            let changes = self.changes.clone();
+            tokio::spawn(async move { drop(changes.send(change).await) });
+        }
     }
 }

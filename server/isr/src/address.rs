@@ -30,6 +30,28 @@ pub(crate) fn route_path(path: &str) -> Cow<'_, str> {
     format!("/{}", resolve(path.split('/').map(|segment| decode(segment).into())).join("/")).into()
 }
 
+/// Whether origins disagree on where a path leads: `/a/;/../b` is `/a/b` to one and `/b` to another.
+/// No tombstone could cover every reading, and no browser sends such a path.
+pub(crate) fn is_ambiguous(path: &str) -> bool {
+    if !path.contains("..") && !path.contains('%') {
+        return false;
+    }
+    let decoded = percent_decode_str(path).decode_utf8_lossy();
+    let climbs = decoded.split(['/', '\\']).any(|segment| segment.split(';').next() == Some(".."));
+    let escapes_a_slash = decoded.matches('/').count() != path.matches('/').count();
+    climbs && (escapes_a_slash || decoded.contains([';', '\\']) || decoded.contains("//"))
+}
+
+/// For a companion such as `/a/_payload.json`, the path of its page, without a trailing slash.
+pub(crate) fn page_of_companion(path: &str) -> Option<&str> {
+    let path = path.strip_suffix('/').unwrap_or(path);
+    let next_data = path.strip_prefix("/_next/data/").and_then(|rest| {
+        let page = rest[rest.find('/')?..].strip_suffix(".json")?;
+        Some(page.strip_suffix("/index").unwrap_or(page))
+    });
+    next_data.or_else(|| ["/index.html", "/_payload.json"].iter().find_map(|name| path.strip_suffix(name)))
+}
+
 /// A path as URL purges and tombstones see it. Beyond what routes fold, it ignores letter case,
 /// `%2F`, backslashes and `;parameters`, as many origins do. It always ends in a slash.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -52,13 +74,7 @@ impl FoldedPath {
     /// The page that this path belongs to: itself, unless it is a companion such as `_payload.json`.
     #[must_use]
     pub fn page(&self) -> Self {
-        let next_data = self.0.strip_prefix("/_next/data/").and_then(|rest| {
-            let page = rest[rest.find('/')?..].strip_suffix(".json/")?;
-            Some(page.strip_suffix("/index").unwrap_or(page))
-        });
-        let companion =
-            || ["/index.html/", "/_payload.json/"].iter().find_map(|name| self.0.strip_suffix(name));
-        next_data.or_else(companion).map_or_else(|| self.clone(), |page| Self(format!("{page}/").into()))
+        page_of_companion(&self.0).map_or_else(|| self.clone(), |page| Self(format!("{page}/").into()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -117,6 +133,12 @@ impl UrlRule {
     /// The parameters that a request must have, in one spelling. Empty if any query will do.
     pub fn query(&self) -> String {
         form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.parameters).finish()
+    }
+
+    /// Whether a tombstone with this rule blocks a path and query.
+    pub fn covers(&self, url: &str) -> bool {
+        let (path, query) = url.split_once('?').unwrap_or((url, ""));
+        FoldedPath::of(path).page() == self.page && self.covers_query(query)
     }
 
     pub(crate) fn covers_query(&self, query: &str) -> bool {

@@ -14,7 +14,10 @@ pub use diff::{RouteChange, diff_routes};
 pub use route::{Route, RouteConfig};
 pub use routes::Routes;
 
-use crate::headers::{MAX_SECONDS, cookies::CookieNames};
+use crate::{
+    KeyHeader,
+    headers::{MAX_SECONDS, cookies::CookieNames},
+};
 
 /// Set by scripts for analytics and ads. No origin renders a page from them.
 const IGNORED_COOKIES: [&str; 22] = [
@@ -64,6 +67,8 @@ pub struct Rules {
     pub ignore_cookies: CookieNames,
     pub bypass_cookies: CookieNames,
     pub routes: Routes,
+    /// The headers in which the site's edges read keys.
+    pub edges: Vec<KeyHeader>,
 }
 
 impl Rules {
@@ -77,6 +82,7 @@ impl Rules {
             ignore_cookies: IGNORED_COOKIES.into_iter().collect(),
             bypass_cookies: BYPASS_COOKIES.into_iter().collect(),
             routes,
+            edges: Vec::new(),
         }
     }
 

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use model::{Mode, Seq, SiteName};
 
-use crate::{Selection, UrlRule};
+use crate::{Block, Selection};
 
 /// What a ledger event does to a replica.
 #[derive(Debug, Clone)]
@@ -13,11 +13,7 @@ pub enum Effect {
         mode: Mode,
     },
     /// Sets tombstones, which stay until their withdrawal is lifted.
-    Block {
-        site: SiteName,
-        withdrawal: Seq,
-        urls: Vec<UrlRule>,
-    },
+    Block(Block),
     Lift {
         site: SiteName,
         withdrawal: Seq,

@@ -11,12 +11,13 @@
 use std::{
     collections::{BTreeSet, HashMap},
     hash::{BuildHasher, RandomState},
-    sync::atomic::{AtomicBool, AtomicI64, Ordering},
+    sync::atomic::{AtomicI64, AtomicU32, Ordering},
 };
 
 use model::{Mode, Seq};
 use parking_lot::RwLock;
 use smallvec::SmallVec;
+use tokio::time::Instant;
 
 use crate::{Selection, SiteId, page::Page};
 
@@ -30,8 +31,9 @@ enum Name<'a> {
 
 pub(crate) struct Fence {
     cursor: AtomicI64,
-    /// The floor is above the cursor for good, so not even a page that was just checked passes.
-    is_closed: AtomicBool,
+    /// Stamps of another epoch are void, since their `seq` may be from another ledger. While it is
+    /// odd the fence is closed, and no stamp is good.
+    epoch: AtomicU32,
     marks: RwLock<Marks>,
     /// Names are kept as hashes. A collision voids a page too many, never one too few.
     hasher: RandomState,
@@ -55,6 +57,20 @@ struct Generation {
     last: Seq,
 }
 
+/// Where the fence stood when a fetch began.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stamp {
+    pub epoch: u32,
+    pub seq: Seq,
+    pub at: Instant,
+}
+
+impl Stamp {
+    pub fn of_body_from(self, earlier: Self) -> Self {
+        Self { at: earlier.at, ..self }
+    }
+}
+
 /// A page is void: because of this bust, or because it lies below the floor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Void(pub Option<Seq>);
@@ -63,7 +79,7 @@ impl Fence {
     pub fn new(marks_per_generation: usize) -> Self {
         Self {
             cursor: AtomicI64::new(0),
-            is_closed: AtomicBool::new(false),
+            epoch: AtomicU32::new(0),
             marks: RwLock::default(),
             hasher: RandomState::new(),
             marks_per_generation,
@@ -79,17 +95,40 @@ impl Fence {
         self.cursor.fetch_max(cursor.0, Ordering::AcqRel);
     }
 
-    pub fn raise_floor(&self, floor: Seq) {
+    pub fn stamp(&self) -> Stamp {
+        // The epoch is read first, so a new one never comes with the old one's cursor.
+        let epoch = self.epoch.load(Ordering::SeqCst);
+        Stamp { epoch, seq: self.cursor(), at: Instant::now() }
+    }
+
+    /// Whether no event has been applied since a stamp.
+    pub fn is_at(&self, stamp: Stamp) -> bool {
+        self.cursor() == stamp.seq && self.is_in_epoch(stamp)
+    }
+
+    fn is_in_epoch(&self, stamp: Stamp) -> bool {
+        stamp.epoch.is_multiple_of(2) && stamp.epoch == self.epoch.load(Ordering::SeqCst)
+    }
+
+    /// Voids every page, until the fence is reopened.
+    pub fn close(&self) {
+        self.epoch.fetch_or(1, Ordering::SeqCst);
+    }
+
+    /// Starts afresh at a cursor, which may be lower than before. Every earlier stamp stays void.
+    pub fn reopen(&self, cursor: Seq) {
+        self.close();
         let mut marks = self.marks.write();
-        marks.floor = marks.floor.max(floor);
-        self.is_closed.store(marks.floor == Seq::MAX, Ordering::Release);
+        *marks = Marks { floor: cursor, ..Marks::default() };
+        self.cursor.store(cursor.0, Ordering::SeqCst);
+        self.epoch.fetch_add(1, Ordering::SeqCst);
     }
 
     /// Returns whether a generation filled up. Its marks are forgotten when the next one does, so
     /// every page should be checked before then.
     pub fn mark(&self, seq: Seq, site: SiteId, selection: &Selection, mode: Mode) -> bool {
         let names = (selection.whole_site.then_some(Name::Site).into_iter())
-            .chain(selection.tags.iter().map(|tag| Name::Tag(tag.as_str())))
+            .chain(selection.tags_reached().map(|tag| Name::Tag(tag.as_str())))
             .chain(selection.urls.iter().map(|url| Name::Url(url.page().as_str())))
             .chain(selection.prefixes.iter().map(|prefix| Name::Prefix(prefix.folded().as_bytes())));
         let hashes: Vec<u64> = names.map(|name| self.hasher.hash_one((site, name))).collect();
@@ -116,11 +155,11 @@ impl Fence {
     pub fn check(&self, page: &Page) -> Result<(), Void> {
         let cursor = self.cursor();
         let checked = page.checked();
-        if checked >= cursor && !self.is_closed.load(Ordering::Acquire) {
+        if checked >= cursor && self.is_in_epoch(page.stamp) {
             return Ok(());
         }
         let marks = self.marks.read();
-        if checked < marks.floor {
+        if checked < marks.floor || !self.is_in_epoch(page.stamp) {
             return Err(Void(None));
         }
         let (mut voided_by, mut marked_by) = (Seq::MAX, Seq::MAX);

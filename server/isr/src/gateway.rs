@@ -7,6 +7,8 @@ mod flights;
 mod groups;
 mod lookup;
 mod pass;
+mod probe;
+mod sharing;
 mod upstream;
 mod visit;
 
@@ -17,7 +19,8 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::{HeaderMap, Method, Request, Response, StatusCode};
+use http::{HeaderMap, Method, Request, Response, StatusCode, request::Parts};
+use hyper::body::Body as _;
 use ipnet::IpNet;
 use model::{Seq, SiteName, Unstored};
 use tokio::sync::Semaphore;
@@ -27,7 +30,9 @@ pub use groups::GroupInvalidations;
 
 pub use crate::headers::cookies::SESSION_COOKIE;
 use crate::{
-    Body, BoxError, Effect, Origin, Rules, Site, SiteId, Store, full,
+    Block, Body, BoxError, Effect, Origin, Rules, Site, SiteId, Store,
+    address::is_ambiguous,
+    full,
     headers::{cache_status::CacheStatus, cookies, forwarding::Arrival},
     limits, streamed,
 };
@@ -112,26 +117,33 @@ impl Gateway {
     /// Applies one event. Once it returns, no new request gets a page that the event voids.
     pub fn apply(&self, seq: Seq, effects: &[Effect]) {
         for effect in effects {
-            let (Effect::Bust { site, .. } | Effect::Block { site, .. } | Effect::Lift { site, .. }) = effect;
+            let (Effect::Bust { site, .. } | Effect::Block(Block { site, .. }) | Effect::Lift { site, .. }) =
+                effect;
             let Some(site) = self.site(site) else { continue };
             match effect {
                 Effect::Bust { selection, mode, .. } => self.store.bust(seq, site.id, selection, *mode),
-                Effect::Block { withdrawal, urls, .. } => site.tombstones.block(*withdrawal, urls),
+                Effect::Block(block) => site.tombstones.block(block),
                 Effect::Lift { withdrawal, .. } => site.tombstones.lift(*withdrawal),
             }
         }
         self.store.fence.advance(seq);
     }
 
-    /// Moves the cursor to `seq` without knowing the busts up to it, which voids every page.
-    pub fn skip_to(&self, seq: Seq) {
-        self.store.fence.raise_floor(seq);
-        self.store.fence.advance(seq);
+    /// Voids every page, and takes up the ledger at `cursor` with these tombstones.
+    pub fn start_afresh(&self, cursor: Seq, blocks: &[Block]) {
+        for site in &self.sites {
+            site.tombstones.replace(blocks.iter().filter(|block| block.site == site.name));
+        }
+        self.store.start_afresh(cursor);
     }
 
-    /// Voids every page, now and from now on. Tombstones stay.
+    /// Voids every page, now and until the gateway starts afresh. Tombstones stay.
     pub fn stop_storing(&self) {
-        self.store.fence.raise_floor(Seq::MAX);
+        self.store.fence.close();
+    }
+
+    pub fn tombstones(&self) -> Vec<Block> {
+        self.sites.iter().flat_map(|site| site.tombstones.all()).collect()
     }
 
     pub async fn handle<B>(self: &Arc<Self>, request: Request<B>, peer: IpAddr) -> Response<Body>
@@ -152,41 +164,44 @@ impl Gateway {
         }
 
         let uri = request.uri.clone();
-        let is_withdrawn = || site.tombstones.blocks(uri.path(), uri.query().unwrap_or_default());
-        let cursor = self.cursor();
-        let mut answer = if is_withdrawn() {
-            Answer::withdrawn()
-        } else {
-            let rules = site.rules();
-            let is_plain_read = matches!(request.method, Method::GET | Method::HEAD)
-                && body.is_end_stream()
-                && !pass::wants_websocket(&request.headers);
-            let bypass = if !is_plain_read {
-                Some(Unstored::Method)
-            } else if cookies::each(&request.headers).any(|(name, _)| rules.bypass_cookies.contains(name)) {
-                Some(Unstored::BypassCookie)
-            } else {
-                None
-            };
-            match bypass {
-                Some(reason) => {
-                    Box::pin(self.pass(site, &rules, &arrival, request, streamed(body), reason)).await
-                }
-                None => self.look_up(site, Visit::new(site.id, rules, arrival, request)).await,
-            }
-        };
-        // A withdrawal may have come while this request waited.
-        if self.cursor() != cursor && is_withdrawn() {
-            answer = Answer::withdrawn();
-        }
-
-        let Answer { mut response, status } = answer;
+        let Answer { mut response, status } = self.answer(site, arrival, request, streamed(body)).await;
         site.stats.count_served(status.served());
         if let CacheStatus::Forwarded { unstored: Some(reason), .. } = status {
             site.stats.count_unstored(reason, uri.path());
         }
         status.append_to(response.headers_mut());
         response
+    }
+
+    async fn answer(self: &Arc<Self>, site: &Site, arrival: Arrival, request: Parts, body: Body) -> Answer {
+        let uri = request.uri.clone();
+        let withdrawn =
+            || site.tombstones.blocks(uri.path(), uri.query().unwrap_or_default()).map(Answer::withdrawn);
+        let arrived = self.store.fence.stamp();
+        if let Some(answer) = withdrawn() {
+            return answer;
+        }
+        if is_ambiguous(uri.path()) {
+            let response = own_answer(StatusCode::BAD_REQUEST, "The path can be read in more than one way.");
+            return Answer { response, status: CacheStatus::Refused };
+        }
+        let rules = site.rules();
+        let is_plain_read = matches!(request.method, Method::GET | Method::HEAD)
+            && body.is_end_stream()
+            && !pass::wants_websocket(&request.headers);
+        let bypass = if !is_plain_read {
+            Some(Unstored::Method)
+        } else if cookies::each(&request.headers).any(|(name, _)| rules.bypass_cookies.contains(name)) {
+            Some(Unstored::BypassCookie)
+        } else {
+            None
+        };
+        let answer = match bypass {
+            Some(reason) => Box::pin(self.pass(site, &rules, &arrival, request, body, reason)).await,
+            None => self.look_up(site, Visit::new(site.id, rules, arrival, request)).await,
+        };
+        // A withdrawal may have come while this request waited.
+        if self.store.fence.is_at(arrived) { answer } else { withdrawn().unwrap_or(answer) }
     }
 
     fn site_for(&self, host: &str) -> Option<&Site> {

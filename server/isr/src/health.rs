@@ -111,6 +111,11 @@ impl Health {
             .map(|run| run.last_failure)
     }
 
+    /// True until shortly after the recovery.
+    pub fn is_in_outage(&self) -> bool {
+        self.run.lock().as_ref().is_some_and(|run| run.is_outage)
+    }
+
     pub fn poll(&self, now: Time) -> Option<Transition> {
         let mut state = self.run.lock();
         let run = state.as_mut().filter(|run| run.is_outage)?;

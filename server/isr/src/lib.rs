@@ -6,6 +6,7 @@
 mod address;
 mod body;
 mod config;
+mod edge;
 mod effect;
 mod fence;
 mod gateway;
@@ -29,6 +30,7 @@ pub use body::{Body, BoxError, full, streamed};
 pub use config::{
     OriginUrl, Route, RouteChange, RouteConfig, Routes, Rules, Span, diff_routes, parse_duration,
 };
+pub use edge::{KeyHeader, STAMP_HEADER, purge_keys};
 pub use effect::Effect;
 pub use gateway::{Documents, Gateway, GatewayOptions, GroupInvalidations, SESSION_COOKIE};
 pub use headers::conditional::etag_matches;
@@ -40,3 +42,4 @@ pub use shared::{SharedPage, SharedStore, SharedWrite};
 pub use site::{Site, SiteId};
 pub use store::{Size, Store, Swept};
 pub use tag::Tag;
+pub use tombstones::Block;

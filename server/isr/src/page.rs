@@ -1,4 +1,5 @@
 use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     sync::{
         Arc, OnceLock,
         atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering},
@@ -12,7 +13,9 @@ use model::{PageRow, PageState, Seq};
 use tokio::time::Instant;
 
 use crate::{
-    FoldedPath, SiteId, Tag,
+    FoldedPath, Site, SiteId, Tag,
+    edge::EdgeFields,
+    fence::Stamp,
     headers::{encoding::Bodies, vary::Variant},
     lifetime::Lifetime,
 };
@@ -52,7 +55,7 @@ pub(crate) struct Fetched {
     pub variant: Variant,
     pub tags: Vec<Tag>,
     pub lifetime: Lifetime,
-    pub stamp: Seq,
+    pub stamp: Stamp,
 }
 
 /// One stored response.
@@ -66,9 +69,12 @@ pub(crate) struct Page {
     pub tags: Box<[Tag]>,
     pub status: StatusCode,
     pub headers: Box<[(HeaderName, HeaderValue)]>,
+    pub edge: EdgeFields,
     pub bodies: Bodies,
     pub lifetime: Lifetime,
-    pub stamp: Seq,
+    pub stamp: Stamp,
+    /// The same on every replica, so that their listings can be merged.
+    pub rank: u64,
     pub weight: usize,
     received: Instant,
     /// No bust up to here voids the page. It starts at the stamp.
@@ -76,17 +82,21 @@ pub(crate) struct Page {
     /// The stale bust that marked the page, and the page's age then.
     marked: OnceLock<(Seq, Duration)>,
     pub counted_as_marked: AtomicBool,
+    /// The origin refused a refresh that came without credentials.
+    pub needs_credentials: AtomicBool,
     /// Asked for since eviction last looked.
     pub visited: AtomicBool,
     hits: AtomicU64,
 }
 
 impl Page {
-    pub fn new(site: SiteId, key: Key, fetched: Fetched) -> Self {
+    pub fn new(site: &Site, key: Key, fetched: Fetched) -> Self {
         let Fetched { status, headers, bodies, variant, tags, lifetime, stamp } = fetched;
         let path = FoldedPath::of(key.path_and_query().0);
         let headers = compact(&headers);
+        let edge = EdgeFields::new(&site.name, &site.rules.load().edges, &path, &tags, stamp.seq);
         let weight = PAGE_OVERHEAD
+            + edge.weight()
             + 2 * key.0.len()
             + bodies.weight()
             + variant.weight()
@@ -94,7 +104,9 @@ impl Page {
             + size_of_val(&*headers)
             + headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>();
         Self {
-            site,
+            site: site.id,
+            rank: BuildHasherDefault::<DefaultHasher>::default().hash_one((&key, &variant)),
+            edge,
             key,
             belongs_to: path.page(),
             path,
@@ -107,9 +119,10 @@ impl Page {
             stamp,
             weight,
             received: Instant::now(),
-            checked: AtomicI64::new(stamp.0),
+            checked: AtomicI64::new(stamp.seq.0),
             marked: OnceLock::new(),
             counted_as_marked: AtomicBool::new(false),
+            needs_credentials: AtomicBool::new(false),
             visited: AtomicBool::new(false),
             hits: AtomicU64::new(0),
         }
@@ -188,7 +201,7 @@ impl Page {
             && (self.header(&header::ETAG).is_some() || self.header(&header::LAST_MODIFIED).is_some())
     }
 
-    pub fn row(&self, now: Instant) -> PageRow {
+    pub fn row(&self, position: String, now: Instant) -> PageRow {
         PageRow {
             url: self.url().to_owned(),
             host: self.key.split().0.to_owned(),
@@ -200,7 +213,9 @@ impl Page {
             ttl_seconds: self.lifetime.ttl.as_secs(),
             bytes: self.weight as u64,
             hits: self.hits.load(Ordering::Relaxed),
-            stamp: self.stamp,
+            stamp: self.stamp.seq,
+            position,
+            replicas: Vec::new(),
         }
     }
 }

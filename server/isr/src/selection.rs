@@ -53,6 +53,11 @@ impl Selection {
         })
     }
 
+    /// The named tags, and with them that of the companions which any tag might concern.
+    pub fn tags_reached(&self) -> impl Iterator<Item = &Tag> {
+        self.tags.iter().chain((!self.tags.is_empty()).then(Tag::of_unknown_page))
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.whole_site && self.tags.is_empty() && self.urls.is_empty() && self.prefixes.is_empty()
     }

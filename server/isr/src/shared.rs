@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use crate::{
     FoldedPath, Route, Rules, Tag,
+    fence::Stamp,
     headers::{encoding::Bodies, vary::Variant},
     lifetime::Lifetime,
     page::{Fetched, Page},
@@ -108,7 +109,7 @@ impl SharedWrite {
 
 impl SharedPage {
     /// `None` if the page was stored under other rules.
-    pub(crate) fn into_fetched(self, rules: &Rules, route: &Route) -> Option<Fetched> {
+    pub(crate) fn into_fetched(self, rules: &Rules, route: &Route, stamp: Stamp) -> Option<Fetched> {
         let head: Head = serde_json::from_str(&self.head).ok()?;
         if head.origin != rules.origin.to_string() || head.route != route.manifest() {
             return None;
@@ -128,7 +129,7 @@ impl SharedPage {
             variant: head.variant,
             tags: head.tags,
             lifetime,
-            stamp: self.checked,
+            stamp,
         })
     }
 }

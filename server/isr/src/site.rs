@@ -6,10 +6,11 @@ use std::{
 use arc_swap::ArcSwap;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use model::{SiteName, SiteUsage};
+use parking_lot::Mutex;
 
 use crate::{
-    GroupInvalidations, Health, Impact, Rules, SharedStore, Size, gateway::Flights, limits, stats::SiteStats,
-    tombstones::Tombstones,
+    GroupInvalidations, Health, Impact, Rules, SharedStore, Size, gateway::Flights,
+    headers::forwarding::Arrival, limits, stats::SiteStats, tombstones::Tombstones,
 };
 
 /// A site's position in its gateway.
@@ -34,6 +35,8 @@ pub struct Site {
     pub(crate) flights: Flights,
     pub(crate) stats: SiteStats,
     pub(crate) local_invalidations: DefaultDirectRateLimiter,
+    /// The scheme and host under which a page was last stored.
+    pub(crate) visited_as: Mutex<Option<Arrival>>,
     pub(crate) shared: OnceLock<Arc<dyn SharedStore>>,
 }
 
@@ -50,6 +53,7 @@ impl Site {
             flights: Flights::default(),
             stats: SiteStats::default(),
             local_invalidations: RateLimiter::direct(Quota::per_second(rate)),
+            visited_as: Mutex::default(),
             shared: OnceLock::new(),
         }
     }
@@ -78,6 +82,7 @@ impl Site {
             served: self.stats.served(),
             unstored: self.stats.unstored(),
             local_invalidations: self.stats.local_invalidations.load(Relaxed),
+            coverage: model::Coverage::default(),
         }
     }
 }

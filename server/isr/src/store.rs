@@ -1,6 +1,7 @@
 //! The pages in memory, behind the fence.
 
 mod catalog;
+mod horizon;
 mod listing;
 mod shelf;
 mod sweep;
@@ -11,11 +12,12 @@ use http::HeaderMap;
 use parking_lot::RwLock;
 
 use self::{shelf::Shelf, sweep::Sweeper};
+pub use horizon::Horizon;
 pub use listing::Size;
 pub use sweep::Swept;
 
 use crate::{
-    SiteId,
+    FoldedPath, SiteId, Tag,
     fence::Fence,
     limits,
     page::{Key, Page},
@@ -23,6 +25,7 @@ use crate::{
 
 pub struct Store {
     pub(crate) fence: Fence,
+    pub horizon: Horizon,
     shelf: RwLock<Shelf>,
     sweeper: Sweeper,
     capacity: usize,
@@ -38,7 +41,13 @@ pub(crate) enum Lookup {
 impl Store {
     pub(crate) fn new(sites: usize, capacity: usize, fence_marks: usize) -> Self {
         let shelf = RwLock::new(Shelf::new(sites));
-        Self { fence: Fence::new(fence_marks), shelf, sweeper: Sweeper::default(), capacity }
+        Self {
+            fence: Fence::new(fence_marks),
+            horizon: Horizon::default(),
+            shelf,
+            sweeper: Sweeper::default(),
+            capacity,
+        }
     }
 
     pub fn capacity(&self) -> usize {
@@ -56,11 +65,15 @@ impl Store {
         limits::PAGE_BYTES.min(self.capacity / 4)
     }
 
+    pub(crate) fn is_good(&self, page: &Page) -> bool {
+        self.fence.check(page).is_ok() && page.stamp.at.elapsed() < self.horizon.declared()
+    }
+
     /// Finds the newest variant that suits a request. A void page is never returned.
     pub(crate) fn lookup(&self, site: SiteId, key: &str, request: &HeaderMap) -> Lookup {
         let shelf = self.shelf.read();
         let mut other = None;
-        for (_, page) in shelf.variants(site, key).rev().filter(|(_, page)| self.fence.check(page).is_ok()) {
+        for (_, page) in shelf.variants(site, key).rev().filter(|(_, page)| self.is_good(page)) {
             if page.variant.matches(request) {
                 return Lookup::Found(page.clone());
             }
@@ -76,7 +89,10 @@ impl Store {
         if self.fence.check(page).is_err() {
             return false;
         }
-        self.remove_variants(&mut shelf, page.site, &page.key.0, |old| old.variant.matches(request));
+        self.remove_variants(&mut shelf, page.site, &page.key.0, |old| {
+            // Once the origin varies on other fields, the older variants are all out of date.
+            old.variant.matches(request) || !old.variant.has_fields_of(&page.variant)
+        });
         let oldest = shelf.variants(page.site, &page.key.0).nth_back(limits::VARIANTS_PER_URL - 1);
         if let Some(id) = oldest.map(|(id, _)| id) {
             self.remove(&mut shelf, id);
@@ -87,6 +103,7 @@ impl Store {
             self.remove(&mut shelf, id);
         }
         shelf.insert(page.clone());
+        self.horizon.need(page.lifetime.useful_for().saturating_add(page.stamp.at.elapsed()));
         true
     }
 
@@ -94,6 +111,17 @@ impl Store {
         self.remove_variants(&mut self.shelf.write(), page.site, &page.key.0, |held| {
             std::ptr::eq(held, page)
         });
+    }
+
+    /// The tags of a page that is stored at this path, leaving its companions aside.
+    pub(crate) fn tags_at(&self, site: SiteId, path: &FoldedPath) -> Option<Vec<Tag>> {
+        let shelf = self.shelf.read();
+        let mut pages =
+            shelf.catalog(site).at(path).filter_map(|id| shelf.get(id)).take(limits::VARIANTS_PER_URL);
+        let page = pages.find(|page| {
+            page.path == *path && !page.variant.is_segment_prefetch() && self.fence.check(page).is_ok()
+        })?;
+        Some(page.tags.to_vec())
     }
 
     pub(crate) fn holds(&self, site: SiteId, key: &Key) -> bool {

@@ -1,4 +1,10 @@
-use std::{borrow::Borrow, fmt, fmt::Write, str::FromStr, sync::Arc};
+use std::{
+    borrow::Borrow,
+    fmt,
+    fmt::Write,
+    str::FromStr,
+    sync::{Arc, LazyLock},
+};
 
 use percent_encoding::percent_decode;
 use serde::{Deserialize, Serialize};
@@ -23,7 +29,7 @@ pub enum TagError {
 
 impl Tag {
     /// Reads a tag that an origin or a route has already separated from its neighbours.
-    pub(crate) fn from_bytes(raw: &[u8]) -> Result<Self, TagError> {
+    pub fn from_bytes(raw: &[u8]) -> Result<Self, TagError> {
         let decoded = std::borrow::Cow::from(percent_decode(raw));
         let tag = escape(&decoded, |c| c.is_whitespace() || matches!(c, ',' | '%'));
         match tag.len() {
@@ -31,6 +37,12 @@ impl Tag {
             1..=limits::TAG_BYTES => Ok(Self(tag.into())),
             _ => Err(TagError::TooLong),
         }
+    }
+
+    /// On a companion whose page's tags were not known. Every bust of a tag takes it too.
+    pub(crate) fn of_unknown_page() -> &'static Self {
+        static TAG: LazyLock<Tag> = LazyLock::new(|| Tag("purgeboard:companion".into()));
+        &TAG
     }
 
     pub fn as_str(&self) -> &str {

@@ -1,9 +1,19 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use model::Seq;
+use model::{Gone, Seq, SiteName};
 use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
 
 use crate::{FoldedPath, UrlRule};
+
+/// URLs that one withdrawal blocks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub site: SiteName,
+    pub withdrawal: Seq,
+    pub status: Gone,
+    pub urls: Vec<UrlRule>,
+}
 
 /// One site's blocked URLs. A URL stays blocked while any withdrawal names it.
 #[derive(Default)]
@@ -11,35 +21,60 @@ pub(crate) struct Tombstones(RwLock<Blocked>);
 
 #[derive(Default)]
 struct Blocked {
-    by_page: HashMap<FoldedPath, Vec<(Seq, UrlRule)>>,
-    by_withdrawal: HashMap<Seq, Vec<FoldedPath>>,
+    by_page: HashMap<FoldedPath, Vec<(Seq, Gone, UrlRule)>>,
+    by_withdrawal: BTreeMap<Seq, Block>,
+}
+
+impl Blocked {
+    fn add(&mut self, block: &Block) {
+        for url in &block.urls {
+            self.by_page.entry(url.page().clone()).or_default().push((
+                block.withdrawal,
+                block.status,
+                url.clone(),
+            ));
+        }
+        (self.by_withdrawal.entry(block.withdrawal))
+            .and_modify(|earlier| earlier.urls.extend_from_slice(&block.urls))
+            .or_insert_with(|| block.clone());
+    }
 }
 
 impl Tombstones {
-    pub fn block(&self, withdrawal: Seq, urls: &[UrlRule]) {
-        let mut blocked = self.0.write();
-        for url in urls {
-            blocked.by_page.entry(url.page().clone()).or_default().push((withdrawal, url.clone()));
-            blocked.by_withdrawal.entry(withdrawal).or_default().push(url.page().clone());
-        }
+    pub fn block(&self, block: &Block) {
+        self.0.write().add(block);
+    }
+
+    /// In one step, so that no URL is let through in between.
+    pub fn replace<'a>(&self, blocks: impl Iterator<Item = &'a Block>) {
+        let mut blocked = Blocked::default();
+        blocks.for_each(|block| blocked.add(block));
+        *self.0.write() = blocked;
     }
 
     pub fn lift(&self, withdrawal: Seq) {
         let mut blocked = self.0.write();
-        for page in blocked.by_withdrawal.remove(&withdrawal).unwrap_or_default() {
-            if let Some(rules) = blocked.by_page.get_mut(&page) {
-                rules.retain(|(owner, _)| *owner != withdrawal);
+        for url in blocked.by_withdrawal.remove(&withdrawal).into_iter().flat_map(|block| block.urls) {
+            if let Some(rules) = blocked.by_page.get_mut(url.page()) {
+                rules.retain(|(owner, ..)| *owner != withdrawal);
                 if rules.is_empty() {
-                    blocked.by_page.remove(&page);
+                    blocked.by_page.remove(url.page());
                 }
             }
         }
     }
 
-    pub fn blocks(&self, path: &str, query: &str) -> bool {
+    pub fn all(&self) -> Vec<Block> {
+        self.0.read().by_withdrawal.values().cloned().collect()
+    }
+
+    /// The status to answer with, if the URL is blocked. Of several, the weightiest: 451, then 410.
+    pub fn blocks(&self, path: &str, query: &str) -> Option<Gone> {
         let blocked = self.0.read();
-        !blocked.by_page.is_empty()
-            && (blocked.by_page.get(&FoldedPath::of(path).page()))
-                .is_some_and(|rules| rules.iter().any(|(_, url)| url.covers_query(query)))
+        if blocked.by_page.is_empty() {
+            return None;
+        }
+        let rules = blocked.by_page.get(&FoldedPath::of(path).page())?;
+        rules.iter().filter(|(.., url)| url.covers_query(query)).map(|(_, status, _)| *status).max()
     }
 }

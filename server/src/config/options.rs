@@ -6,9 +6,10 @@ use std::{
 
 use bytesize::ByteSize;
 use clap::{Args, builder::TypedValueParser};
-use control::DatabaseUrl;
+use control::{DatabaseUrl, NatsServers};
 use ipnet::IpNet;
 use isr::{OriginUrl, Span};
+use model::ReplicaRole;
 use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
@@ -54,6 +55,29 @@ pub struct Options {
     #[arg(long, env = "PURGEBOARD_DATABASE", value_name = "URL", hide_env_values = true, value_parser = Secret::<DatabaseUrl>::new())]
     pub database: Option<DatabaseUrl>,
 
+    /// The fleet's bus, as nats://USER:PASSWORD@HOST:4222 or tls://…; several go with commas [default: none]
+    #[arg(long, env = "PURGEBOARD_NATS", value_name = "URL", hide_env_values = true, value_parser = Secret::<NatsServers>::new())]
+    pub nats: Option<NatsServers>,
+
+    /// A .creds file for NATS
+    #[arg(long, env = "PURGEBOARD_NATS_CREDENTIALS", value_name = "FILE")]
+    #[serde(alias = "nats-credentials")]
+    pub nats_credentials: Option<PathBuf>,
+
+    /// Certificates to trust for NATS, which then needs TLS [default: the system's]
+    #[arg(long, env = "PURGEBOARD_NATS_CA", value_name = "FILE")]
+    #[serde(alias = "nats-ca")]
+    pub nats_ca: Option<PathBuf>,
+
+    /// What this replica serves: both, gateway or console [default: both]
+    #[arg(long, env = "PURGEBOARD_ROLE")]
+    pub role: Option<ReplicaRole>,
+
+    /// A Slack-compatible webhook that hears of incidents, and of old content that is still served
+    #[arg(long, env = "PURGEBOARD_ALERT_WEBHOOK", value_name = "URL", hide_env_values = true, value_parser = Secret::<WebhookUrl>::new())]
+    #[serde(alias = "alert-webhook")]
+    pub alert_webhook: Option<WebhookUrl>,
+
     /// This replica's name on receipts [default: the host name]
     #[arg(long, env = "PURGEBOARD_REPLICA", value_name = "NAME")]
     pub replica: Option<String>,
@@ -89,6 +113,11 @@ impl Options {
             console_url: self.console_url.or(file.console_url),
             data: self.data.or(file.data),
             database: self.database.or(file.database),
+            nats: self.nats.or(file.nats),
+            nats_credentials: self.nats_credentials.or(file.nats_credentials),
+            nats_ca: self.nats_ca.or(file.nats_ca),
+            role: self.role.or(file.role),
+            alert_webhook: self.alert_webhook.or(file.alert_webhook),
             replica: self.replica.or(file.replica),
             store_size: self.store_size.or(file.store_size),
             shared_store_size: self.shared_store_size.or(file.shared_store_size),
@@ -137,6 +166,29 @@ impl FromStr for Proxies {
 }
 
 impl TryFrom<String> for Proxies {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct WebhookUrl(pub Url);
+
+impl FromStr for WebhookUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse()
+            .map_err(|why| format!("it is not a URL: {why}"))
+            .and_then(super::target::web_address)
+            .map(Self)
+    }
+}
+
+impl TryFrom<String> for WebhookUrl {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {

@@ -1,16 +1,21 @@
 //! A `[[site]]` table.
 
-use std::{ops::Range, time::Duration};
+use std::{ops::Range, path::PathBuf, time::Duration};
 
 use anyhow::Result;
-use control::{SiteSettings, Webhook};
+use control::{SiteSettings, Target, Webhook};
 use isr::{OriginUrl, RouteConfig, Routes, Rules, Span};
-use model::SiteName;
+use model::{Layer, SiteName};
 use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
-use super::source::Source;
+use super::{
+    source::Source,
+    target::{TargetTable, secret, web_address},
+};
+
+const ULTIMATE_SUBJECT: &str = "x.cache.invalidate";
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,7 +31,17 @@ pub(super) struct SiteTable {
     #[serde(default)]
     store: StoreKind,
     withdraw_hook: Option<Spanned<Url>>,
-    withdraw_hook_secret_env: Option<Spanned<String>>,
+    withdraw_hook_secret_env: Option<String>,
+    withdraw_hook_secret_file: Option<PathBuf>,
+    public_url: Option<Spanned<Url>>,
+    verify: Option<bool>,
+    #[serde(default)]
+    ultimate: bool,
+    ultimate_subject: Option<Spanned<String>>,
+    #[serde(default)]
+    upstream: Vec<Spanned<TargetTable>>,
+    #[serde(default)]
+    edge: Vec<Spanned<TargetTable>>,
     #[serde(default)]
     route: Vec<Spanned<RouteConfig>>,
     #[serde(default)]
@@ -81,9 +96,24 @@ impl SiteTable {
         // Added to the defaults: naming one's own session cookie must not expose draft mode.
         rules.bypass_cookies.extend(self.bypass_cookies.iter().flatten());
 
+        let targets = self.targets(span, source)?;
+        rules.edges = targets.iter().filter_map(Target::key_header).collect();
+        rules.edges.sort();
+        rules.edges.dedup();
+
+        let public_url = self.public_url.as_ref().map(|url| {
+            let is_bare = |url: &Url| url.path() == "/" && url.query().is_none() && url.username().is_empty();
+            let address = web_address(url.get_ref().clone()).ok().filter(is_bare);
+            address.ok_or_else(|| {
+                source
+                    .error(url.span(), "`public_url` is a scheme and a host, as in \"https://blog.example\"")
+            })
+        });
         let settings = SiteSettings {
             name: self.name.clone(),
-            withdraw_hook: self.withdraw_hook(span, source)?,
+            targets,
+            public_url: public_url.transpose()?,
+            verify: self.verify.unwrap_or(true),
             shared_store: self.store == StoreKind::Shared,
             posts_are_public: self
                 .snapshot
@@ -109,26 +139,61 @@ impl SiteTable {
         Routes::new(configs, ttl).map_err(|(index, why)| anyhow::anyhow!(describe(&self.route[index], &why)))
     }
 
-    fn withdraw_hook(&self, span: Range<usize>, source: &Source) -> Result<Option<Webhook>> {
-        let key = self.withdraw_hook_secret_env.as_ref().map(|variable| {
-            let name = variable.get_ref();
-            let secret =
-                std::env::var(name).map_err(|_| "it is not set: set it to the hook's signing secret");
-            secret
-                .and_then(|secret| secret.parse())
-                .map_err(|why| source.error(variable.span(), format!("the variable {name}: {why}")))
-        });
-        match (&self.withdraw_hook, key.transpose()?) {
-            (None, None) => Ok(None),
-            (None, Some(_)) => {
-                Err(source.error(span, "there is a secret for `withdraw_hook`, but no hook: add its URL"))
+    fn targets(&self, span: Range<usize>, source: &Source) -> Result<Vec<Target>> {
+        let hook = self.withdraw_hook.as_ref().map(|url| (web_address(url.get_ref().clone()), url.span()));
+        let key = secret(
+            "withdraw_hook_secret",
+            &self.withdraw_hook_secret_env,
+            &self.withdraw_hook_secret_file,
+            source,
+        );
+        let mut targets = Vec::new();
+        match hook {
+            Some((url, span)) => {
+                let hook = url.and_then(|url| Ok(Webhook { url, key: key? }));
+                targets.push(Target::withdraw_hook(hook.map_err(|why| source.error(span, why))?));
             }
-            (Some(url), _) if !matches!(url.get_ref().scheme(), "http" | "https") => {
-                Err(source.error(url.span(), "`withdraw_hook` starts with http:// or https://"))
+            None if matches!(key, Ok(None)) => {}
+            None => {
+                return Err(
+                    source.error(span, "there is a secret for `withdraw_hook`, but no hook: add its URL")
+                );
             }
-            (Some(url), key) => Ok(Some(Webhook { url: url.get_ref().clone(), key })),
         }
+
+        match &self.ultimate_subject {
+            Some(subject) if !self.ultimate || !is_subject(subject.get_ref()) => {
+                return Err(source.error(
+                    subject.span(),
+                    "`ultimate_subject` goes with `ultimate = true`, and has no blank or wildcard",
+                ));
+            }
+            Some(subject) => targets.push(Target::ultimate(subject.get_ref().clone())),
+            None => targets.extend(self.ultimate.then(|| Target::ultimate(ULTIMATE_SUBJECT.to_owned()))),
+        }
+
+        let upstream = self.upstream.iter().map(|table| (Layer::Upstream, table));
+        for (layer, table) in upstream.chain(self.edge.iter().map(|table| (Layer::Edge, table))) {
+            let target = table
+                .get_ref()
+                .check(layer, !self.hosts.is_empty(), source)
+                .map_err(|why| source.error(table.span(), why))?;
+            if targets.iter().any(|other| other.name == target.name) {
+                return Err(source.error(
+                    table.span(),
+                    format!("there is already a target {}: give each its own `name`", target.name),
+                ));
+            }
+            targets.push(target);
+        }
+        Ok(targets)
     }
+}
+
+fn is_subject(subject: &str) -> bool {
+    subject.split('.').all(|token| {
+        !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic() && !b"*>".contains(&byte))
+    })
 }
 
 fn host_name(host: &Spanned<String>, source: &Source) -> Result<String> {

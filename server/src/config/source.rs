@@ -31,7 +31,11 @@ impl Source {
     pub fn parse(&self) -> Result<Options> {
         let mut options: Options = toml::from_str(&self.text)
             .map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))?;
-        options.data = options.data.map(|data| self.beside(&data));
+        for path in
+            [&mut options.data, &mut options.nats_credentials, &mut options.nats_ca].into_iter().flatten()
+        {
+            *path = self.beside(path);
+        }
         Ok(options)
     }
 

@@ -24,23 +24,26 @@ use tokio::net::TcpListener;
 
 use super::{
     articles::{self, Article, Locale},
+    bus::Relay,
     pages,
 };
 
 pub const HOOK: &str = "/_cms/withdrawals";
 pub const SWITCH: &str = "/_switch";
+pub const BUS_SWITCH: &str = "/_switch/bus";
 
 struct Blog {
     key: SigningKey,
     unpublished: Mutex<HashSet<&'static str>>,
     is_broken: AtomicBool,
+    bus: Option<Relay>,
 }
 
 type Shared = State<Arc<Blog>>;
 
 /// Returns the origin's address.
-pub async fn start(key: SigningKey) -> std::io::Result<String> {
-    let blog = Arc::new(Blog { key, unpublished: Mutex::default(), is_broken: AtomicBool::new(false) });
+pub async fn start(key: SigningKey, bus: Option<Relay>) -> std::io::Result<String> {
+    let blog = Arc::new(Blog { key, unpublished: Mutex::default(), is_broken: AtomicBool::new(false), bus });
     let router = Router::new()
         .route("/", get(Redirect::temporary("/en")))
         .route("/pricing", get(pricing))
@@ -50,6 +53,7 @@ pub async fn start(key: SigningKey) -> std::io::Result<String> {
         .route(HOOK, post(hook))
         .layer(middleware::from_fn_with_state(blog.clone(), fail_when_broken))
         .route(SWITCH, get(switch).post(flip_switch))
+        .route(BUS_SWITCH, post(flip_bus))
         .with_state(blog);
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = format!("http://{}", listener.local_addr()?);
@@ -125,11 +129,17 @@ async fn hook(blog: Shared, headers: HeaderMap, body: Bytes) -> Result<StatusCod
 }
 
 async fn switch(blog: Shared) -> Response {
-    ([(header::CACHE_CONTROL, "no-store")], pages::switch(blog.is_broken.load(Ordering::Relaxed)))
+    let bus_is_cut = blog.bus.as_ref().map(|bus| *bus.is_cut.borrow());
+    ([(header::CACHE_CONTROL, "no-store")], pages::switch(blog.is_broken.load(Ordering::Relaxed), bus_is_cut))
         .into_response()
 }
 
 async fn flip_switch(blog: Shared) -> Redirect {
     blog.is_broken.fetch_not(Ordering::Relaxed);
+    Redirect::to(SWITCH)
+}
+
+async fn flip_bus(blog: Shared) -> Redirect {
+    blog.bus.iter().for_each(|bus| bus.is_cut.send_modify(|is_cut| *is_cut = !*is_cut));
     Redirect::to(SWITCH)
 }

@@ -3,7 +3,7 @@ use leptos::prelude::*;
 
 use super::{
     articles::{Article, Locale},
-    blog::SWITCH,
+    blog::{BUS_SWITCH, SWITCH},
 };
 
 const STYLE: &str = ":root{color-scheme:light dark}body{max-width:40rem;margin:2rem auto;padding:0 1rem;\
@@ -60,15 +60,22 @@ pub fn pricing(currency: &str) -> Html<String> {
     document(Locale::English, "Pricing", content.into_any())
 }
 
-pub fn switch(is_broken: bool) -> Html<String> {
+pub fn switch(is_broken: bool, bus_is_cut: Option<bool>) -> Html<String> {
     let (title, button) = if is_broken {
         ("The origin is broken", "Repair the origin")
     } else {
         ("The origin works", "Break the origin")
     };
+    let bus = bus_is_cut.map(|is_cut| {
+        view! {
+            <p>"While the bus is cut, busts reach the replicas through the database."</p>
+            <form method="post" action=BUS_SWITCH><button>{if is_cut { "Repair the bus" } else { "Cut the bus" }}</button></form>
+        }
+    });
     let content = view! {
         <p>"While it is broken, the origin answers 503. Watch the console's Outages page."</p>
         <form method="post" action=SWITCH><button>{button}</button></form>
+        {bus}
     };
     document(Locale::English, title, content.into_any())
 }

@@ -7,12 +7,13 @@ use super::articles::{self, Locale};
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// Light traffic through the gateway, until it is aborted.
-pub async fn browse(site_url: String) -> reqwest::Result<()> {
+pub async fn browse(site_urls: Vec<String>) -> reqwest::Result<()> {
     let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
     loop {
+        let site_url = &site_urls[random_range(0..site_urls.len())];
         // What failed is on the console, which is the point.
         let _ = client.get(format!("{site_url}{}", next_path())).send().await;
-        tokio::time::sleep(PAUSE).await;
+        tokio::time::sleep(PAUSE / site_urls.len() as u32).await;
     }
 }
 

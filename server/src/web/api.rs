@@ -115,6 +115,20 @@ pub async fn restore(
         .await
 }
 
+pub async fn retry(call: Call, Named(bust): Named) -> Reply {
+    execute(call, Command::RetryDeliveries { bust }).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Waiver {
+    target: String,
+}
+
+pub async fn waive(call: Call, Named(bust): Named, JsonBody(Waiver { target }): JsonBody<Waiver>) -> Reply {
+    execute(call, Command::WaiveDelivery { bust, target }).await
+}
+
 pub async fn receipts(call: Call, QueryString(query): QueryString<BustsQuery>) -> Reply {
     found(call.control.receipts(&call.caller, &query).await)
 }

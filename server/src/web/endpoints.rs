@@ -28,6 +28,13 @@ pub struct Endpoint {
     pub(super) handler: MethodRouter<Web>,
 }
 
+impl Endpoint {
+    /// Whether a replica in the gateway role answers it.
+    pub(super) fn is_on_gateways(&self) -> bool {
+        ["/healthz", "/readyz", "/metrics"].contains(&self.path.as_str())
+    }
+}
+
 fn endpoint<T: 'static>(
     method: Method,
     path: &str,
@@ -55,6 +62,8 @@ pub fn endpoints() -> Vec<Endpoint> {
         endpoint(POST,   "/api/v1/busts",                     Api(Operator),     api::bust),
         endpoint(GET,    "/api/v1/busts",                     Api(Viewer),       api::receipts),
         endpoint(GET,    "/api/v1/busts/{id}",                Api(Viewer),       api::receipt),
+        endpoint(POST,   "/api/v1/busts/{id}/retries",        Api(Operator),     api::retry),
+        endpoint(POST,   "/api/v1/busts/{id}/waivers",        Api(Operator),     api::waive),
         endpoint(POST,   "/api/v1/flushes",                   Api(Operator),     api::flush),
         endpoint(POST,   "/api/v1/withdrawals",               Api(Operator),     api::withdraw),
         endpoint(DELETE, "/api/v1/withdrawals/{id}",          Api(Operator),     api::restore),
@@ -82,6 +91,8 @@ pub fn endpoints() -> Vec<Endpoint> {
         endpoint(POST,   paths::SIGN_IN,                      Public,            session::sign_in),
         endpoint(POST,   paths::SIGN_OUT,                     Console(Viewer),   session::sign_out),
         endpoint(POST,   paths::ACT,                          Console(Operator), forms::act),
+        endpoint(POST,   paths::RETRY,                        Console(Operator), forms::retry),
+        endpoint(POST,   paths::WAIVE,                        Console(Operator), forms::waive),
         endpoint(POST,   paths::ATTEST_STOPPED,               Console(Operator), forms::attest_stopped),
         // Anyone may set their own password; the command asks for an admin to set another's.
         endpoint(POST,   paths::SET_PASSWORD,                 Console(Viewer),   forms::set_password),

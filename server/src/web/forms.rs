@@ -36,6 +36,20 @@ pub async fn act(call: Call, body: Bytes) -> Reply {
 }
 
 #[derive(Deserialize)]
+pub struct DeliveryForm {
+    bust: String,
+    target: String,
+}
+
+pub async fn retry(call: Call, FormBody(DeliveryForm { bust, .. }): FormBody<DeliveryForm>) -> Reply {
+    execute(call, Command::RetryDeliveries { bust }, "/busts").await
+}
+
+pub async fn waive(call: Call, FormBody(DeliveryForm { bust, target }): FormBody<DeliveryForm>) -> Reply {
+    execute(call, Command::WaiveDelivery { bust, target }, "/busts").await
+}
+
+#[derive(Deserialize)]
 pub struct ReplicaForm {
     replica: String,
 }

@@ -37,7 +37,8 @@ type Labels = Vec<(&'static str, String)>;
 pub async fn metrics(call: Call) -> Result<Response, Refusal> {
     let [requests, unstored, invalidations] = [(); 3].map(|()| Family::<Labels, Counter>::default());
     let [pages, bytes] = [(); 2].map(|()| Family::<Labels, Gauge>::default());
-    for usage in call.control.usage_of_all(&call.caller).await? {
+    for site in call.control.sites(&call.caller) {
+        let usage = call.control.own_usage(site).await;
         let site = vec![("site", usage.site.to_string())];
         let with = |name, word: &str| [site.clone(), vec![(name, word.to_owned())]].concat();
         for (served, count) in &usage.served {

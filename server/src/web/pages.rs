@@ -99,7 +99,7 @@ impl Reader {
     async fn store(&self, query: StoreQuery) -> Result<StoreContents, control::Error> {
         let Call { control, caller, .. } = &self.call;
         let StoreQuery { site, show, tag, prefix, cursor } = query;
-        let usage = control.usage(caller, site.as_ref()).await?;
+        let usage = control.routes(caller, site.as_ref()).await?.usage;
         let shows_tags = tag.is_none() && show.map_or(usage.tags > 0, |show| show == StoreTab::Tags);
         let rows = if shows_tags {
             StoreRows::Tags(

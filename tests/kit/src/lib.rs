@@ -1,6 +1,7 @@
 //! Real servers on loopback, for the tests.
 
 mod daemon;
+mod peers;
 mod postgres;
 mod proxy;
 mod server;
@@ -8,6 +9,7 @@ mod server;
 use std::time::Duration;
 
 pub use daemon::{Daemon, free_port, program};
+pub use peers::{Nats, Varnish};
 pub use postgres::{Engine, Postgres};
 pub use proxy::{Fault, Proxy};
 pub use server::{Received, Reply, Server};

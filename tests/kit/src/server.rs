@@ -29,12 +29,27 @@ impl Received {
 pub struct Reply {
     status: StatusCode,
     headers: Vec<(&'static str, HeaderValue)>,
-    body: String,
+    body: Bytes,
+    delay: std::time::Duration,
 }
 
 impl Reply {
     pub fn new(status: u16, body: impl ToString) -> Self {
-        Self { status: status.try_into().unwrap(), headers: Vec::new(), body: body.to_string() }
+        Self::bytes(status, body.to_string())
+    }
+
+    pub fn bytes(status: u16, body: impl Into<Bytes>) -> Self {
+        Self {
+            status: status.try_into().unwrap(),
+            headers: Vec::new(),
+            body: body.into(),
+            delay: Default::default(),
+        }
+    }
+
+    /// As from a slow origin.
+    pub fn after(self, delay: std::time::Duration) -> Self {
+        Self { delay, ..self }
     }
 
     /// A page that is good for five minutes, tagged `all` and `page:` with its path's last part.
@@ -98,6 +113,9 @@ impl Server {
                 reply
             };
             let _ = stage.is_holding.subscribe().wait_for(|is_holding| !is_holding).await;
+            if !reply.delay.is_zero() {
+                tokio::time::sleep(reply.delay).await;
+            }
             (reply.status, AppendHeaders(reply.headers), reply.body)
         };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -120,6 +138,11 @@ impl Server {
 
     pub fn release(&self) {
         self.stage.is_holding.send_replace(false);
+    }
+
+    /// Frees the record of requests, in a long run.
+    pub fn forget(&self) {
+        self.stage.received.send_replace(Vec::new());
     }
 
     pub fn received(&self) -> Vec<Received> {

@@ -65,7 +65,8 @@ async fn link(tx: &mut Tx, name: Option<String>) -> Result<String> {
 /// The way back in for whoever can open the database. The operator's password is cleared, so that
 /// they can set a new one without knowing it.
 pub async fn issue_sign_in_link(database: &DatabaseUrl, name: Option<String>) -> Result<String, StartError> {
-    let database = Database::open(database).await?;
+    let database = Database::new(database, isr::Impact::CannotWork)?;
+    database.migrate().await?;
     let issued = Ledger::start(database.clone())
         .write(move |tx| {
             Box::pin(async move {

@@ -6,7 +6,7 @@ use isr::Selection;
 use model::{BustKind, Caller, Code, Command, NewBust, NewWithdrawal, Problem};
 
 use super::withdrawals;
-use crate::{Control, Result, database::Connection, input, ledger::Bust, posts};
+use crate::{Control, Driver, Result, database::Connection, input, ledger::Bust, posts, ultimate};
 
 pub(crate) struct Plan {
     pub bust: Bust,
@@ -21,7 +21,7 @@ impl Control {
         caller: &Caller,
         command: &Command,
     ) -> Result<Plan> {
-        let bust = match command {
+        let mut bust = match command {
             Command::Bust(request) => self.plan_bust(caller, request)?,
             Command::Flush(request) => {
                 let site = self.site(caller, request.site.as_ref())?;
@@ -35,6 +35,7 @@ impl Control {
                     kind: BustKind::Restore,
                     reason: input::reason(reason)?,
                     withdrawal: Some(seq),
+                    status: None,
                     ..bust
                 }
             }
@@ -44,6 +45,16 @@ impl Control {
                     .into());
             }
         };
+        let is_ultimate = self
+            .settings
+            .targets(&bust.site)
+            .iter()
+            .any(|target| matches!(target.driver, Driver::Ultimate(_)));
+        if is_ultimate && bust.for_framework.is_none() {
+            let asked = bust.selection.tags.clone();
+            Arc::make_mut(&mut bust.selection).tags = ultimate::expand(&asked);
+            bust.for_framework = Some(asked);
+        }
         let title = match &bust.post {
             Some(id) => posts::find(connection, &bust.site, id).await?.map(|post| post.title),
             None => None,
@@ -88,6 +99,6 @@ impl Control {
                 .into());
         }
         let purge = Bust::purge(&site.name, selection, input::reason(&request.reason)?);
-        Ok(Bust { kind: BustKind::Withdrawal, post, ..purge })
+        Ok(Bust { kind: BustKind::Withdrawal, post, status: Some(request.status), ..purge })
     }
 }

@@ -1,27 +1,34 @@
-use model::{BustKind, Caller, Command, Preview};
+use model::{BustKind, Caller, Command, Post, Preview};
 
 use super::plan::Plan;
-use crate::{Control, Result};
+use crate::{Control, Result, Target, database::Connection, ledger::Bust, posts};
 
 /// Below this many pages, "most of the store" is no cause for alarm.
 const SMALL_STORE: u64 = 20;
 
 impl Control {
-    /// What a bust would reach in this replica's store.
+    /// What a bust would reach in the replicas' stores.
     pub async fn preview(&self, caller: &Caller, command: &Command) -> Result<Preview> {
-        let planned = async { self.plan(&mut *self.database.snapshot().await?, caller, command).await };
-        let Plan { bust, title } = self.database.watched(planned).await?;
-        let site = self.site(caller, Some(&bust.site))?.id;
-        let selection = bust.selection.clone();
-        let (pages, stored) =
-            self.in_store(move |store| (store.reach(site, &selection), store.size(site).pages)).await;
+        let planned = async {
+            let mut read = self.database.snapshot().await?;
+            let plan = self.plan(&mut read, caller, command).await?;
+            let part_of = partly_withdrawn(&mut read, &plan.bust).await?;
+            Ok((plan, part_of))
+        };
+        let (Plan { bust, title }, part_of) = self.database.watched(planned).await?;
+        let (pages, stored, coverage) =
+            self.reach(self.site(caller, Some(&bust.site))?, bust.selection.clone()).await?;
 
-        let mut warnings = Vec::new();
+        let mut warnings: Vec<_> = coverage
+            .unanswered
+            .iter()
+            .map(|name| format!("The replica {name} did not answer, so its pages are not counted."))
+            .collect();
         if bust.kind == BustKind::Withdrawal {
             if bust.selection.urls.iter().any(|url| url.page().as_str() == "/" && url.query().is_empty()) {
                 warnings.push("This blocks the site's front page.".to_owned());
             }
-            if self.settings.site(&bust.site).is_none_or(|site| site.withdraw_hook.is_none()) {
+            if !self.settings.targets(&bust.site).iter().any(Target::is_hook) {
                 warnings.push(
                     "The site has no withdraw_hook, so its other pages link to these until they change at the origin."
                         .to_owned(),
@@ -45,6 +52,7 @@ impl Control {
             mode: bust.mode,
             post: bust.post,
             title,
+            part_of,
             pages,
             stored,
             warnings,
@@ -54,4 +62,15 @@ impl Control {
 
 pub(crate) fn texts(names: &[impl ToString]) -> Vec<String> {
     names.iter().map(ToString::to_string).collect()
+}
+
+/// The post that a withdrawal by URL would leave up under its other URLs.
+async fn partly_withdrawn(connection: &mut Connection, bust: &Bust) -> Result<Option<Post>> {
+    let urls = &bust.selection.urls;
+    if bust.kind != BustKind::Withdrawal || bust.post.is_some() {
+        return Ok(None);
+    }
+    let Some(id) = posts::owner(connection, &bust.site, urls).await? else { return Ok(None) };
+    let post = posts::find(connection, &bust.site, &id).await?;
+    Ok(post.filter(|post| !post.urls.iter().all(|own| urls.iter().any(|url| url.covers(own)))))
 }

@@ -29,11 +29,9 @@ impl Control {
             Some(seq) => self.read_receipt(seq).await?,
             None => None,
         };
-        found.filter(|receipt| receipt.id == id && caller.reaches(&receipt.site)).ok_or_else(|| {
-            Code::NotFound
-                .because(format!("There is no receipt with the id {id:?}."), "Find it in the list of busts.")
-                .into()
-        })
+        found
+            .filter(|receipt| receipt.id == id && caller.reaches(&receipt.site))
+            .ok_or_else(|| super::no_receipt(id).into())
     }
 
     /// Newest first.
@@ -44,7 +42,7 @@ impl Control {
         self.database.watched(read).await
     }
 
-    async fn read_receipt(&self, seq: Seq) -> Result<Option<Receipt>> {
+    pub(crate) async fn read_receipt(&self, seq: Seq) -> Result<Option<Receipt>> {
         let read = async { report::receipts(&mut *self.database.snapshot().await?, &[seq]).await };
         Ok(self.database.watched(read).await?.pop())
     }
@@ -52,10 +50,9 @@ impl Control {
     pub(crate) async fn receipt_when_confirmed(&self, seq: Seq) -> Result<Receipt> {
         let deadline = tokio::time::Instant::now() + PATIENCE;
         self.courier.nudge();
-        let mut progress = self.following.acknowledged.subscribe();
+        let (mut progress, mut own) = (self.progress.subscribe(), self.following.acknowledged.subscribe());
         // Nothing is confirmed before this replica acknowledges, and that is known without a query.
-        let _ =
-            tokio::time::timeout_at(deadline, progress.wait_for(|acknowledged| *acknowledged >= seq)).await;
+        let _ = tokio::time::timeout_at(deadline, own.wait_for(|acknowledged| *acknowledged >= seq)).await;
         loop {
             progress.mark_unchanged();
             let receipt = self.read_receipt(seq).await.ok().flatten().ok_or_else(|| {
@@ -64,7 +61,7 @@ impl Control {
                     "Repeat it with the same Idempotency-Key to get the receipt.",
                 )
             })?;
-            if receipt.state == ReceiptState::Confirmed || tokio::time::Instant::now() >= deadline {
+            if receipt.confirmed_at.is_some() || tokio::time::Instant::now() >= deadline {
                 return Ok(receipt);
             }
             let _ = tokio::time::timeout(POLL, progress.changed()).await;
@@ -101,7 +98,10 @@ pub(crate) async fn list(
     };
     let now = millis(Utc::now());
     match query.state {
-        Some(ReceiptState::Confirmed) => sql.push(" AND b.confirmed_at IS NOT NULL"),
+        Some(ReceiptState::Confirmed) => sql.push(" AND b.confirmed_at IS NOT NULL AND b.verdict IS NULL"),
+        Some(verdict @ (ReceiptState::Verified | ReceiptState::StillServed)) => {
+            sql.push(" AND b.verdict = ").bind(verdict.as_str())
+        }
         Some(ReceiptState::Pending) => sql.push(" AND b.confirmed_at IS NULL AND b.late_at > ").bind(now),
         Some(ReceiptState::Partial) => sql.push(" AND b.confirmed_at IS NULL AND b.late_at <= ").bind(now),
         None if scope == Scope::Unsettled => sql.push(" AND b.confirmed_at IS NULL"),
@@ -109,6 +109,8 @@ pub(crate) async fn list(
     };
     sql.filter(" AND b.site = ", site.map(SiteName::as_str))
         .filter(" AND b.actor = ", actor)
+        .filter(" AND b.at >= ", query.since.map(millis))
+        .filter(" AND b.at <= ", query.until.map(millis))
         .filter(" AND b.kind = ", query.kind.map(|kind| kind.as_str()));
     sql.push(" AND ").push(order).push(" < ").bind(before.transpose()?.unwrap_or(i64::MAX));
     sql.push(" ORDER BY ").push(order).push(" DESC LIMIT ").bind(limit as i64 + 1);

@@ -8,8 +8,8 @@ use sqlx::{FromRow, any::AnyRow};
 
 use super::{from_body, texts};
 use crate::{
-    Result,
-    database::{Connection, Sql, millis, time},
+    Result, Target,
+    database::{Connection, Sql, millis, parsed, time},
     shared,
 };
 
@@ -20,6 +20,12 @@ struct BustRow {
     actor: String,
     at: i64,
     fence_seq: i64,
+    fence_at: i64,
+    edges_left: i64,
+    expires: i64,
+    inner_at: Option<i64>,
+    verdict: Option<String>,
+    report: Option<String>,
     upstream_left: i64,
     late_at: i64,
     confirmed_at: Option<i64>,
@@ -31,10 +37,16 @@ struct BustRow {
 struct DeliveryRow {
     bust: i64,
     target: String,
+    layer: String,
+    stage: String,
     attempts: i64,
+    calls: i64,
+    failures: i64,
+    refused: i64,
     last_error: Option<String>,
-    next_try_at: i64,
+    next_try_at: Option<i64>,
     acknowledged_at: Option<i64>,
+    excuse: Option<String>,
 }
 
 #[derive(FromRow)]
@@ -43,6 +55,7 @@ struct AcknowledgementRow {
     replica: String,
     name: String,
     at: i64,
+    state: String,
     excuse: Option<String>,
 }
 
@@ -58,6 +71,7 @@ struct RosterRow {
     id: String,
     name: String,
     applied: i64,
+    horizon: Option<i64>,
 }
 
 /// Runs a query that ends in `IN (`, and groups its rows by bust.
@@ -87,14 +101,13 @@ where
 
 /// The receipts of these busts, in the same order. The number of queries does not depend on theirs.
 pub(super) async fn receipts(connection: &mut Connection, seqs: &[Seq]) -> Result<Vec<Receipt>> {
-    const BUSTS: &str = "SELECT b.seq, b.id, b.actor, b.at, b.fence_seq, b.upstream_left, b.late_at,
-            b.confirmed_at, e.body, restore.id AS restored_by
-        FROM busts b JOIN events e ON e.seq = b.seq
+    const BUSTS: &str = "SELECT b.*, e.body, v.report, restore.id AS restored_by
+        FROM busts b JOIN events e ON e.seq = b.seq LEFT JOIN verifications v ON v.bust = b.seq
         LEFT JOIN withdrawals w ON w.bust = b.seq LEFT JOIN busts restore ON restore.seq = w.restored_by
         WHERE b.seq IN (";
-    const DELIVERIES: &str = "SELECT bust, target, attempts, last_error, next_try_at, acknowledged_at FROM deliveries WHERE bust IN (";
-    const ACKNOWLEDGEMENTS: &str = "SELECT a.bust, a.replica, r.name, a.at, a.excuse
-        FROM acknowledgements a JOIN replicas r ON r.id = a.replica WHERE a.bust IN (";
+    const DELIVERIES: &str = "SELECT * FROM deliveries WHERE bust IN (";
+    const ACKNOWLEDGEMENTS: &str =
+        "SELECT a.*, r.name FROM acknowledgements a JOIN replicas r ON r.id = a.replica WHERE a.bust IN (";
     const REMOVALS: &str = "SELECT bust, holder, pages FROM removals WHERE bust IN (";
 
     let mut busts = by_bust(connection, BUSTS, seqs, |row: &BustRow| row.seq).await?;
@@ -103,9 +116,7 @@ pub(super) async fn receipts(connection: &mut Connection, seqs: &[Seq]) -> Resul
         by_bust(connection, ACKNOWLEDGEMENTS, seqs, |row: &AcknowledgementRow| row.bust).await?;
     let mut removals = by_bust(connection, REMOVALS, seqs, |row: &RemovalRow| row.bust).await?;
     let roster: Vec<RosterRow> = if busts.values().flatten().any(|bust| bust.confirmed_at.is_none()) {
-        sqlx::query_as("SELECT id, name, applied FROM replicas WHERE left_at IS NULL")
-            .fetch_all(&mut *connection)
-            .await?
+        sqlx::query_as("SELECT id, name, applied, horizon FROM roster").fetch_all(&mut *connection).await?
     } else {
         Vec::new()
     };
@@ -156,12 +167,19 @@ struct Progress<'a> {
 fn assemble(row: BustRow, mut progress: Progress<'_>) -> Result<(Receipt, Option<Seq>)> {
     let bust = from_body(&row.body)?;
     let state = match row.confirmed_at {
-        Some(_) => ReceiptState::Confirmed,
+        Some(_) => row.verdict.as_deref().map_or(Ok(ReceiptState::Confirmed), parsed)?,
         None if row.late_at <= millis(Utc::now()) => ReceiptState::Partial,
         None => ReceiptState::Pending,
     };
-    let mut deliveries = progress.describe(&row, state);
-    deliveries.sort_by(|a, b| (a.layer, &a.target).cmp(&(b.layer, &b.target)));
+    let mut deliveries = progress.describe(&row, state)?;
+    let old_content_until = row.confirmed_at.is_none().then(|| progress.deadline(&row));
+    deliveries.sort_by(|a, b| {
+        (a.layer, a.target != Target::WITHDRAW_HOOK, &a.target).cmp(&(
+            b.layer,
+            b.target != Target::WITHDRAW_HOOK,
+            &b.target,
+        ))
+    });
 
     // The shared store holds copies of the replicas' pages, so the two counts are not added.
     let shared = progress.removed.remove(shared::HOLDER);
@@ -179,7 +197,9 @@ fn assemble(row: BustRow, mut progress: Progress<'_>) -> Result<(Receipt, Option
         accepted_at: time(row.at),
         confirmed_at: row.confirmed_at.map(time),
         duration_ms: row.confirmed_at.map(|confirmed| (confirmed - row.at).max(0)),
-        old_content_until: row.confirmed_at.is_none().then_some(Deadline::Unknown),
+        old_content_until,
+        verification: row.report.as_deref().map(serde_json::from_str).transpose()?,
+        status: bust.status,
         pages: shared.into_iter().chain(in_memory).max_by_key(|pages| pages.count),
         deliveries,
         restores: None,
@@ -192,7 +212,26 @@ fn assemble(row: BustRow, mut progress: Progress<'_>) -> Result<(Receipt, Option
 }
 
 impl Progress<'_> {
-    fn describe(&self, bust: &BustRow, state: ReceiptState) -> Vec<Delivery> {
+    /// The replicas that have yet to acknowledge.
+    fn awaited<'a>(&'a self, bust: &'a BustRow) -> impl Iterator<Item = &'a RosterRow> {
+        (self.roster.iter())
+            .filter(|replica| {
+                bust.inner_at.is_none() && (bust.upstream_left > 0 || replica.applied < bust.fence_seq)
+            })
+            .filter(|replica| !self.acknowledgements.iter().any(|row| row.replica == replica.id))
+    }
+
+    /// Only replicas say how long they keep a page, and no time ends the wait for a tombstone.
+    fn deadline(&self, bust: &BustRow) -> Deadline {
+        let is_known = bust.expires == 1 && bust.upstream_left == 0 && bust.edges_left == 0;
+        let longest =
+            self.awaited(bust).try_fold(0, |longest, replica| replica.horizon.map(|own| own.max(longest)));
+        longest
+            .filter(|_| is_known)
+            .map_or(Deadline::Unknown, |longest| Deadline::At(time(bust.fence_at + longest)))
+    }
+
+    fn describe(&self, bust: &BustRow, state: ReceiptState) -> Result<Vec<Delivery>> {
         let waiting =
             if state == ReceiptState::Partial { DeliveryState::Late } else { DeliveryState::Pending };
         let holder = |id: &str, name: &str, state| Delivery {
@@ -200,52 +239,72 @@ impl Progress<'_> {
             target: name.to_owned(),
             state,
             attempts: 1,
+            calls: (state == DeliveryState::Confirmed).into(),
             acknowledged_at: None,
             note: None,
             next_try_at: None,
             pages: self.removed.get(id).map(|pages| pages.count),
         };
-
-        let upstream = self.deliveries.iter().map(|row| Delivery {
-            layer: Layer::Upstream,
-            target: row.target.clone(),
-            state: match (row.acknowledged_at, &row.last_error) {
-                (Some(_), _) => DeliveryState::Confirmed,
-                (None, Some(_)) => DeliveryState::Retrying,
-                (None, None) => waiting,
-            },
-            attempts: row.attempts,
-            acknowledged_at: row.acknowledged_at.map(time),
-            note: row.last_error.clone(),
-            next_try_at: row.acknowledged_at.is_none().then(|| time(row.next_try_at)),
-            pages: None,
-        });
-        let acknowledged = self.acknowledgements.iter().map(|row| {
-            let state = if row.excuse.is_some() { DeliveryState::Stopped } else { DeliveryState::Confirmed };
-            Delivery {
+        let mut deliveries: Vec<_> =
+            self.deliveries.iter().map(|row| row.describe(waiting)).collect::<Result<_>>()?;
+        for row in &self.acknowledgements {
+            let delivery = holder(&row.replica, &row.name, parsed(&row.state)?);
+            deliveries.push(Delivery {
                 acknowledged_at: Some(time(row.at)),
                 note: row.excuse.clone(),
-                ..holder(&row.replica, &row.name, state)
-            }
-        });
-        let awaited = (self.roster.iter())
-            .filter(|replica| {
-                bust.confirmed_at.is_none() && (bust.upstream_left > 0 || replica.applied < bust.fence_seq)
-            })
-            .filter(|replica| !self.acknowledgements.iter().any(|row| row.replica == replica.id))
-            .map(|replica| {
-                if replica.applied >= bust.fence_seq {
-                    let note = "Applied here. It is applied again when the upstream acknowledges.".to_owned();
-                    Delivery {
-                        note: Some(note),
-                        ..holder(&replica.id, &replica.name, DeliveryState::Pending)
-                    }
-                } else {
-                    holder(&replica.id, &replica.name, waiting)
-                }
+                ..delivery
             });
-        let shared = (self.removed.contains_key(shared::HOLDER))
-            .then(|| holder(shared::HOLDER, shared::HOLDER, DeliveryState::Confirmed));
-        upstream.chain(acknowledged).chain(awaited).chain(shared).collect()
+        }
+        deliveries.extend(self.awaited(bust).map(|replica| {
+            if replica.applied >= bust.fence_seq {
+                let note = "Applied here. It is applied again when the upstream acknowledges.".to_owned();
+                Delivery { note: Some(note), ..holder(&replica.id, &replica.name, DeliveryState::Pending) }
+            } else {
+                holder(&replica.id, &replica.name, waiting)
+            }
+        }));
+        if self.removed.contains_key(shared::HOLDER) {
+            deliveries.push(holder(shared::HOLDER, shared::HOLDER, DeliveryState::Confirmed));
+        }
+        Ok(deliveries)
+    }
+}
+
+impl DeliveryRow {
+    fn describe(&self, waiting: DeliveryState) -> Result<Delivery> {
+        let said = |words: &str| Some(words.to_owned());
+        let (state, note) = match self.stage.as_str() {
+            _ if self.excuse.is_some() => (DeliveryState::Waived, self.excuse.clone()),
+            _ if self.refused == 1 => (DeliveryState::Failed, self.last_error.clone()),
+            "done" if self.target == Target::ULTIMATE => {
+                (DeliveryState::Sent, said("sent, no acknowledgement"))
+            }
+            "done" => (
+                DeliveryState::Confirmed,
+                self.last_error.as_ref().map(|error| format!("After an earlier failure: {error}")),
+            ),
+            _ if self.failures > 0 => (DeliveryState::Retrying, self.last_error.clone()),
+            "repeat" => (
+                DeliveryState::Confirmed,
+                said("A second purge follows, for answers that were on their way."),
+            ),
+            "early" if self.calls > 0 => (
+                DeliveryState::Pending,
+                said("Purged, and purged again once the layers inside have acknowledged."),
+            ),
+            "early" => (DeliveryState::Pending, None),
+            _ => (waiting, None),
+        };
+        Ok(Delivery {
+            layer: parsed(&self.layer)?,
+            target: self.target.clone(),
+            state,
+            attempts: self.attempts,
+            calls: self.calls,
+            acknowledged_at: self.acknowledged_at.map(time),
+            note,
+            next_try_at: self.next_try_at.map(time),
+            pages: None,
+        })
     }
 }

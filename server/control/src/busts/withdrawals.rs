@@ -1,13 +1,13 @@
 //! Withdrawals in force, and their tombstones.
 
-use isr::{Effect, UrlRule};
-use model::{BustKind, Caller, Code, Seq, SiteName};
+use isr::{Block, UrlRule};
+use model::{BustKind, Caller, Code, Gone, Seq, SiteName};
 
-use super::{from_body, seq_of};
 use crate::{
     Result,
     database::{Connection, ROWS_PER_STATEMENT, Sql, parsed},
     ledger::{Bust, Tx},
+    posts,
     secret::digest,
     snapshots,
 };
@@ -31,45 +31,65 @@ fn lane(bust: &Bust) -> String {
 pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<String>> {
     let site = bust.site.as_str();
     if let Some(withdrawal) = bust.blocks_for(seq) {
-        block(tx.sql(), withdrawal, site, &bust.selection.urls).await?;
+        block(tx.sql(), withdrawal, site, bust.status.unwrap_or_default(), &bust.selection.urls).await?;
     }
-    let lane = match (bust.kind, bust.restores()) {
+    let tells_hook = match (bust.kind, bust.restores()) {
         (BustKind::Withdrawal, _) => {
-            let lane = lane(bust);
-            sqlx::query("INSERT INTO withdrawals (bust, site, lane) VALUES ($1, $2, $3)")
-                .bind(seq.0)
-                .bind(site)
-                .bind(&lane)
-                .execute(tx.sql())
-                .await?;
-            Some(lane)
+            let insert = sqlx::query("INSERT INTO withdrawals (bust, site, lane) VALUES ($1, $2, $3)");
+            insert.bind(seq.0).bind(site).bind(lane(bust)).execute(tx.sql()).await?;
+            true
         }
         (_, Some(withdrawal)) => {
+            // While another withdrawal blocks one of its URLs, the CMS must not republish the post.
+            let overlap = sqlx::query(
+                "SELECT 1 FROM tombstones own JOIN tombstones other ON other.site = own.site AND other.page = own.page
+                     AND other.query IN ('', own.query) AND other.withdrawal <> own.withdrawal
+                 WHERE own.withdrawal = $1 LIMIT 1",
+            );
+            let overlap = overlap.bind(withdrawal.0).fetch_optional(tx.sql()).await?;
             sqlx::query("DELETE FROM tombstones WHERE withdrawal = $1")
                 .bind(withdrawal.0)
                 .execute(tx.sql())
                 .await?;
-            let lane: String =
-                sqlx::query_scalar("UPDATE withdrawals SET restored_by = $1 WHERE bust = $2 RETURNING lane")
-                    .bind(seq.0)
-                    .bind(withdrawal.0)
-                    .fetch_one(tx.sql())
-                    .await?;
-            // While another withdrawal of the same post holds, the CMS must not republish it.
-            in_lane(tx.sql(), &bust.site, &lane).await?.is_empty().then_some(lane)
+            let end = sqlx::query("UPDATE withdrawals SET restored_by = $1 WHERE bust = $2");
+            end.bind(seq.0).bind(withdrawal.0).execute(tx.sql()).await?;
+            overlap.is_none()
         }
         _ => return Ok(None),
     };
     snapshots::move_revision(tx, &bust.site).await?;
-    Ok(lane)
+    // Messages about one post go in order, whether they name it or one of its URLs.
+    let owner = match bust.post {
+        Some(_) => None,
+        None => posts::owner(tx.sql(), &bust.site, &bust.selection.urls).await?,
+    };
+    Ok(tells_hook.then(|| owner.map_or_else(|| lane(bust), |post| lane_of_post(&post))))
 }
 
-async fn block(connection: &mut Connection, withdrawal: Seq, site: &str, urls: &[UrlRule]) -> Result<()> {
+async fn block(
+    connection: &mut Connection,
+    withdrawal: Seq,
+    site: &str,
+    status: Gone,
+    urls: &[UrlRule],
+) -> Result<()> {
     for urls in urls.chunks(ROWS_PER_STATEMENT) {
-        let mut insert = Sql::new("INSERT INTO tombstones (withdrawal, site, url, page, query) VALUES ");
+        let mut insert =
+            Sql::new("INSERT INTO tombstones (withdrawal, site, status, url, page, query) VALUES ");
         insert.each(urls, |row, url| {
-            row.push("(").bind(withdrawal.0).push(", ").bind(site).push(", ").bind(url.as_str());
-            row.push(", ").bind(url.page().as_str()).push(", ").bind(url.query()).push(")");
+            row.push("(")
+                .bind(withdrawal.0)
+                .push(", ")
+                .bind(site)
+                .push(", ")
+                .bind(i64::from(u16::from(status)));
+            row.push(", ")
+                .bind(url.as_str())
+                .push(", ")
+                .bind(url.page().as_str())
+                .push(", ")
+                .bind(url.query())
+                .push(")");
         });
         insert.push(" ON CONFLICT DO NOTHING");
         insert.run(connection).await?;
@@ -77,52 +97,39 @@ async fn block(connection: &mut Connection, withdrawal: Seq, site: &str, urls: &
     Ok(())
 }
 
-async fn in_lane(connection: &mut Connection, site: &SiteName, lane: &str) -> Result<Vec<Seq>> {
+/// The withdrawals in force that named this post.
+pub(crate) async fn of_post(connection: &mut Connection, site: &SiteName, id: &str) -> Result<Vec<Seq>> {
     let busts = sqlx::query_scalar(
         "SELECT bust FROM withdrawals WHERE site = $1 AND lane = $2 AND restored_by IS NULL",
     )
     .bind(site.as_str())
-    .bind(lane)
+    .bind(lane_of_post(id))
     .fetch_all(connection)
     .await?;
     Ok(busts.into_iter().map(Seq).collect())
 }
 
-/// The withdrawals in force that named this post.
-pub(crate) async fn of_post(connection: &mut Connection, site: &SiteName, id: &str) -> Result<Vec<Seq>> {
-    in_lane(connection, site, &lane_of_post(id)).await
-}
-
 /// The withdrawal with this receipt id, unless it has been restored.
 pub(crate) async fn in_force(connection: &mut Connection, caller: &Caller, id: &str) -> Result<(Seq, Bust)> {
-    let missing = || {
-        Code::NotFound.because(
-            format!("There is no withdrawal with the id {id:?}."),
-            "Use the `id` of the withdrawal's receipt; GET /busts?kind=withdrawal lists them.",
-        )
-    };
-    let seq = seq_of(id).ok_or_else(missing)?;
-    let found: Option<(String, Option<String>)> = sqlx::query_as(
-        "SELECT e.body, restore.id FROM withdrawals w
-         JOIN busts b ON b.seq = w.bust JOIN events e ON e.seq = w.bust
-         LEFT JOIN busts restore ON restore.seq = w.restored_by
-         WHERE w.bust = $1 AND b.id = $2",
+    let (seq, bust) = super::find(connection, caller, id).await?;
+    let restore: Option<Option<String>> = sqlx::query_scalar(
+        "SELECT b.id FROM withdrawals w LEFT JOIN busts b ON b.seq = w.restored_by WHERE w.bust = $1",
     )
     .bind(seq.0)
-    .bind(id)
     .fetch_optional(connection)
     .await?;
-    let (body, restore) = found.ok_or_else(missing)?;
-    let bust = Some(from_body(&body)?).filter(|bust| caller.reaches(&bust.site)).ok_or_else(missing)?;
-    match restore {
-        None => Ok((seq, bust)),
-        Some(restore) => Err(Code::Conflict
-            .because(
-                format!("The withdrawal {id} has already been restored."),
-                format!("See the receipt {restore}."),
-            )
-            .into()),
-    }
+    let refusal = match restore {
+        Some(None) => return Ok((seq, bust)),
+        Some(Some(restore)) => Code::Conflict.because(
+            format!("The withdrawal {id} has already been restored."),
+            format!("See the receipt {restore}."),
+        ),
+        None => Code::NotFound.because(
+            format!("The receipt {id} is not of a withdrawal."),
+            "GET /busts?kind=withdrawal lists those.",
+        ),
+    };
+    Err(refusal.into())
 }
 
 pub(crate) async fn blocked_urls(connection: &mut Connection, withdrawal: Seq) -> Result<Vec<UrlRule>> {
@@ -135,11 +142,12 @@ pub(crate) async fn blocked_urls(connection: &mut Connection, withdrawal: Seq) -
 }
 
 /// Every tombstone in force, for a replica that starts.
-pub(crate) async fn all_tombstones(connection: &mut Connection) -> Result<Vec<Effect>> {
-    let rows: Vec<(i64, String, String)> =
-        sqlx::query_as("SELECT withdrawal, site, url FROM tombstones").fetch_all(connection).await?;
-    let block = |(withdrawal, site, url): (i64, String, String)| {
-        Ok(Effect::Block { site: parsed(&site)?, withdrawal: Seq(withdrawal), urls: vec![url.into()] })
+pub(crate) async fn all_tombstones(connection: &mut Connection) -> Result<Vec<Block>> {
+    let rows: Vec<(i64, String, i64, String)> =
+        sqlx::query_as("SELECT withdrawal, site, status, url FROM tombstones").fetch_all(connection).await?;
+    let block = |(withdrawal, site, status, url): (i64, String, i64, String)| {
+        let status = u16::try_from(status).ok().and_then(|status| status.try_into().ok()).unwrap_or_default();
+        Ok(Block { site: parsed(&site)?, withdrawal: Seq(withdrawal), status, urls: vec![url.into()] })
     };
     rows.into_iter().map(block).collect()
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use isr::{Effect, Selection};
-use model::{BustKind, Dependency, Mode, Role, Seq, SiteName, Time};
+use isr::{Block, Effect, Selection, Tag};
+use model::{BustKind, Dependency, Gone, Layer, Mode, ReceiptState, Role, Seq, SiteName, Time};
 use serde::{Deserialize, Serialize};
 
 /// What the ledger records. This JSON is stored and hashed, so a variant never changes its meaning.
@@ -17,6 +17,22 @@ pub(crate) enum Event {
         site: SiteName,
         selection: Arc<Selection>,
         mode: Mode,
+    },
+    UpstreamSkipped {
+        bust: Seq,
+        target: String,
+    },
+    DeliveriesRetried {
+        bust: Seq,
+    },
+    DeliveryWaived {
+        bust: Seq,
+        target: String,
+    },
+    Probed {
+        bust: Seq,
+        verdict: ReceiptState,
+        layer: Option<Layer>,
     },
     PostSaved {
         site: SiteName,
@@ -103,6 +119,15 @@ pub(crate) struct Bust {
     /// The earlier withdrawal that a restore ends, or that a bust adds its URLs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawal: Option<Seq>,
+    /// What the URLs answer with, if it blocks them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<Gone>,
+    /// The replica that has emptied itself. The others keep their pages, and only edges are purged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_flush: Option<String>,
+    /// The tags as they were asked for, if the site's Ultimate app is to be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub for_framework: Option<Vec<Tag>>,
 }
 
 impl Bust {
@@ -115,6 +140,9 @@ impl Bust {
             reason,
             post: None,
             withdrawal: None,
+            status: None,
+            own_flush: None,
+            for_framework: None,
         }
     }
 
@@ -136,6 +164,10 @@ impl Event {
     pub fn topic(&self) -> &'static str {
         match self {
             Self::Bust(_) | Self::UpstreamCleared { .. } => "bust",
+            Self::UpstreamSkipped { .. }
+            | Self::DeliveriesRetried { .. }
+            | Self::DeliveryWaived { .. }
+            | Self::Probed { .. } => "delivery",
             Self::PostSaved { .. } | Self::PostDeleted { .. } => "post",
             Self::RulesChanged { .. } => "config",
             Self::ReplicaJoined { .. } | Self::ReplicaLeft { .. } => "replica",
@@ -156,7 +188,7 @@ impl Event {
     /// The bust on whose receipt the pages that this event voids are counted.
     pub fn receipt(&self, seq: Seq) -> Option<(Seq, &SiteName)> {
         match self {
-            Self::Bust(bust) => Some((seq, &bust.site)),
+            Self::Bust(bust) if bust.own_flush.is_none() => Some((seq, &bust.site)),
             Self::UpstreamCleared { bust, site, .. } => Some((*bust, site)),
             _ => None,
         }
@@ -169,13 +201,16 @@ impl Event {
             mode,
         };
         match self {
-            Self::Bust(bust) => {
+            Self::Bust(bust) if bust.own_flush.is_none() => {
                 let site = || bust.site.clone();
                 let urls = || bust.selection.urls.clone();
-                let block = bust.blocks_for(seq).map(|withdrawal| Effect::Block {
-                    site: site(),
-                    withdrawal,
-                    urls: urls(),
+                let block = bust.blocks_for(seq).map(|withdrawal| {
+                    Effect::Block(Block {
+                        site: site(),
+                        withdrawal,
+                        status: bust.status.unwrap_or_default(),
+                        urls: urls(),
+                    })
                 });
                 let lift = bust.restores().map(|withdrawal| Effect::Lift { site: site(), withdrawal });
                 block.into_iter().chain([void(&bust.site, &bust.selection, bust.mode)]).chain(lift).collect()

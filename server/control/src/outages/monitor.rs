@@ -6,12 +6,13 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use chrono::{SubsecRound, TimeDelta, Utc};
 use isr::{Failing, Health, Transition};
-use model::{Dependency, Outage, SiteName, Time};
+use model::{Dependency, SiteName, Time};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use crate::{Control, StartError, deliveries::WITHDRAW_HOOK, secret::random_id};
+use super::Sighting;
+use crate::{Control, StartError};
 
 const SPOOL: &str = "outages.json";
 const TICK: Duration = Duration::from_millis(250);
@@ -20,18 +21,18 @@ const UPDATE_INTERVAL: TimeDelta = TimeDelta::seconds(2);
 /// An origin in an outage is tried when no visitor has needed it for this long.
 const PROBE_AFTER: TimeDelta = TimeDelta::seconds(3);
 
-struct Watched {
-    dependency: Dependency,
+pub(crate) struct Watched {
+    pub dependency: Dependency,
     site: Option<SiteName>,
     target: Option<String>,
-    health: Arc<Health>,
+    pub health: Arc<Health>,
     /// The open outage, as it was last spooled.
     open: Option<Spooled>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Spooled {
-    outage: Outage,
+    outage: Sighting,
     at: Time,
 }
 
@@ -48,28 +49,36 @@ pub(crate) fn watch(control: &Arc<Control>) -> Result<(), StartError> {
     }
     let spool = Arc::new(Spool { unsent: Mutex::new(unsent), grew: Notify::new() });
 
-    let watched = |dependency, site: Option<&SiteName>, target: Option<&str>, health: &Arc<Health>| Watched {
-        dependency,
-        site: site.cloned(),
-        target: target.map(str::to_owned),
-        health: health.clone(),
-        open: None,
-    };
-    let origins = control
-        .gateway
-        .sites()
-        .iter()
-        .map(|site| watched(Dependency::Origin, Some(&site.name), None, &site.health));
-    let hooks = (control.courier.hooks.iter())
-        .map(|(site, (_, health))| watched(Dependency::Target, Some(site), Some(WITHDRAW_HOOK), health));
-    let database = watched(Dependency::Database, None, None, control.database.health());
-
-    control.spawn(observe(control.clone(), origins.chain(hooks).chain([database]).collect(), spool.clone()));
+    control.spawn(observe(control.clone(), control.dependencies(), spool.clone()));
     control.spawn(send(control.clone(), spool));
     for index in 0..control.gateway.sites().len() {
         control.spawn(probe(control.clone(), index));
     }
     Ok(())
+}
+
+impl Control {
+    pub(crate) fn dependencies(&self) -> Vec<Watched> {
+        let watched =
+            |dependency, site: Option<&SiteName>, target: Option<&String>, health: &Arc<Health>| Watched {
+                dependency,
+                site: site.cloned(),
+                target: target.cloned(),
+                health: health.clone(),
+                open: None,
+            };
+        (self
+            .gateway
+            .sites()
+            .iter()
+            .map(|site| watched(Dependency::Origin, Some(&site.name), None, &site.health)))
+        .chain([watched(Dependency::Database, None, None, self.database.health())])
+        .chain(self.bus.iter().map(|bus| watched(Dependency::Bus, None, None, &bus.health)))
+        .chain(self.courier.routes.iter().map(|route| {
+            watched(Dependency::Target, Some(&route.site), Some(&route.target.name), &route.health)
+        }))
+        .collect()
+    }
 }
 
 async fn observe(control: Arc<Control>, mut watched: Vec<Watched>, spool: Arc<Spool>) {
@@ -78,7 +87,7 @@ async fn observe(control: Arc<Control>, mut watched: Vec<Watched>, spool: Arc<Sp
         let now = Utc::now();
         let unsent = {
             let mut unsent = spool.unsent.lock();
-            for spooled in watched.iter_mut().filter_map(|each| each.poll(&control.settings.replica, now)) {
+            for spooled in watched.iter_mut().filter_map(|each| each.poll(now)) {
                 unsent.insert(spooled.outage.id.clone(), spooled);
                 spool.grew.notify_one();
             }
@@ -96,7 +105,7 @@ async fn observe(control: Arc<Control>, mut watched: Vec<Watched>, spool: Arc<Sp
 
 impl Watched {
     /// The outage's new state, if it is worth writing.
-    fn poll(&mut self, replica: &str, now: Time) -> Option<Spooled> {
+    fn poll(&mut self, now: Time) -> Option<Spooled> {
         let (Failing { since, cause, failures }, ended_at) = match self.health.poll(now)? {
             Transition::Began(failing) => (failing, None),
             Transition::Ended { failing, at } => (failing, Some(at)),
@@ -108,18 +117,12 @@ impl Watched {
                 (failing, None)
             }
         };
-        let outage = Outage {
-            id: self.open.take().map_or_else(random_id, |open| open.outage.id),
-            dependency: self.dependency,
-            site: self.site.clone(),
-            target: self.target.clone(),
-            replica: replica.to_owned(),
-            started_at: since.trunc_subsecs(3),
-            ended_at,
-            end_unknown: false,
-            cause,
-            failures,
-        };
+        let first = self.open.take().map_or_else(
+            || Sighting::new(self.dependency, since.trunc_subsecs(3), cause),
+            |open| open.outage,
+        );
+        let outage =
+            Sighting { site: self.site.clone(), target: self.target.clone(), ended_at, failures, ..first };
         let spooled = Spooled { outage, at: now };
         self.open = ended_at.is_none().then(|| spooled.clone());
         Some(spooled)
@@ -139,7 +142,7 @@ async fn send(control: Arc<Control>, spool: Arc<Spool>) {
             .write(move |tx| Box::pin(async move { super::record(tx, &replica, &outage).await }))
             .await
         {
-            Ok(()) => spool.unsent.lock().retain(|_, newer| *newer != spooled),
+            Ok(_) => spool.unsent.lock().retain(|_, newer| *newer != spooled),
             Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
         }
     }

@@ -33,11 +33,16 @@ impl Control {
         let outages = latest(connection, sql, MOST_OUTAGES).await?;
         let watched = running_spans(connection, from, to).await?;
 
-        // Every origin and the database get a band even with no outage; a target only with one.
+        // Origins, the database and the bus get a band even with no outage; a target only with one.
         let always = (self
             .sites(caller)
             .map(|site| (Dependency::Origin, subject(Dependency::Origin, Some(&site.name), None))))
-        .chain([(Dependency::Database, subject(Dependency::Database, None, None))]);
+        .chain(
+            [Dependency::Database]
+                .into_iter()
+                .chain(self.bus.as_ref().map(|_| Dependency::Bus))
+                .map(|each| (each, subject(each, None, None))),
+        );
         let mut subjects: BTreeSet<_> = always
             .flat_map(|(dependency, subject)| {
                 watched.keys().map(move |replica| (dependency, subject.clone(), replica.clone()))

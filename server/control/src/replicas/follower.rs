@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use isr::Swept;
+use isr::{Effect, Swept};
 use model::{Pages, Seq};
 use parking_lot::Mutex;
 use tokio::{
@@ -18,28 +18,33 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::Report;
+use super::{
+    cursors::{self, Heard, Report},
+    joining::{self, Joined, LocalCopy},
+};
 use crate::{
-    Control, Result,
-    busts::{self, withdrawals},
+    Control, Error, Result, StartError, busts,
     ledger::{Cursor, Recorded, events_from},
 };
 
 /// With no word of a new event, the ledger is read this often.
-const POLL: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(400);
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const EVENTS_PER_READ: usize = 500;
 /// Most sweeps end within this, and their counts then share the acknowledgement's commit.
 const QUICK_SWEEP: Duration = Duration::from_millis(1);
+/// A longer horizon is as good as none.
+const LONGEST_HORIZON: Duration = Duration::from_secs(10 * 365 * 86_400);
 
 /// What the rest of the process may know of its follower.
 #[derive(Default)]
 pub(crate) struct Following {
     applied: watch::Sender<Seq>,
     pub acknowledged: watch::Sender<Seq>,
+    pub look_now: Notify,
     boot: AtomicI64,
+    ledger_id: Mutex<String>,
     halted: Mutex<Option<String>>,
-    look_now: Notify,
 }
 
 impl Following {
@@ -60,6 +65,10 @@ impl Following {
         Seq(self.boot.load(Ordering::Relaxed))
     }
 
+    pub fn ledger_id(&self) -> String {
+        self.ledger_id.lock().clone()
+    }
+
     /// Why the replica no longer stores pages or acknowledges busts.
     pub fn halted(&self) -> Option<String> {
         self.halted.lock().clone()
@@ -68,9 +77,14 @@ impl Following {
 
 pub(crate) struct Follower {
     control: Arc<Control>,
-    cursor: Cursor,
+    /// `None` on the first start.
+    cursor: Option<Cursor>,
     /// The last event applied before any that could not be understood.
-    understood: Seq,
+    understood: Cursor,
+    must_join: bool,
+    is_serving: bool,
+    is_superseded: bool,
+    copy_is_behind: bool,
     /// For each event that is not yet swept, the bust that it counts for.
     unswept: HashMap<Seq, Seq>,
     sweep: Option<JoinHandle<Vec<Swept>>>,
@@ -80,48 +94,62 @@ pub(crate) struct Follower {
 }
 
 impl Follower {
-    pub async fn join(control: Arc<Control>) -> Result<Self> {
+    /// Joins the ledger; or, if the database is away and that is safe, starts from the copy on disk.
+    pub async fn start(control: Arc<Control>) -> Result<Self, StartError> {
+        let copy = LocalCopy::read(&control)?;
+        if let Some(LocalCopy { ledger_id, cursor, horizon, blocks }) = &copy {
+            control.gateway.start_afresh(cursor.seq, blocks);
+            control.gateway.store().horizon.declare(*horizon);
+            control.following.ledger_id.lock().clone_from(ledger_id);
+        }
         let mut follower = Self {
-            control,
-            cursor: Cursor::default(),
-            understood: Seq(0),
+            cursor: copy.map(|copy| copy.cursor),
+            understood: Cursor::default(),
+            must_join: true,
+            is_serving: false,
+            is_superseded: false,
+            copy_is_behind: false,
             unswept: HashMap::new(),
             sweep: None,
             counted: Vec::new(),
             next_heartbeat: Instant::now(),
+            control,
         };
-        let (id, name) =
-            (follower.control.folder.replica_id.clone(), follower.control.settings.replica.clone());
-        let joined = follower.control.ledger.write(move |tx| {
-            Box::pin(async move {
-                super::join(tx, &id, &name).await?;
-                Ok((tx.head.clone(), withdrawals::all_tombstones(tx.sql()).await?))
-            })
-        });
-        let (cursor, tombstones) = joined.await?;
-        let (gateway, following) = (&follower.control.gateway, &follower.control.following);
-        gateway.skip_to(cursor.seq);
-        gateway.apply(cursor.seq, &tombstones);
-        following.boot.store(cursor.seq.0, Ordering::Relaxed);
-        following.applied.send_replace(cursor.seq);
-        following.acknowledged.send_replace(cursor.seq);
-        (follower.understood, follower.cursor) = (cursor.seq, cursor);
+        match follower.control.database.migrate().await {
+            Ok(()) => follower.step().await?,
+            Err(StartError::DatabaseAway { cause, .. })
+                if follower.cursor.is_some() && joining::never_left_roster(&follower.control)? =>
+            {
+                follower.control.database.health().failed(chrono::Utc::now(), &cause, None);
+                tracing::warn!("starting without the database, from the tombstones on disk");
+            }
+            Err(error) => return Err(error),
+        }
+        follower.is_serving = true;
         Ok(follower)
     }
 
+    pub fn has_joined(&self) -> bool {
+        !self.must_join
+    }
+
     pub async fn run(mut self) {
-        let mut reached = self.control.ledger.subscribe();
+        let control = self.control.clone();
+        let mut reached = control.ledger.subscribe();
         loop {
             reached.mark_unchanged();
-            // The database's health has the error, and logs it.
-            if self.step().await.is_err() {
+            if let Err(error) = self.step().await {
+                // The database's own failures are logged by its health.
+                if let Error::Disk(_) | Error::Unreadable(_) = error {
+                    tracing::error!(%error, "cannot follow the ledger");
+                }
                 tokio::time::sleep(POLL).await;
                 continue;
             }
-            let control = self.control.clone();
             tokio::select! {
                 _ = reached.changed() => {}
                 () = control.following.look_now.notified() => {}
+                () = control.gateway.store().horizon.grown() => {}
                 () = self.finish_sweep(), if self.sweep.is_some() => {}
                 () = tokio::time::sleep(POLL) => {}
             }
@@ -129,34 +157,77 @@ impl Follower {
     }
 
     async fn step(&mut self) -> Result<()> {
-        while self.read().await? == EVENTS_PER_READ {}
-        self.start_sweep();
-        let _ = timeout(QUICK_SWEEP, self.finish_sweep()).await;
-        let is_behind = *self.control.following.acknowledged.borrow() < self.understood;
-        if is_behind || !self.counted.is_empty() || Instant::now() >= self.next_heartbeat {
+        while !self.must_join && self.read().await? == EVENTS_PER_READ {}
+        if self.must_join {
+            self.join().await?;
+        }
+        if !self.unswept.is_empty() {
+            self.start_sweep();
+            let _ = timeout(QUICK_SWEEP, self.finish_sweep()).await;
+        }
+        // Before the acknowledgement: a restart without the database must know these tombstones.
+        if self.copy_is_behind {
+            LocalCopy::write(&self.control, self.cursor.clone().unwrap_or_default()).await?;
+            self.copy_is_behind = false;
+        }
+        let horizon = &self.control.gateway.store().horizon;
+        let has_news = *self.control.following.acknowledged.borrow() != self.understood.seq
+            || !self.counted.is_empty()
+            || horizon.needed() != horizon.declared();
+        if !self.is_superseded && (has_news || Instant::now() >= self.next_heartbeat) {
             self.acknowledge().await?;
         }
         Ok(())
     }
 
+    async fn join(&mut self) -> Result<()> {
+        let control = &self.control;
+        control.database.migrate().await.map_err(|error| match error {
+            StartError::DatabaseAway { cause, .. } => {
+                control.database.health().failed(chrono::Utc::now(), &cause, None);
+                crate::error::unavailable(cause).into()
+            }
+            other => Error::Unreadable(other.to_string()),
+        })?;
+        // A new replica is on the roster from the moment that it joins, with pages older than that.
+        control.gateway.stop_storing();
+        let Joined { ledger_id, boot, head, blocks } =
+            joining::join(control, self.cursor.clone(), self.is_serving).await?;
+        control.gateway.start_afresh(head.seq, &blocks);
+        *control.following.ledger_id.lock() = ledger_id;
+        *control.following.halted.lock() = None;
+        control.following.boot.store(boot.0, Ordering::Relaxed);
+        control.following.applied.send_replace(head.seq);
+        control.following.acknowledged.send_replace(Seq(0));
+        (self.cursor, self.understood) = (Some(head.clone()), head.clone());
+        LocalCopy::write(control, head).await?;
+        joining::mark_on_roster(control, true).await?;
+        self.must_join = false;
+        self.unswept.clear();
+        self.counted.clear();
+        self.start_sweep();
+        Ok(())
+    }
+
     /// Applies the next events, and returns how many it read.
     async fn read(&mut self) -> Result<usize> {
-        let database = &self.control.database;
-        let events =
-            database.watched(events_from(&database.pool(), self.cursor.seq, EVENTS_PER_READ)).await?;
+        let Control { database, gateway, following, .. } = &*self.control;
+        let last = self.cursor.clone().unwrap_or_default();
+        let events = database.watched(events_from(&database.pool(), last.seq, EVENTS_PER_READ)).await?;
         let read = events.len();
         let mut events = events.into_iter();
-        if events.next().is_none_or(|last_applied| last_applied.cursor != self.cursor) {
-            self.halt(
-                "The ledger no longer holds the last event that this replica applied. Restart the replica.",
-            );
+        if events.next().is_none_or(|first| first.cursor != last) {
+            gateway.stop_storing();
+            self.must_join = true;
             return Ok(0);
         }
         for Recorded { cursor, event } in events {
             match event {
                 Ok(event) => {
-                    let gateway = &self.control.gateway;
-                    gateway.apply(cursor.seq, &event.effects(cursor.seq));
+                    let effects = event.effects(cursor.seq);
+                    gateway.apply(cursor.seq, &effects);
+                    self.copy_is_behind |=
+                        effects.iter().any(|effect| !matches!(effect, Effect::Bust { .. }));
                     let counts_for =
                         event.receipt(cursor.seq).filter(|(_, site)| gateway.site(site).is_some());
                     self.unswept.extend(counts_for.map(|(bust, _)| (cursor.seq, bust)));
@@ -165,15 +236,12 @@ impl Follower {
                     self.halt(&format!("Event {} cannot be read ({error}). Upgrade the replica.", cursor.seq))
                 }
             }
-            if self.control.following.halted().is_none() {
-                self.understood = cursor.seq;
+            if following.halted().is_none() {
+                self.understood = cursor.clone();
             }
-            self.cursor = cursor;
+            following.applied.send_replace(cursor.seq);
+            self.cursor = Some(cursor);
         }
-        self.control
-            .following
-            .applied
-            .send_if_modified(|seq| std::mem::replace(seq, self.cursor.seq) != self.cursor.seq);
         Ok(read)
     }
 
@@ -188,10 +256,8 @@ impl Follower {
     }
 
     fn start_sweep(&mut self) {
-        if self.sweep.is_none() && !self.unswept.is_empty() {
-            let gateway = self.control.gateway.clone();
-            self.sweep = Some(tokio::task::spawn_blocking(move || gateway.store().take_swept()));
-        }
+        let gateway = self.control.gateway.clone();
+        self.sweep.get_or_insert_with(|| tokio::task::spawn_blocking(move || gateway.store().take_swept()));
     }
 
     async fn finish_sweep(&mut self) {
@@ -203,21 +269,47 @@ impl Follower {
     }
 
     async fn acknowledge(&mut self) -> Result<()> {
-        let (pages, bytes) = self.control.gateway.store().held();
-        let report = Report { boot: self.control.following.boot(), applied: self.understood, pages, bytes };
-        let (id, counted) = (self.control.folder.replica_id.clone(), self.counted.clone());
-        let on_roster = self.control.ledger.write(move |tx| {
+        let control = self.control.clone();
+        let store = control.gateway.store();
+        let ((pages, bytes), horizon) = (store.held(), store.horizon.needed());
+        let report = Report {
+            boot: control.following.boot(),
+            applied: self.understood.clone(),
+            config: control.config_digest.lock().clone(),
+            horizon_ms: (horizon < LONGEST_HORIZON).then_some(horizon.as_millis() as i64),
+            pages,
+            bytes,
+        };
+        // A new boot's horizon is shorter than the last one's, and must hold before it is told.
+        store.horizon.declare(horizon.min(store.horizon.declared()));
+        let (id, counted) = (control.folder.replica_id.clone(), self.counted.clone());
+        let heard = control.ledger.write(move |tx| {
             Box::pin(async move {
-                for (bust, event, pages) in counted {
+                let heard = cursors::acknowledge(tx, &id, &report).await?;
+                for (bust, event, pages) in counted.into_iter().filter(|_| matches!(heard, Heard::Yes)) {
                     busts::count_removed(tx.sql(), bust, &id, event, &pages).await?;
                 }
-                super::acknowledge(tx, &id, &report).await
+                Ok(heard)
             })
         });
-        if on_roster.await? {
-            self.control.following.acknowledged.send_replace(self.understood);
-        } else {
-            self.halt("It is no longer on the roster. Restart the replica.");
+        match heard.await? {
+            Heard::Yes => {
+                if horizon != store.horizon.declared() {
+                    store.horizon.declare(horizon);
+                    self.copy_is_behind = true;
+                }
+                if control.following.acknowledged.send_replace(self.understood.seq) != self.understood.seq {
+                    control.announce_progress();
+                }
+            }
+            Heard::MustRejoin => {
+                control.gateway.stop_storing();
+                self.must_join = true;
+            }
+            Heard::Superseded => {
+                self.halt("Another process runs from a copy of this data folder. Give each its own.");
+                self.is_superseded = true;
+            }
         }
         self.counted.clear();
         self.next_heartbeat = Instant::now() + HEARTBEAT;

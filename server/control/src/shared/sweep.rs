@@ -42,6 +42,12 @@ async fn take_turn(tx: &mut Tx, until: Seq) -> Result<bool> {
     let mut swept = if bytes == 0 { until.max(Seq(swept)) } else { Seq(swept) };
     let mut is_stuck = false;
     let events = events_from(tx.sql(), swept.next(), EVENTS_PER_TURN).await?;
+    if events.first().is_some_and(|first| first.cursor.seq != swept.next()) {
+        // The busts in between are no longer in the ledger, so any page may be void.
+        let mut some = deletion();
+        some.push("id IN (SELECT id FROM shared_pages LIMIT ").bind(PAGES_PER_TURN.cast_signed()).push(")");
+        return delete(tx.sql(), some).await.map(|_| false);
+    }
     let is_at_end = events.is_empty();
     for Recorded { cursor, event } in events.into_iter().take_while(|event| event.cursor.seq <= until) {
         // A replica that understands the event will sweep it.
@@ -85,7 +91,7 @@ async fn remove(
         sql.push(" LIMIT ").bind(PAGES_PER_TURN.cast_signed()).push(")");
         sql
     };
-    let exact: Vec<String> = (selection.tags.iter().map(|tag| tag_name(tag.as_str())))
+    let exact: Vec<String> = (selection.tags_reached().map(|tag| tag_name(tag.as_str())))
         .chain(selection.urls.iter().map(|url| path_name(url.page().as_str())))
         .collect();
     let mut statements: Vec<Sql> = (exact.chunks(ROWS_PER_STATEMENT))

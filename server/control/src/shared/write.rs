@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use isr::{SharedWrite, limits};
 use model::{Pages, Seq, SiteName};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
 use crate::{
     Control, Result,
@@ -18,7 +18,7 @@ const PAGES_PER_TURN: usize = 16;
 const CATCH_UPS: u32 = 4;
 
 pub(super) enum Change {
-    Write { site: SiteName, key_digest: String, write: Box<SharedWrite> },
+    Write { site: SiteName, key_digest: String, write: Box<SharedWrite>, _room: OwnedSemaphorePermit },
     Forget { key_digest: String },
 }
 
@@ -62,7 +62,7 @@ async fn apply(tx: &mut Tx, changes: &[Change], applied: Option<Seq>, capacity: 
                 sql.push("key_digest = ").bind(key_digest.as_str());
                 delete(tx.sql(), sql).await?;
             }
-            Change::Write { site, key_digest, write } => {
+            Change::Write { site, key_digest, write, .. } => {
                 let fits = write.paths.iter().all(|path| path.as_str().len() <= limits::URL_BYTES);
                 if let Some(checked) = (write.recheck)().filter(|checked| fits && *checked >= swept) {
                     insert(tx, site, key_digest, write, checked).await?;

@@ -139,6 +139,15 @@ async fn the_shared_store_stays_within_its_size(engine: Engine) {
     assert_eq!(world.count("shared_names WHERE page NOT IN (SELECT id FROM shared_pages)").await, 0);
 }
 
+async fn a_page_that_a_post_invalidated_does_not_return_from_the_shared_store(engine: Engine) {
+    let world = sharing(engine).await;
+    let replica = world.start("one").await;
+    replica.get("/a").await;
+    let other = reader(&world, replica).await;
+    other.answer(Request::post("/a")).await;
+    assert_ne!(other.get("/a").await, "v1");
+}
+
 async fn a_page_that_turned_private_leaves_the_shared_store(engine: Engine) {
     let world = sharing(engine).await;
     world
@@ -181,11 +190,11 @@ async fn a_replica_that_was_cut_off_during_a_purge_cannot_write_the_page_back() 
 }
 
 kit::on_both_databases!(
-    sharing,
     the_memory_store_conforms,
     the_shared_store_conforms,
     replicas_fill_each_other_and_a_bust_reaches_what_another_stored,
     a_replica_that_has_not_heard_of_a_purge_reads_no_purged_page,
     the_shared_store_stays_within_its_size,
+    a_page_that_a_post_invalidated_does_not_return_from_the_shared_store,
     a_page_that_turned_private_leaves_the_shared_store,
 );

@@ -1,7 +1,7 @@
 use http::Request;
 use kit::{Engine, Reply, Server, eventually};
 use model::*;
-use purgeboard_control::{SigningKey, Webhook};
+use purgeboard_control::{SigningKey, Target, Webhook};
 
 use crate::world::*;
 
@@ -26,10 +26,10 @@ fn withdraw(post: &str) -> Command {
 async fn with_hook(engine: Engine) -> (World, Server, SigningKey) {
     let (mut world, hook) = (World::new(engine).await, Server::start(|_| Reply::new(204, "")).await);
     let key = SigningKey::random();
-    world.site.withdraw_hook = Some(Webhook {
+    world.site.targets.push(Target::withdraw_hook(Webhook {
         url: format!("{}/hook?token=secret", hook.url()).parse().unwrap(),
         key: Some(key.clone()),
-    });
+    }));
     (world, hook, key)
 }
 
@@ -121,6 +121,47 @@ async fn the_cms_republishes_only_when_the_last_withdrawal_is_restored(engine: E
     assert_eq!(hook.request(3).await.json()["action"], "restore");
 }
 
+async fn the_cms_is_not_told_to_republish_while_a_url_of_the_post_is_blocked(engine: Engine) {
+    let (world, hook, _) = with_hook(engine).await;
+    let replica = world.start("one").await;
+    replica.execute(save("a", &["/en/a", "/de/a"])).await;
+    let preview = replica.0.preview(&admin(), &withdraw_url("/de/a")).await.unwrap();
+    assert_eq!(preview.part_of.unwrap().id, "a");
+    let (post, _url) = (replica.bust(withdraw("a")).await, replica.bust(withdraw_url("/de/a")).await);
+    replica.bust(restore(&post)).await;
+    assert_eq!((replica.get("/de/a").await.as_str(), hook.received().len()), ("404", 2));
+}
+
+async fn a_refused_message_holds_up_nothing_and_is_not_sent_out_of_order(engine: Engine) {
+    let (world, hook, _) = with_hook(engine).await;
+    let replica = world.start("one").await;
+    hook.script(|request| Reply::new(if request.number == 1 { 404 } else { 204 }, ""));
+    let withdrawal = replica.accept(withdraw_url("/a")).await;
+    eventually!(replica.receipt(&withdrawal).await.deliveries[0].state == DeliveryState::Failed);
+    replica.bust(restore(&withdrawal)).await;
+
+    let retried = replica.bust(Command::RetryDeliveries { bust: withdrawal.id }).await;
+    assert_eq!((retried.deliveries[0].state, hook.received().len()), (DeliveryState::Waived, 2));
+}
+
+async fn a_hook_that_changes_nothing_ends_as_still_served_and_names_the_index(engine: Engine) {
+    let (mut world, _hook, _) = with_hook(engine).await;
+    world.site.verify = true;
+    world.origin.script(|request| Reply::page(request, "<a href='/A/?utm_source=x'>"));
+    let replica = world.start("one").await;
+    replica.execute(save("a", &["/a"])).await;
+    replica.get("/index").await;
+
+    let withdrawal = replica.accept(withdraw("a")).await;
+    let found = eventually!(replica.receipt(&withdrawal).await.verification);
+    let findings: Vec<_> = found.probes.iter().map(|probe| (probe.url.as_str(), probe.finding)).collect();
+    assert_eq!(findings, [("/a", Finding::Gone), ("/index", Finding::StillServed)]);
+    assert_eq!((found.still_served_by, replica.get("/a").await.as_str()), (Some(Layer::Upstream), "404"));
+
+    world.origin.script(|request| Reply::page(request, "<a href='/ab'>"));
+    eventually!(replica.receipt(&withdrawal).await.state == ReceiptState::Verified);
+}
+
 async fn a_withdrawn_post_stays_withdrawn_under_a_new_url(engine: Engine) {
     let world = World::new(engine).await;
     let replica = world.start("one").await;
@@ -182,11 +223,13 @@ async fn posts_are_found_by_literal_text_in_any_case(engine: Engine) {
 }
 
 kit::on_both_databases!(
-    with_hook,
     tombstones_survive_a_restart_until_they_are_restored,
     an_index_refilled_before_the_hook_answers_is_purged_again,
     a_failing_hook_is_retried_in_order_across_a_restart,
     the_cms_republishes_only_when_the_last_withdrawal_is_restored,
+    the_cms_is_not_told_to_republish_while_a_url_of_the_post_is_blocked,
+    a_refused_message_holds_up_nothing_and_is_not_sent_out_of_order,
+    a_hook_that_changes_nothing_ends_as_still_served_and_names_the_index,
     a_withdrawn_post_stays_withdrawn_under_a_new_url,
     the_posts_snapshot_follows_its_revision_and_leaves_out_what_is_withdrawn,
     posts_are_found_by_literal_text_in_any_case,

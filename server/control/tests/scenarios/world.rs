@@ -5,7 +5,7 @@ use http_body_util::BodyExt;
 use isr::{Gateway, GatewayOptions, HttpOrigin, Routes, Rules, full};
 use kit::{Engine, Server};
 use model::*;
-use purgeboard_control::{Control, Outcome, Settings, SiteSettings};
+use purgeboard_control::{Control, Nats, Outcome, Settings, SiteSettings};
 use sqlx::{AnyPool, AssertSqlSafe};
 use tempfile::TempDir;
 
@@ -15,6 +15,8 @@ pub struct World {
     pub site: SiteSettings,
     pub database: String,
     pub shared_store_size: u64,
+    pub nats: Option<Nats>,
+    pub alert_webhook: Option<url::Url>,
     folder: TempDir,
 }
 
@@ -27,12 +29,18 @@ impl World {
             site: SiteSettings::default(),
             database,
             shared_store_size: 1 << 30,
+            nats: None,
+            alert_webhook: None,
             folder,
         }
     }
 
     pub fn rules(&self, ttl: Option<std::time::Duration>) -> Rules {
-        Rules::new(self.origin.url().parse().unwrap(), Routes::new(Vec::new(), ttl).unwrap())
+        let edges = self.site.targets.iter().filter_map(|target| target.key_header()).collect();
+        Rules {
+            edges,
+            ..Rules::new(self.origin.url().parse().unwrap(), Routes::new(Vec::new(), ttl).unwrap())
+        }
     }
 
     /// Starts the replica with this name, in its own folder.
@@ -43,9 +51,11 @@ impl World {
             data: self.folder.path().join(name),
             database: Some(self.database.parse().unwrap()),
             replica: name.to_owned(),
-            admin_token: None,
+            nats: self.nats.clone(),
+            alert_webhook: self.alert_webhook.clone(),
             shared_store_size: self.shared_store_size,
             sites: vec![self.site.clone()],
+            ..Settings::default()
         };
         Node(Control::start(settings, gateway).await.unwrap())
     }

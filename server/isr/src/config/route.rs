@@ -147,6 +147,11 @@ impl Route {
         kept.iter().map(|(_, pair)| *pair).collect::<Vec<_>>().join("&").replace(';', "%3B").into()
     }
 
+    /// How long one of its pages can answer, if the route says so and not the origin.
+    pub fn longest_life(&self) -> Option<Duration> {
+        self.ttl.map(|ttl| ttl.saturating_add(self.max_stale))
+    }
+
     pub fn manifest(&self) -> RouteManifest {
         let millis = |span: Duration| u64::try_from(span.as_millis()).ok();
         RouteManifest {

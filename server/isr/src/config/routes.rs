@@ -3,7 +3,10 @@ use std::{sync::Arc, time::Duration};
 use model::RouteManifest;
 
 use super::{Route, RouteConfig};
-use crate::{Tag, address::route_path};
+use crate::{
+    Tag,
+    address::{page_of_companion, route_path},
+};
 
 /// A site's routes. The most specific one that matches a path applies.
 pub struct Routes {
@@ -43,12 +46,19 @@ impl Routes {
         self.matcher.at(&route_path(path)).map_or(&self.fallback, |found| &self.routes[*found.value])
     }
 
-    /// The tags that a path's route gives it. `None` if one of them comes out too long.
+    /// The tags that routes give a path, and the page that it is a companion or another spelling of.
+    /// `None` if one of them comes out too long.
     pub(crate) fn tags(&self, path: &str) -> Option<Vec<Tag>> {
-        match self.matcher.at(&route_path(path)) {
-            Ok(found) => self.routes[*found.value].tags(&found.params),
-            Err(_) => Some(Vec::new()),
+        let path = route_path(path);
+        let bare =
+            path.split('/').filter_map(|segment| segment.split(';').next()).collect::<Vec<_>>().join("/");
+        let page =
+            page_of_companion(&bare).map_or(bare.as_str(), |page| if page.is_empty() { "/" } else { page });
+        let mut tags = Vec::new();
+        for found in [&*path, page].into_iter().filter_map(|path| self.matcher.at(path).ok()) {
+            tags.extend(self.routes[*found.value].tags(&found.params)?);
         }
+        Some(tags)
     }
 
     /// Every route, and last the one for all other paths, whose path is `*`.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
-use model::{PageState, Unstored};
+use model::{Gone, PageState, Unstored};
 use tokio::time::Instant;
 
 use super::visit::Visit;
@@ -43,8 +43,11 @@ impl Answer {
         Self { response: respond(page, visit, Instant::now(), busted), status }
     }
 
-    pub fn withdrawn() -> Self {
-        let response = own_answer(StatusCode::NOT_FOUND, "This page is not available.");
+    pub fn withdrawn(status: Gone) -> Self {
+        let response = own_answer(
+            StatusCode::from_u16(status.into()).unwrap_or(StatusCode::NOT_FOUND),
+            "This page is not available.",
+        );
         Self { response, status: CacheStatus::Withdrawn }
     }
 }
@@ -114,7 +117,7 @@ fn headers_for(page: &Page, now: Instant, busted: bool) -> HeaderMap {
     let counts_down = matches!(lifetime.downstream, Downstream::Remaining);
     let never_fresh = lifetime.ttl.is_zero() && matches!(lifetime.downstream, Downstream::Origin);
     let cache_control = match &lifetime.downstream {
-        _ if busted => Some(NO_STORE),
+        _ if busted || page.edge.overflows => Some(NO_STORE),
         _ if page.state(now) != PageState::Fresh && !never_fresh => {
             Some(HeaderValue::from_static("max-age=0, s-maxage=0"))
         }
@@ -126,7 +129,7 @@ fn headers_for(page: &Page, now: Instant, busted: bool) -> HeaderMap {
         }
     };
 
-    let mut headers = HeaderMap::with_capacity(page.headers.len() + 5);
+    let mut headers = HeaderMap::with_capacity(page.headers.len() + page.edge.fields.len() + 5);
     for (name, value) in &page.headers {
         let is_replaced =
             (cache_control.is_some() && is_lifetime_field(name)) || (counts_down && name == header::DATE);
@@ -136,6 +139,9 @@ fn headers_for(page: &Page, now: Instant, busted: bool) -> HeaderMap {
     }
     if let Some(cache_control) = cache_control {
         headers.insert(header::CACHE_CONTROL, cache_control);
+    }
+    if !busted {
+        headers.extend(page.edge.fields.iter().cloned());
     }
     if !counts_down {
         headers.insert(header::AGE, whole_seconds(age).into());

@@ -1,11 +1,13 @@
 //! Reads an origin's body into memory, or gives up on that without losing a byte.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http_body_util::{BodyExt, BodyStream, StreamBody};
 use hyper::body::{Body as _, Frame};
 use model::Unstored;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 
 use super::{Gateway, visit::Visit};
 use crate::{Body, OriginError, Site, cause_chain, headers::encoding::exact, streamed};
@@ -24,14 +26,13 @@ impl Gateway {
         visit: &Visit,
         body: Body,
     ) -> Result<Buffered, OriginError> {
-        let timeout = visit.rules.origin_timeout;
-        let buffered = tokio::time::timeout(timeout, self.read_body(body)).await;
-        buffered
-            .unwrap_or(Err(OriginError::TimedOut(timeout)))
-            .inspect_err(|error| site.note_failure(error, visit.key.path_and_query().0))
+        let buffered = self.read_body(body, visit.rules.origin_timeout).await;
+        buffered.inspect_err(|error| site.note_failure(error, visit.key.path_and_query().0))
     }
 
-    async fn read_body(&self, mut body: Body) -> Result<Buffered, OriginError> {
+    /// A body that stalls for `timeout` has failed. One that is still flowing by then is a stream.
+    async fn read_body(&self, mut body: Body, timeout: Duration) -> Result<Buffered, OriginError> {
+        let began = Instant::now();
         let largest = self.store.largest_page();
         let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
         if announced > largest {
@@ -39,13 +40,16 @@ impl Gateway {
         }
         let mut bytes = Vec::new();
         let mut reserved: Option<OwnedSemaphorePermit> = None;
-        while let Some(frame) = body.frame().await {
+        while let Some(frame) =
+            tokio::time::timeout(timeout, body.frame()).await.map_err(|_| OriginError::TimedOut(timeout))?
+        {
             let frame = frame.map_err(|error| OriginError::Broken(cause_chain(&error)))?;
             let Ok(chunk) = frame.into_data() else { continue };
             bytes.extend_from_slice(&chunk);
             let more = self.buffered_bytes.clone().try_acquire_many_owned(chunk.len() as u32);
             let reason = match (more, &mut reserved) {
                 _ if bytes.len() > largest => Unstored::TooLarge,
+                _ if began.elapsed() > timeout => Unstored::Stream,
                 (Err(_), _) => Unstored::Busy,
                 (Ok(more), Some(reserved)) => {
                     reserved.merge(more);

@@ -1,11 +1,13 @@
 //! One fetch for the store.
 
-use std::{sync::Arc, time::SystemTime};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::SystemTime,
+};
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
-use model::{PageState, Seq, Unstored};
-use tokio::time::Instant;
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header, response::Parts};
+use model::Unstored;
 
 use super::{
     Gateway,
@@ -16,10 +18,11 @@ use super::{
     visit::Visit,
 };
 use crate::{
-    Body, OriginError, SharedWrite, Site, Tag, full,
+    Body, FoldedPath, OriginError, Site, Tag,
+    address::{page_of_companion, route_path},
+    full,
     headers::{
         self,
-        cache_control::forbid_storing,
         conditional::is_conditional_field,
         encoding::{Bodies, accepts_gzip},
         forwarding::changes_a_shared_fetch,
@@ -48,6 +51,7 @@ pub(super) enum Filled {
     Page {
         page: Arc<Page>,
         status: StatusCode,
+        unstored: Option<Unstored>,
     },
     Recalled,
     Unstored {
@@ -73,10 +77,8 @@ impl Gateway {
         if fill.recall && self.recall(site, visit, fill.held.is_some()).await {
             return Filled::Recalled;
         }
-        let filled = self
-            .fetch_page(site, &fill)
-            .await
-            .unwrap_or_else(|error| Filled::Failed { response: upstream::failure(&error), status: None });
+        let failed = |error| Filled::Failed { response: upstream::failure(&error), status: None };
+        let filled = self.fetch_page(site, &fill).await.unwrap_or_else(failed);
         match &filled {
             Filled::Failed { response, .. } if !visit.has_credentials => {
                 site.flights.remember(&visit.key, false, Memo::Failed(response.status()));
@@ -93,19 +95,18 @@ impl Gateway {
     async fn fetch_page(self: &Arc<Self>, site: &Site, fill: &Fill) -> Result<Filled, OriginError> {
         let visit = &*fill.visit;
         // The stamp comes first: a bust before it fails this check, and one after it voids the result.
-        let stamp = self.cursor();
-        let validated = fill
-            .held
-            .as_deref()
-            .filter(|held| self.store.fence.check(held).is_ok() && held.can_be_validated());
+        let stamp = self.store.fence.stamp();
+        let validated =
+            fill.held.as_deref().filter(|held| self.store.is_good(held) && held.can_be_validated());
+        let path = visit.key.path_and_query().0;
+        let relay = |answer, body| self.relay(site, &visit.rules, path, stamp, answer, body);
 
         let outgoing = outgoing(visit, validated, fill.verbatim);
         let is_head = outgoing.method == Method::HEAD;
         let (mut answer, mut body) = self.send(site, &visit.rules, outgoing).await?.into_parts();
         let origin_status = answer.status;
         if origin_status.is_server_error() {
-            let response = upstream::relay(&visit.rules, answer, body);
-            return Ok(Filled::Failed { response, status: Some(origin_status) });
+            return Ok(Filled::Failed { response: relay(answer, body), status: Some(origin_status) });
         }
         let renewed = validated.filter(|_| origin_status == StatusCode::NOT_MODIFIED);
         if let Some(held) = renewed {
@@ -114,41 +115,26 @@ impl Gateway {
             body = full(held.bodies.plain.clone());
         }
 
-        let judged = if is_head { Err(Unstored::Method) } else { judge(visit, &answer, renewed) };
-        let reason = match (judged, renewed) {
-            (Err(reason), _) => reason,
-            (Ok((lifetime, tags)), Some(held)) => {
-                let parts = (answer.status, answer.headers, held.bodies.clone());
-                return Ok(self.admit(site, visit, parts, (lifetime, tags, stamp), origin_status));
-            }
-            (Ok((lifetime, tags)), None) => match self.buffer(site, visit, body).await? {
+        let unstored = |answer, body, reason| Filled::Unstored {
+            response: relay(answer, body),
+            reason,
+            verbatim: fill.verbatim,
+        };
+        let (lifetime, tags) =
+            match if is_head { Err(Unstored::Method) } else { self.judge(visit, &answer, renewed) } {
+                Ok(judged) => judged,
+                Err(reason) => return Ok(unstored(answer, body, reason)),
+            };
+        let (mut headers, bodies) = match renewed {
+            Some(held) => (answer.headers, held.bodies.clone()),
+            None => match self.buffer(site, visit, body).await? {
                 Buffered::Whole(bytes, _reserved) => {
-                    let (headers, bodies) = encode(answer.headers, bytes).await?;
-                    let parts = (answer.status, headers, bodies);
-                    return Ok(self.admit(site, visit, parts, (lifetime, tags, stamp), origin_status));
+                    encode(answer.headers, bytes, self.store.largest_page()).await?
                 }
-                Buffered::Streaming(rest, reason) => {
-                    body = rest;
-                    reason
-                }
+                Buffered::Streaming(body, reason) => return Ok(unstored(answer, body, reason)),
             },
         };
-        // No page exists to check against the fence, so any event since the stamp counts.
-        if self.cursor() != stamp {
-            forbid_storing(&mut answer.headers);
-        }
-        let response = upstream::relay(&visit.rules, answer, body);
-        Ok(Filled::Unstored { response, reason, verbatim: fill.verbatim })
-    }
 
-    fn admit(
-        self: &Arc<Self>,
-        site: &Site,
-        visit: &Visit,
-        (status, mut headers, bodies): (StatusCode, HeaderMap, Bodies),
-        (lifetime, tags, stamp): (Lifetime, Vec<Tag>, Seq),
-        origin_status: StatusCode,
-    ) -> Filled {
         let variant = Variant::of(&headers, &visit.headers).unwrap_or_default();
         tags::hide(&mut headers);
         headers.remove(header::AGE);
@@ -156,54 +142,59 @@ impl Gateway {
         headers
             .entry(header::DATE)
             .or_insert_with(|| headers::value(httpdate::fmt_http_date(SystemTime::now())));
-        let fetched = Fetched { status, headers, bodies, variant, tags, lifetime, stamp };
-        let page = Arc::new(Page::new(site.id, visit.key.clone(), fetched));
+        // A 304 renews a page's freshness, but its body is as old as before.
+        let stamp = renewed.map_or(stamp, |held| stamp.of_body_from(held.stamp));
+        let fetched = Fetched { status: answer.status, headers, bodies, variant, tags, lifetime, stamp };
+        let page = Arc::new(Page::new(site, visit.key.clone(), fetched));
+        let unstored = self.admit(site, fill, &page).err();
+        Ok(Filled::Page { page, status: origin_status, unstored })
+    }
 
+    /// Whether an answer may be stored for everyone, and with which lifetime and tags.
+    fn judge(
+        &self,
+        visit: &Visit,
+        answer: &Parts,
+        renewed: Option<&Page>,
+    ) -> Result<(Lifetime, Vec<Tag>), Unstored> {
+        let lifetime = Lifetime::of(answer.status, &answer.headers, &visit.route, SystemTime::now())?;
+        if visit.has_credentials && !lifetime.public {
+            return Err(Unstored::Credentials);
+        }
+        let variant = Variant::of(&answer.headers, &visit.headers).ok_or(Unstored::VaryStar)?;
+        let path = visit.key.path_and_query().0;
+        let mut known = visit.rules.routes.tags(path).ok_or(Unstored::Tags)?;
+        known.extend(renewed.iter().flat_map(|held| held.tags.iter().cloned()));
+
+        // Frameworks tag a page, but not the data that is fetched beside it.
+        let folded = route_path(path);
+        let is_data = variant.is_segment_prefetch() || folded.ends_with(".json");
+        if (variant.is_segment_prefetch() || page_of_companion(&folded).is_some())
+            && !tags::are_given(&answer.headers)
+        {
+            let of_page = self.store.tags_at(visit.site, &FoldedPath::of(path).page());
+            known
+                .extend(of_page.unwrap_or_else(|| {
+                    is_data.then(|| Tag::of_unknown_page().clone()).into_iter().collect()
+                }));
+        }
+        Ok((lifetime, tags::read(&answer.headers, known).ok_or(Unstored::Tags)?))
+    }
+
+    fn admit(self: &Arc<Self>, site: &Site, fill: &Fill, page: &Arc<Page>) -> Result<(), Unstored> {
+        let visit = &*fill.visit;
+        if page.weight > self.store.capacity() {
+            return Err(Unstored::TooLarge);
+        }
         let rules_are_current = Arc::ptr_eq(&site.rules.load(), &visit.rules);
-        if rules_are_current
-            && page.weight <= self.store.capacity()
-            && self.store.admit(&page, &visit.headers)
-        {
-            visit.route.stats.count_stored(!visit.key.path_and_query().1.is_empty());
-            self.share(site, visit, &page);
+        let was_dropped = site.flights.dropped_at(&visit.key).is_some_and(|at| at > page.stamp.at);
+        if !rules_are_current || was_dropped || !self.store.admit(page, &visit.headers) {
+            return Err(Unstored::Busted);
         }
-        Filled::Page { page, status: origin_status }
-    }
-
-    fn share(self: &Arc<Self>, site: &Site, visit: &Visit, page: &Arc<Page>) {
-        // A personal variant would put a visitor's credentials into the database.
-        if let Some(shared) = site.shared.get()
-            && !page.variant.is_personal()
-            && !page.lifetime.useful_for().is_zero()
-        {
-            let (gateway, held) = (self.clone(), page.clone());
-            let recheck = move || {
-                let cursor = gateway.cursor();
-                (!gateway.is_busted(&held)).then_some(cursor)
-            };
-            if let Some(write) = SharedWrite::of(page, &visit.rules, &visit.route, recheck) {
-                shared.write(write);
-            }
-        }
-    }
-
-    /// Brings a page from the shared store into memory. A stale one will do only if none is held.
-    async fn recall(&self, site: &Site, visit: &Visit, holds_one: bool) -> bool {
-        let Some(shared) = site.shared.get() else { return false };
-        if site.flights.memo(&visit.key, false).is_some() {
-            return false;
-        }
-        let found = (shared.read(&visit.key.0).await.into_iter())
-            .filter_map(|page| page.into_fetched(&visit.rules, &visit.route))
-            .find(|fetched| fetched.variant.matches(&visit.headers))
-            .map(|fetched| Arc::new(Page::new(site.id, visit.key.clone(), fetched)));
-        found.is_some_and(|page| {
-            let now = Instant::now();
-            self.store.fence.check(&page).is_ok()
-                && (page.state(now) == PageState::Fresh || (!holds_one && page.may_answer_on_error(now)))
-                && visit.may_share(&page)
-                && self.store.admit(&page, &visit.headers)
-        })
+        visit.route.stats.count_stored(!visit.key.path_and_query().1.is_empty());
+        site.note_visited(&visit.arrival);
+        self.share(site, visit, page, fill.held.is_some());
+        Ok(())
     }
 
     fn note_unstored(&self, site: &Site, fill: &Fill, status: StatusCode, reason: Unstored) {
@@ -211,12 +202,15 @@ impl Gateway {
         let is_forbidden = matches!(reason, Unstored::Private | Unstored::NoStore);
         let is_about_the_visitor = status.is_client_error() && !matches!(status.as_u16(), 404 | 410);
         match &fill.held {
-            Some(_) if is_about_the_visitor && !is_forbidden => {}
+            Some(held) if is_about_the_visitor && !is_forbidden => {
+                site.flights.remember(&visit.key, visit.has_credentials, Memo::Refused);
+                held.needs_credentials.fetch_or(matches!(status.as_u16(), 401 | 403), Relaxed);
+            }
             // What credentials get says nothing about the page that everybody else gets.
             Some(held) if !visit.has_credentials || held.variant.is_personal() => {
                 site.flights.remember(&visit.key, visit.has_credentials, Memo::Unstored);
+                site.forget(&visit.key);
                 self.store.drop_page(held);
-                site.shared.get().inspect(|shared| shared.forget(&visit.key.0));
             }
             _ if is_about_the_visitor && reason == Unstored::Status => {}
             _ => site.flights.remember(&visit.key, visit.has_credentials, Memo::Unstored),
@@ -263,26 +257,14 @@ fn renewed_headers(held: &Page, not_modified: &HeaderMap) -> HeaderMap {
     headers
 }
 
-/// Whether an answer may be stored for everyone, and with which lifetime and tags.
-fn judge(
-    visit: &Visit,
-    answer: &http::response::Parts,
-    renewed: Option<&Page>,
-) -> Result<(Lifetime, Vec<Tag>), Unstored> {
-    let lifetime = Lifetime::of(answer.status, &answer.headers, &visit.route, SystemTime::now())?;
-    if visit.has_credentials && !lifetime.public {
-        return Err(Unstored::Credentials);
-    }
-    Variant::of(&answer.headers, &visit.headers).ok_or(Unstored::VaryStar)?;
-    let mut known = visit.rules.routes.tags(visit.key.path_and_query().0).ok_or(Unstored::Tags)?;
-    known.extend(renewed.iter().flat_map(|held| held.tags.iter().cloned()));
-    Ok((lifetime, tags::read(&answer.headers, known).ok_or(Unstored::Tags)?))
-}
-
-async fn encode(mut headers: HeaderMap, body: Bytes) -> Result<(HeaderMap, Bodies), OriginError> {
+async fn encode(
+    mut headers: HeaderMap,
+    body: Bytes,
+    largest: usize,
+) -> Result<(HeaderMap, Bodies), OriginError> {
     let is_quick = body.len() <= COMPRESS_INLINE && !headers.contains_key(header::CONTENT_ENCODING);
     let encode = move || {
-        let bodies = Bodies::new(&mut headers, body);
+        let bodies = Bodies::new(&mut headers, body, largest);
         (headers, bodies)
     };
     if is_quick {

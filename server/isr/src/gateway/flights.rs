@@ -49,9 +49,9 @@ pub(super) enum Landing {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Memo {
     Failed(StatusCode),
+    /// A 4xx that says nothing about the held page.
+    Refused,
     Unstored,
-    /// Dropped here, though the shared store may still have it for a moment.
-    Dropped,
 }
 
 type Board = Arc<Mutex<HashMap<FlightKey, Flight>>>;
@@ -61,6 +61,8 @@ pub(crate) struct Flights {
     launched: AtomicU64,
     /// By hash: a collision costs one collapse or one second, never a wrong page.
     memos: Cache<u64, (Memo, Instant)>,
+    /// When each page was last dropped on this replica alone.
+    dropped: Cache<u64, Instant>,
     hasher: RandomState,
 }
 
@@ -70,6 +72,7 @@ impl Default for Flights {
             board: Board::default(),
             launched: AtomicU64::new(0),
             memos: Cache::new(MEMOS),
+            dropped: Cache::new(MEMOS),
             hasher: RandomState::new(),
         }
     }
@@ -144,10 +147,22 @@ impl Flights {
 
     pub(super) fn remember(&self, key: &Key, has_credentials: bool, memo: Memo) {
         let span: Duration = match memo {
-            Memo::Failed(_) => limits::COOLDOWN,
-            Memo::Unstored | Memo::Dropped => limits::UNSTORED_MEMORY,
+            Memo::Failed(_) | Memo::Refused => limits::COOLDOWN,
+            Memo::Unstored => limits::UNSTORED_MEMORY,
         };
         self.memos.insert(self.hasher.hash_one((key, has_credentials)), (memo, Instant::now() + span));
+    }
+
+    pub(super) fn is_fetching(&self, key: &Key) -> bool {
+        self.board.lock().keys().any(|flight| flight.key == *key)
+    }
+
+    pub(super) fn note_dropped(&self, key: &Key) {
+        self.dropped.insert(self.hasher.hash_one(key), Instant::now());
+    }
+
+    pub(super) fn dropped_at(&self, key: &Key) -> Option<Instant> {
+        self.dropped.get(&self.hasher.hash_one(key))
     }
 
     pub(super) fn forget(&self, visit: &Visit) {

@@ -1,6 +1,6 @@
 //! Answers a read from the store, from a fetch under way, or from a fetch of its own.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use http::StatusCode;
 use model::{PageState, Unstored};
@@ -53,10 +53,12 @@ impl Gateway {
             Lookup::Nothing => return Err(Miss { why: Forward::UriMiss, held: None, sibling: None }),
         };
         let now = Instant::now();
+        // Then a refresh in the background, which has none, would never renew it.
+        let is_only_for_credentials =
+            || page.variant.is_personal() || (visit.has_credentials && page.needs_credentials.load(Relaxed));
         match page.state(now) {
             PageState::Fresh => return Ok(Answer::hit(&page, visit, now)),
-            // A refresh without credentials would fetch another variant than a personal one.
-            PageState::Stale if !page.variant.is_personal() => {
+            PageState::Stale if !is_only_for_credentials() => {
                 self.refresh_behind(site, visit.anonymous(), &page);
                 return Ok(Answer::hit(&page, visit, now));
             }
@@ -70,7 +72,7 @@ impl Gateway {
     }
 
     fn refresh_behind(self: &Arc<Self>, site: &Site, visit: Visit, page: &Arc<Page>) {
-        if !matches!(site.flights.memo(&visit.key, false), Some(Memo::Failed(_)))
+        if !matches!(site.flights.memo(&visit.key, false), Some(Memo::Failed(_) | Memo::Refused))
             && let Ok(lead) = site.flights.lead(site.flights.key(&visit, Some(page)))
         {
             let fill =
@@ -100,7 +102,7 @@ impl Gateway {
         let mut waits_left = WAITS;
         loop {
             let memo = site.flights.memo(&visit.key, visit.has_credentials);
-            if let Some(Memo::Failed(status)) = memo {
+            if let Some(Memo::Failed(status)) = site.flights.memo(&visit.key, false) {
                 return self.stale_or(&visit, failure(status, CacheStatus::Cooldown));
             }
             let is_unstored = memo == Some(Memo::Unstored);
@@ -139,8 +141,8 @@ impl Gateway {
             };
             waits_left = waits_left.saturating_sub(1);
             let (path, query) = visit.key.path_and_query();
-            if site.tombstones.blocks(path, query) {
-                return Answer::withdrawn();
+            if let Some(status) = site.tombstones.blocks(path, query) {
+                return Answer::withdrawn(status);
             }
             match answer.map_or_else(|| self.answer_from_store(site, &visit), Ok) {
                 Ok(answer) => return answer,
@@ -166,8 +168,8 @@ impl Gateway {
         let forwarded = |status, unstored| CacheStatus::Forwarded { why, status, collapsed: false, unstored };
         Some(match filled {
             Filled::Recalled => return None,
-            Filled::Page { page, status } => {
-                let unstored = self.is_busted(&page).then_some(Unstored::Busted);
+            Filled::Page { page, status, unstored } => {
+                let unstored = self.is_busted(&page).then_some(Unstored::Busted).or(unstored);
                 Answer::fetched(&page, visit, forwarded(Some(status), unstored))
             }
             Filled::Unstored { response, reason, .. } => {

@@ -12,7 +12,6 @@ use url::Url;
 use super::{
     Gateway,
     answer::{Answer, own_answer},
-    flights::Memo,
     upstream::{self, Outgoing},
     visit::key_of,
 };
@@ -63,6 +62,7 @@ impl Gateway {
             |status, reason| CacheStatus::Forwarded { why, status, collapsed: false, unstored: Some(reason) };
         let path_and_query = uri.path_and_query().map_or("/", |target| target.as_str());
         let outgoing = Outgoing { arrival, method: method.clone(), path_and_query, headers, body };
+        let stamp = self.store.fence.stamp();
         let mut answer = match self.send(site, rules, outgoing).await {
             Ok(answer) => answer,
             Err(error) => {
@@ -87,7 +87,7 @@ impl Gateway {
             forbid_storing(answer.headers_mut());
         }
         let (parts, body) = answer.into_parts();
-        Answer { response: upstream::relay(rules, parts, body), status }
+        Answer { response: self.relay(site, rules, uri.path(), stamp, parts, body), status }
     }
 
     fn tunnel(&self, visitor: Option<OnUpgrade>, answer: &mut Response<Body>) -> bool {
@@ -109,12 +109,13 @@ impl Gateway {
     fn invalidate(&self, site: &Site, rules: &Rules, arrival: &Arrival, target: &str, answer: &HeaderMap) {
         let drop_url = |path: &str, query: &str| {
             let key = key_of(arrival, rules.routes.find(path), path, query);
-            if site.shared.get().is_some() {
-                site.flights.remember(&key, false, Memo::Dropped);
-            }
-            // Only what costs a fetch counts against the rate.
-            if self.store.holds(site.id, &key) && site.local_invalidations.check().is_ok() {
+            // Only what can cost a fetch counts against the rate.
+            let may_be_held = site.shared.get().is_some()
+                || self.store.holds(site.id, &key)
+                || site.flights.is_fetching(&key);
+            if may_be_held && site.local_invalidations.check().is_ok() {
                 site.stats.local_invalidations.fetch_add(1, Relaxed);
+                site.forget(&key);
                 self.store.drop_url(site.id, &key);
             }
         };

@@ -9,7 +9,10 @@ use tower_http::timeout::TimeoutBody;
 
 use super::{Gateway, answer::own_answer};
 use crate::{
-    Body, OriginError, Rules, Site, full,
+    Body, FoldedPath, OriginError, Rules, Site,
+    edge::EdgeFields,
+    fence::Stamp,
+    full,
     headers::{self, cache_control::forbid_storing, forwarding::Arrival, tags},
     limits, streamed,
 };
@@ -136,23 +139,47 @@ fn point_redirect_at_site(answer: &mut HeaderMap, rules: &Rules, arrival: &Arriv
     }
 }
 
-/// Passes an origin's answer on as it streams.
-pub(super) fn relay(rules: &Rules, mut answer: Parts, body: Body) -> Response<Body> {
-    tags::hide(&mut answer.headers);
-    if answer.status.is_server_error() || headers::is_marked_stale(&answer.headers) {
-        forbid_storing(&mut answer.headers);
+impl Gateway {
+    /// Passes an origin's answer on as it streams. An edge may store what the gateway does not, so it
+    /// still gets the keys to purge it by.
+    pub(super) fn relay(
+        &self,
+        site: &Site,
+        rules: &Rules,
+        path: &str,
+        stamp: Stamp,
+        mut answer: Parts,
+        body: Body,
+    ) -> Response<Body> {
+        let headers = &mut answer.headers;
+        let tags = if rules.edges.is_empty() {
+            Some(Vec::new())
+        } else {
+            rules.routes.tags(path).and_then(|known| tags::read(headers, known))
+        };
+        let edge = tags
+            .map(|tags| EdgeFields::new(&site.name, &rules.edges, &FoldedPath::of(path), &tags, stamp.seq));
+        tags::hide(headers);
+        // No page exists to check against the fence, so any event since the stamp counts.
+        let is_sound = self.store.fence.is_at(stamp)
+            && !answer.status.is_server_error()
+            && !headers::is_marked_stale(headers);
+        match edge.filter(|edge| is_sound && !edge.overflows) {
+            Some(edge) => headers.extend(edge.fields),
+            None => forbid_storing(headers),
+        }
+        answer.version = http::Version::HTTP_11;
+        let idle = if headers::is_event_stream(&answer.headers) {
+            limits::STREAM_IDLE_TIMEOUT
+        } else {
+            rules.origin_timeout
+        };
+        let body = match body {
+            Body::Stream(stream) => streamed(TimeoutBody::new(idle, stream)),
+            whole => whole,
+        };
+        Response::from_parts(answer, body)
     }
-    answer.version = http::Version::HTTP_11;
-    let idle = if headers::is_event_stream(&answer.headers) {
-        limits::STREAM_IDLE_TIMEOUT
-    } else {
-        rules.origin_timeout
-    };
-    let body = match body {
-        Body::Stream(stream) => streamed(TimeoutBody::new(idle, stream)),
-        whole => whole,
-    };
-    Response::from_parts(answer, body)
 }
 
 /// The cause names internal addresses, so it goes to the log and the console, not to the visitor.

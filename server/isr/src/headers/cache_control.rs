@@ -26,7 +26,17 @@ pub(crate) struct CacheControl {
 impl CacheControl {
     /// `CDN-Cache-Control` (RFC 9213) where it is valid, else `Cache-Control`.
     pub fn of_answer(headers: &HeaderMap) -> Self {
-        let mut control = Self::parse_targeted(headers).unwrap_or_else(|| Self::parse(headers));
+        let general = Self::parse(headers);
+        let mut control = match Self::parse_targeted(headers) {
+            Some(targeted) if targeted.max_age.or(targeted.s_maxage).is_some() => targeted,
+            // It grants no lifetime, so a route's ttl must not make a private answer shared.
+            Some(targeted) => Self {
+                private: targeted.private || general.private,
+                no_store: targeted.no_store || general.no_store,
+                ..targeted
+            },
+            None => general,
+        };
         // `Surrogate-Control` is meant for an edge, so here it can only make the rules stricter.
         for directive in members(headers, "surrogate-control") {
             control.no_store |= directive.eq_ignore_ascii_case(b"no-store");

@@ -31,6 +31,7 @@ pub(crate) enum CacheStatus {
     /// Answered with the status of a fetch that just failed.
     Cooldown,
     Withdrawn,
+    Refused,
 }
 
 impl CacheStatus {
@@ -42,6 +43,7 @@ impl CacheStatus {
             Self::Forwarded { why: Forward::Bypass | Forward::Method, .. } => Served::Bypass,
             Self::Forwarded { .. } => Served::Miss,
             Self::Withdrawn => Served::Blocked,
+            Self::Refused => Served::Bypass,
         }
     }
 
@@ -57,6 +59,7 @@ impl CacheStatus {
         match self {
             Self::Hit { ttl } => write!(member, "hit; ttl={ttl}"),
             Self::Cooldown => member.write_str("detail=cooldown"),
+            Self::Refused => member.write_str("detail=refused"),
             Self::Withdrawn => member.write_str("detail=withdrawn"),
             Self::Forwarded { why, status, collapsed, unstored } => {
                 member.push_str(match why {

@@ -7,7 +7,6 @@ use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
 use http::{HeaderMap, HeaderValue, header};
 
 use super::{cache_control::CacheControl, conditional::weakened, media_type, members};
-use crate::limits;
 
 /// Below this, gzip's own header eats the gain.
 const SMALLEST_TO_COMPRESS: usize = 256;
@@ -32,11 +31,12 @@ pub(crate) fn accepts_gzip(request: &HeaderMap) -> bool {
 
 impl Bodies {
     /// Builds both codings, and leaves `headers` describing the plain one.
-    pub fn new(headers: &mut HeaderMap, body: Bytes) -> Self {
+    /// A body that would unpack to more than `largest` stays as it came.
+    pub fn new(headers: &mut HeaderMap, body: Bytes, largest: usize) -> Self {
         let may_transform = !CacheControl::parse(headers).no_transform;
         let codings: Vec<_> = members(headers, header::CONTENT_ENCODING).collect();
         let unpacked = match codings[..] {
-            [coding] if may_transform && coding.eq_ignore_ascii_case(b"gzip") => gunzip(&body),
+            [coding] if may_transform && coding.eq_ignore_ascii_case(b"gzip") => gunzip(&body, largest),
             _ => None,
         };
         let compress = codings.is_empty()
@@ -88,10 +88,10 @@ fn gzip(plain: &[u8]) -> Option<Bytes> {
 }
 
 /// `None` if it is not gzip after all, or unpacks to more than a page may hold.
-fn gunzip(packed: &[u8]) -> Option<Bytes> {
+fn gunzip(packed: &[u8], largest: usize) -> Option<Bytes> {
     let mut plain = Vec::new();
-    MultiGzDecoder::new(packed).take(limits::PAGE_BYTES as u64 + 1).read_to_end(&mut plain).ok()?;
-    (plain.len() <= limits::PAGE_BYTES).then(|| exact(plain))
+    MultiGzDecoder::new(packed).take(largest as u64 + 1).read_to_end(&mut plain).ok()?;
+    (plain.len() <= largest).then(|| exact(plain))
 }
 
 /// Drops spare capacity, which the store's budget would not see.

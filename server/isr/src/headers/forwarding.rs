@@ -43,6 +43,11 @@ impl Arrival {
         Some(Self { scheme, host, peer })
     }
 
+    /// A request that the gateway makes up itself.
+    pub fn own(scheme: &'static str, host: Authority) -> Self {
+        Self { scheme, host, peer: std::net::Ipv4Addr::LOCALHOST.into() }
+    }
+
     /// Writes the forwarding fields of a request to the origin.
     pub fn describe(&self, headers: &mut HeaderMap) {
         let peer = self.peer.to_string().into_bytes();

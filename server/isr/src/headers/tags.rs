@@ -4,7 +4,7 @@ use http::{HeaderMap, HeaderName};
 use sfv::{List, ListEntry, Parser};
 
 use super::{joined, remove_where};
-use crate::{Tag, limits};
+use crate::{STAMP_HEADER, Tag, limits};
 
 const CACHE_GROUPS: &str = "cache-groups";
 const GROUP_INVALIDATION: &str = "cache-group-invalidation";
@@ -40,6 +40,14 @@ pub(crate) fn read(headers: &HeaderMap, mut known: Vec<Tag>) -> Option<Vec<Tag>>
     (known.len() <= limits::TAGS_PER_PAGE).then_some(known)
 }
 
+pub(crate) fn are_given(headers: &HeaderMap) -> bool {
+    headers.keys().any(names_tags)
+}
+
+fn names_tags(name: &HeaderName) -> bool {
+    name == CACHE_GROUPS || FIELDS.iter().any(|(field, _)| name == field)
+}
+
 /// The groups that the reply to an unsafe method invalidates (RFC 9875).
 pub(crate) fn invalidated(headers: &HeaderMap) -> Vec<Tag> {
     groups(headers, GROUP_INVALIDATION).unwrap_or_default()
@@ -60,8 +68,5 @@ fn groups(headers: &HeaderMap, name: &str) -> Option<Vec<Tag>> {
 
 /// Tags tell how a site is built, and are none of a visitor's business.
 pub(crate) fn hide(headers: &mut HeaderMap) {
-    let is_tag_field = |name: &HeaderName| {
-        name == CACHE_GROUPS || name == GROUP_INVALIDATION || FIELDS.iter().any(|(field, _)| name == field)
-    };
-    remove_where(headers, is_tag_field);
+    remove_where(headers, |name| names_tags(name) || name == GROUP_INVALIDATION || name == STAMP_HEADER);
 }

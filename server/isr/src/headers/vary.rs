@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{encoding::accepts_gzip, forwarding::FORWARDED_FOR, members};
 
 /// The request fields that an answer varies on, with the values that it was fetched with.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Variant(Box<[Field]>);
 
 type Field = (Box<str>, Option<Box<[u8]>>);
@@ -49,6 +49,19 @@ impl Variant {
     /// Hashes another request's values of these fields, to tell which variant it is after.
     pub fn hash_request(&self, request: &HeaderMap, hasher: &mut impl Hasher) {
         self.0.iter().for_each(|(name, _)| normalized(request, name).hash(hasher));
+    }
+
+    /// Next.js sends a page's segments without the page's tags.
+    pub fn is_segment_prefetch(&self) -> bool {
+        self.0.iter().any(|(name, value)| &**name == "next-router-segment-prefetch" && value.is_some())
+    }
+
+    /// `Accept-Encoding` aside, whether both vary on the same fields.
+    pub fn has_fields_of(&self, other: &Self) -> bool {
+        fn names(variant: &Variant) -> impl Iterator<Item = &str> {
+            variant.0.iter().map(|(name, _)| &**name).filter(|name| *name != header::ACCEPT_ENCODING)
+        }
+        names(self).eq(names(other))
     }
 
     /// Whether this variant belongs to one holder of credentials.

@@ -11,6 +11,8 @@ use crate::{
     page::{Key, Page},
 };
 
+/// Pages in the order of their ranks.
+pub(super) type Ranked = BTreeSet<(u64, PageId)>;
 type Ids = SmallVec<[PageId; 4]>;
 
 /// One site's pages by key, tag and path.
@@ -19,14 +21,14 @@ pub(super) struct Catalog {
     by_key: HashMap<Key, Ids>,
     pub by_tag: BTreeMap<Tag, Tagged>,
     /// A companion is here under its own path and under its page's.
-    by_path: BTreeMap<FoldedPath, BTreeSet<PageId>>,
+    by_path: BTreeMap<FoldedPath, Ranked>,
     pub pages: usize,
     pub bytes: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Tagged {
-    pub ids: BTreeSet<PageId>,
+    pub ids: Ranked,
     pub bytes: usize,
 }
 
@@ -36,11 +38,11 @@ impl Catalog {
         self.bytes += page.weight;
         self.by_key.entry(page.key.clone()).or_default().push(id);
         for path in page.paths() {
-            self.by_path.entry(path.clone()).or_default().insert(id);
+            self.by_path.entry(path.clone()).or_default().insert((page.rank, id));
         }
         for tag in &page.tags {
             let tagged = self.by_tag.entry(tag.clone()).or_default();
-            tagged.ids.insert(id);
+            tagged.ids.insert((page.rank, id));
             tagged.bytes += page.weight;
         }
     }
@@ -55,14 +57,14 @@ impl Catalog {
             }
         }
         for path in page.paths() {
-            if self.by_path.get_mut(path).is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {
+            if self.by_path.get_mut(path).is_some_and(|ids| ids.remove(&(page.rank, id)) && ids.is_empty()) {
                 self.by_path.remove(path);
             }
         }
         for tag in &page.tags {
             let Some(tagged) = self.by_tag.get_mut(tag) else { continue };
             tagged.bytes -= page.weight;
-            if tagged.ids.remove(&id) && tagged.ids.is_empty() {
+            if tagged.ids.remove(&(page.rank, id)) && tagged.ids.is_empty() {
                 self.by_tag.remove(tag);
             }
         }
@@ -72,12 +74,16 @@ impl Catalog {
         self.by_key.get(key).map_or(&[], Ids::as_slice)
     }
 
+    pub fn at(&self, path: &FoldedPath) -> impl Iterator<Item = PageId> + use<'_> {
+        self.by_path.get(path).into_iter().flatten().map(|(_, id)| *id)
+    }
+
     /// The paths under a prefix, in order, starting at `from`.
     pub fn under<'a>(
         &'a self,
         prefix: &'a str,
         from: &str,
-    ) -> impl Iterator<Item = (&'a FoldedPath, &'a BTreeSet<PageId>)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a FoldedPath, &'a Ranked)> + use<'a> {
         (self.by_path.range::<str, _>((Bound::Included(prefix.max(from)), Bound::Unbounded)))
             .take_while(move |(path, _)| path.as_str().starts_with(prefix))
     }
@@ -87,11 +93,12 @@ impl Catalog {
         if selection.whole_site {
             return self.by_key.values().flatten().copied().collect();
         }
-        let tagged = selection.tags.iter().filter_map(|tag| self.by_tag.get(tag)).map(|tagged| &tagged.ids);
+        let tagged =
+            selection.tags_reached().filter_map(|tag| self.by_tag.get(tag)).map(|tagged| &tagged.ids);
         let named = selection.urls.iter().filter_map(|url| self.by_path.get(url.page()));
         let under =
             selection.prefixes.iter().flat_map(|prefix| self.under(prefix.folded(), "")).map(|(_, ids)| ids);
-        let mut ids: Vec<PageId> = tagged.chain(named).chain(under).flatten().copied().collect();
+        let mut ids: Vec<PageId> = tagged.chain(named).chain(under).flatten().map(|(_, id)| *id).collect();
         ids.sort_unstable();
         ids.dedup();
         ids

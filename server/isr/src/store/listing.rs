@@ -8,6 +8,9 @@ use tokio::time::Instant;
 use super::{Store, shelf::PageId, sweep::Tally};
 use crate::{Prefix, Selection, SiteId, Tag};
 
+/// It sorts before anything in a folded path, so positions sort as text in the order of the list.
+const BEFORE_RANK: char = '\t';
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Size {
     pub pages: u64,
@@ -34,6 +37,7 @@ impl Store {
                 tag: tag.to_string(),
                 pages: tagged.ids.len() as u64,
                 bytes: tagged.bytes as u64,
+                replicas: Vec::new(),
             });
         Listing::window(rows, limit, |row| row.tag.clone())
     }
@@ -48,8 +52,8 @@ impl Store {
         limit: usize,
     ) -> Result<Listing<PageRow>, Problem> {
         let read_cursor = |cursor: &'_ str| {
-            let (id, path) = cursor.split_once(':')?;
-            Some((Bound::Excluded(id.parse::<PageId>().ok()?), path.to_owned()))
+            let (path, rank) = cursor.rsplit_once(BEFORE_RANK)?;
+            Some((Bound::Excluded((u64::from_str_radix(rank, 16).ok()?, PageId::MAX)), path.to_owned()))
         };
         let (after_id, from_path) = match cursor {
             Some(cursor) => read_cursor(cursor).ok_or_else(|| bad_cursor(cursor))?,
@@ -60,24 +64,25 @@ impl Store {
         self.sweep();
         let shelf = self.shelf.read();
         let catalog = shelf.catalog(site);
-        let page = |id: &PageId| Some((*id, shelf.get(*id)?));
+        let page = |(_, id): &(u64, PageId)| shelf.get(*id);
         let pages: Box<dyn Iterator<Item = _>> = match tag {
             Some(tag) => Box::new(
                 (catalog.by_tag.get(tag).into_iter())
                     .flat_map(|tagged| tagged.ids.range((after_id, Bound::Unbounded)))
                     .filter_map(page)
-                    .filter(|(_, page)| page.path.as_str().starts_with(prefix)),
+                    .filter(|page| page.path.as_str().starts_with(prefix)),
             ),
             None => Box::new(catalog.under(prefix, &from_path).flat_map(|(path, ids)| {
                 let after = if path.as_str() == from_path { after_id } else { Bound::Unbounded };
-                ids.range((after, Bound::Unbounded))
-                    .filter_map(page)
-                    .filter(move |(_, page)| page.path == *path)
+                ids.range((after, Bound::Unbounded)).filter_map(page).filter(move |page| page.path == *path)
             })),
         };
         let now = Instant::now();
-        let window = Listing::window(pages, limit, |(id, page)| format!("{id}:{}", page.path.as_str()));
-        Ok(window.map(|(_, page)| page.row(now)))
+        let rows = pages.map(|page| {
+            let path = if tag.is_some() { "" } else { page.path.as_str() };
+            page.row(format!("{path}{BEFORE_RANK}{:016x}", page.rank), now)
+        });
+        Ok(Listing::window(rows, limit, |row| row.position.clone()))
     }
 
     /// The pages that a bust of this selection would reach now.

@@ -93,6 +93,13 @@ impl Store {
         }
     }
 
+    /// Voids every page, and forgets every bust.
+    pub(crate) fn start_afresh(&self, cursor: Seq) {
+        self.fence.reopen(cursor);
+        self.sweeper.unswept.lock().clear();
+        self.sweeper.check_everything.store(true, Relaxed);
+    }
+
     /// Sweeps, and hands over the counts since the last call. It blocks: keep it off async threads.
     pub fn take_swept(&self) -> Vec<Swept> {
         self.sweep();

@@ -161,6 +161,7 @@ async fn paging_through_the_store_shows_each_page_once() {
                 break;
             }
         }
+        listed.sort_by_key(|url| urls.iter().position(|each| each == url));
         assert_eq!(listed, urls);
     }
 }
@@ -174,4 +175,59 @@ async fn a_replica_that_stops_storing_serves_no_stored_page() {
     world.gateway.stop_storing();
     assert_eq!(world.hits(&["/a", "/a"]).await, [""; 0]);
     assert_eq!(world.get("/b").await.status, 404);
+}
+
+#[tokio::test(start_paused = true)]
+async fn untagged_companions_and_prefetches_go_with_their_pages_tags() {
+    const PREFETCH: [(&str, &str); 1] = [("next-router-segment-prefetch", "/_tree")];
+    let world = World::new(r#"{ path = "/blog/{slug}", tags = ["slug:{slug}"] }"#);
+    world.origin.script(|seen| {
+        let headers = [CACHEABLE, ("vary", PREFETCH[0].0), ("xkey", "post:1")];
+        reply(seen, 200, &headers[..if seen.url == "/blog/A" { 3 } else { 2 }])
+    });
+    let companions = ["/blog/A/_payload.json", "/_next/data/b1/blog/A.json", "/blog/A/index.html"];
+    for (page_is_stored, tag) in [(false, "post:1"), (true, "post:1"), (true, "slug:A")] {
+        world.bust(Selection::whole_site(), Mode::Purge);
+        if page_is_stored {
+            world.get("/blog/A").await;
+        }
+        world.hits(&companions).await;
+        world.get_with("/blog/A?_rsc=1", &PREFETCH).await;
+        world.purge_tag("other");
+        assert!(!page_is_stored || world.stored().len() == 5);
+        world.purge_tag(tag);
+        assert_eq!(
+            world.stored().iter().filter(|url| page_is_stored || **url != companions[2]).count(),
+            0,
+            "{tag}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn starting_afresh_at_a_lower_cursor_voids_pages_and_fetches_under_way() {
+    let world = World::new(BY_SLUG);
+    world.purge_tag("a");
+    world.get("/stored").await;
+    world.origin.hold();
+    world.begin_get("/slow").await;
+    world.gateway.start_afresh(model::Seq(0), &[]);
+    world.origin.release().await;
+    assert_eq!(world.hits(&["/stored", "/slow", "/slow"]).await.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_page_answers_past_the_declared_horizon_not_even_through_a_304() {
+    let world = World::answering(&[("cache-control", "s-maxage=10"), ("etag", "\"e\"")]);
+    let horizon = &world.gateway.store().horizon;
+    horizon.declare(std::time::Duration::from_secs(15));
+    world.get("/a").await;
+    assert_eq!(horizon.needed().as_secs(), 10);
+    pass(11).await;
+    world
+        .origin
+        .script(|seen| reply(seen, if seen.header("if-none-match").is_some() { 304 } else { 200 }, &[]));
+    assert_eq!(world.get("/a").await.text(), "v1");
+    pass(5).await;
+    assert_eq!(world.get("/a").await.text(), "v3");
 }

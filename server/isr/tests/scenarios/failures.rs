@@ -135,3 +135,31 @@ async fn one_visitors_refusal_never_replaces_a_page() {
         assert_eq!(world.get("/a").await.text(), "v1");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_cooldown_holds_for_cookies_and_for_a_refused_refresh() {
+    let world = World::new(ROUTE);
+    world.get("/held").await;
+    pass(61).await;
+    world.origin.script(|seen| reply(seen, if seen.url == "/held" { 429 } else { 500 }, &[]));
+    world.hits(&["/held", "/held", "/held", "/cold"]).await;
+    assert_eq!(world.get_with("/cold", &[("cookie", "consent=1")]).await.status, 500);
+    assert_eq!(world.origin.count(), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_body_that_keeps_flowing_past_the_timeout_streams_through() {
+    let world = World::new(ROUTE);
+    world.origin.script(|_| {
+        let line = async |_| {
+            pass(20).await;
+            std::io::Result::Ok(Frame::data(Bytes::from("x")))
+        };
+        reply_with(
+            200,
+            &[],
+            streamed(StreamBody::new(futures_util::StreamExt::then(stream::iter(0..4), line))),
+        )
+    });
+    assert_eq!(world.get("/feed").await.text(), "xxxx");
+}

@@ -239,3 +239,27 @@ async fn group_invalidations_are_merged_and_count_only_on_unsafe_methods() {
     settle().await;
     assert!(writes.iter().all(|write| write.is_finished()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_varies_differently_replaces_the_older_variants() {
+    let world = World::answering(&[("cache-control", "s-maxage=600"), ("vary", "accept-language")]);
+    world.get_with("/a", &[("accept-language", "fr")]).await;
+    world.origin.answers(404, &[CACHEABLE]);
+    world.get("/a").await;
+    pass(61).await;
+    for _ in 0..2 {
+        assert_eq!(world.get_with("/a", &[("accept-language", "fr")]).await.status, 404);
+    }
+    assert_eq!(world.stored().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unsafe_method_keeps_a_fetch_under_way_from_the_store() {
+    let world = World::answering(&[CACHEABLE]);
+    world.origin.hold();
+    world.begin_get("/a").await;
+    world.begin("POST", "/a", &[]).await;
+    world.origin.release_one(1).await;
+    world.origin.release().await;
+    assert_eq!(world.hits(&["/a", "/a"]).await.len(), 1);
+}

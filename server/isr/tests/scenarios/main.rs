@@ -2,6 +2,7 @@
 
 mod busts;
 mod collapsing;
+mod edges;
 mod failures;
 mod http_rules;
 mod interleavings;

@@ -27,6 +27,26 @@ async fn nothing_private_is_stored_whatever_the_ttl_and_the_reason_is_shown() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_targeted_field_with_no_lifetime_does_not_lift_private() {
+    let world = World::new(ROUTE);
+    world.origin.answers(200, &[("cache-control", "private"), ("cdn-cache-control", "stale-if-error=600")]);
+    assert!(world.hits(&["/a", "/a"]).await.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_site_behind_a_password_is_refreshed_by_those_who_have_it() {
+    let world = World::new("");
+    let lifetime = ("cache-control", "s-maxage=1, stale-while-revalidate=600");
+    world.origin.script(move |seen| {
+        seen.header("authorization").map_or_else(|| reply(seen, 401, &[]), |_| reply(seen, 200, &[lifetime]))
+    });
+    world.get_with("/a", &[CREDENTIALS[1]]).await;
+    pass(2).await;
+    assert_eq!(world.get_with("/a", &[CREDENTIALS[1]]).await.text(), "v1");
+    assert_eq!(world.get_with("/a", &[CREDENTIALS[1]]).await.text(), "v3");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_304_that_sets_a_cookie_is_for_its_own_visitor_alone() {
     let world = World::answering(&[CACHEABLE, ("etag", "\"e\"")]);
     world.get("/a").await;

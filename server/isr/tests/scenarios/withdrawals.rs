@@ -22,6 +22,16 @@ async fn a_tombstone_blocks_every_spelling_and_method_without_asking_the_origin(
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_path_that_origins_read_differently_reaches_none() {
+    let world = World::answering(&[CACHEABLE]);
+    world.withdraw(&["/blog/a"], &[]);
+    for url in ["/blog/;/../a", "/blog/x%5Cy/../a", "/blog/x%2fy/%2e%2e/a", "/blog//../a"] {
+        assert_eq!(world.get(url).await.status, 400, "{url}");
+    }
+    assert_eq!(world.hits(&["/x/../b", "/x/../b", "/a..b;c", "/a..b;c"]).await.len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_url_with_a_query_blocks_only_that_query_and_is_reported_unmatched() {
     let world = World::new("");
     world.origin.script(|seen| {

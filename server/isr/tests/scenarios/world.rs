@@ -13,11 +13,11 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Request, Response};
 use http_body_util::BodyExt;
-use model::{Mode, Pages, Seq, SiteName, TagRow};
+use model::{Gone, Mode, Pages, Seq, SiteName, TagRow};
 use parking_lot::Mutex;
 use purgeboard_isr::{
-    Body, Effect, Gateway, GatewayOptions, Origin, OriginError, RouteConfig, Routes, Rules, Selection, Site,
-    full,
+    Block, Body, Effect, Gateway, GatewayOptions, Origin, OriginError, RouteConfig, Routes, Rules, Selection,
+    Site, full,
 };
 use serde::Deserialize;
 use tokio::{sync::oneshot, task::JoinHandle};
@@ -279,7 +279,12 @@ impl World {
     pub fn withdraw(&self, urls: &[&str], tags: &[&str]) -> Seq {
         let selection = self.select(tags, urls, &[]);
         self.apply(|withdrawal, site| {
-            let block = Effect::Block { site: site.clone(), withdrawal, urls: selection.urls.clone() };
+            let block = Effect::Block(Block {
+                site: site.clone(),
+                withdrawal,
+                status: Gone::NotFound,
+                urls: selection.urls.clone(),
+            });
             vec![block, Effect::Bust { site, selection: selection.into(), mode: Mode::Purge }]
         })
     }

@@ -6,9 +6,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::Utc;
 use hmac::{Hmac, Mac};
 use http::{HeaderMap, header};
-use isr::cause_chain;
 use sha2::Sha256;
 use url::Url;
+
+use super::{ANSWER_BYTES, Answer, Failure};
 
 /// A signed message older than this is a replay.
 const TOLERANCE_SECONDS: u64 = 300;
@@ -20,8 +21,7 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    /// An error names its cause but never the URL, which may hold a secret.
-    pub(crate) async fn send(&self, client: &reqwest::Client, id: &str, body: String) -> Result<(), String> {
+    pub(super) async fn send(&self, client: &reqwest::Client, id: &str, body: &str) -> Result<(), Failure> {
         let timestamp = Utc::now().timestamp().to_string();
         let mut request = client
             .post(self.url.clone())
@@ -33,8 +33,7 @@ impl Webhook {
                 BASE64_STANDARD.encode(key.mac(id, &timestamp, body.as_bytes()).finalize().into_bytes());
             request = request.header("webhook-signature", format!("v1,{signature}"));
         }
-        let answer = request.body(body).send().await.map_err(|error| cause_chain(&error.without_url()))?;
-        if answer.status().is_success() { Ok(()) } else { Err(format!("answered {}", answer.status())) }
+        Answer::to(request.body(body.to_owned()), ANSWER_BYTES).await?.success()
     }
 }
 

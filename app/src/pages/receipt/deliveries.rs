@@ -1,0 +1,93 @@
+use leptos::prelude::*;
+use model::{Delivery, DeliveryState, Layer, Receipt, Role, Time};
+
+use crate::{
+    components::{Submit, When, frame},
+    paths,
+    ui::{Badge, Hidden, Panel, Table, Tone, cells, format},
+};
+
+/// Each layer's bars begin where the layer inside it ended.
+pub fn waterfall(receipt: &Receipt) -> AnyView {
+    let (began, ended) = (receipt.accepted_at, receipt.confirmed_at.unwrap_or(frame().now));
+    let since_start = |time: Time| (time - began).num_milliseconds().max(0);
+    let percent = |time: Time| (since_start(time) * 100 / since_start(ended).max(1)).min(100);
+    let start_of = |layer: Layer| {
+        let inner = receipt.deliveries.iter().filter(|delivery| delivery.layer < layer);
+        inner.filter_map(|delivery| delivery.acknowledged_at).max().unwrap_or(began)
+    };
+    let row = |delivery: &Delivery| {
+        let tone = tone(delivery.state);
+        let end = percent(delivery.acknowledged_at.unwrap_or(ended)).max(1);
+        let start = percent(start_of(delivery.layer)).min(end - 1);
+        let next_try = (delivery.next_try_at.filter(|_| delivery.state == DeliveryState::Retrying))
+            .map(|at| view! { <span class="reason">"Next try "<When at /></span> });
+        cells![
+            view! { <strong>{delivery.target.clone()}</strong><span class="reason">{delivery.note.clone()}</span>{next_try} },
+            delivery.layer.as_str(),
+            view! { <Badge tone word=delivery.state.as_str() /> },
+            view! {
+                <svg class=format!("span {}", tone.class()) aria-hidden="true">
+                    <rect x=format!("{start}%") width=format!("{}%", end - start) height="100%" rx="2" />
+                </svg>
+            },
+            delivery.acknowledged_at.map_or("–".to_owned(), |at| format::duration(since_start(at))),
+            format::count(delivery.attempts),
+            delivery.pages.map_or("–".to_owned(), format::count),
+            actions(&receipt.id, delivery),
+        ]
+    };
+    let rows = receipt.deliveries.iter().map(row).collect();
+    view! {
+        <Panel title="Deliveries" aside="From the inside out".into_any()>
+            <Table
+                columns=&["Target", "Layer", "State", "Time", "#After", "#Attempts", "#Pages", "Actions"]
+                rows
+                empty=|| "No replica was running."
+            />
+        </Panel>
+    }
+    .into_any()
+}
+
+fn tone(state: DeliveryState) -> Tone {
+    match state {
+        DeliveryState::Confirmed => Tone::Good,
+        DeliveryState::Pending => Tone::Info,
+        DeliveryState::Late | DeliveryState::Retrying => Tone::Warn,
+        DeliveryState::Failed => Tone::Bad,
+        DeliveryState::Stopped | DeliveryState::Expired | DeliveryState::Waived | DeliveryState::Sent => {
+            Tone::Quiet
+        }
+    }
+}
+
+fn actions(bust: &str, delivery: &Delivery) -> Option<AnyView> {
+    let is_stuck =
+        matches!(delivery.state, DeliveryState::Late | DeliveryState::Retrying | DeliveryState::Failed);
+    if !is_stuck || delivery.acknowledged_at.is_some() {
+        return None;
+    }
+    if delivery.layer == Layer::Replica {
+        return Some(view! { <a class="button small" href="/replicas">"See replicas"</a> }.into_any());
+    }
+    let target = delivery.target.clone();
+    let names = || view! { <Hidden name="bust" value=bust.to_owned() /><Hidden name="target" value=target.clone() /> };
+    let retry = (delivery.state == DeliveryState::Failed).then(|| {
+        view! { <form method="post" action=paths::RETRY>{names()}<Submit role=Role::Operator label="Retry" class="small" /></form> }
+    });
+    let view = view! {
+        <div class="buttons">
+            {retry}
+            <details>
+                <summary class="button small">"Give up"</summary>
+                <form class="stack" method="post" action=paths::WAIVE>
+                    {names()}
+                    <p>"The receipt stops waiting for it, and says that you decided so. It may keep serving the old pages."</p>
+                    <Submit role=Role::Operator label=format!("Give up on {target}") class="danger" />
+                </form>
+            </details>
+        </div>
+    };
+    Some(view.into_any())
+}

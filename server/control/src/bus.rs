@@ -1,0 +1,173 @@
+//! NATS: it says that the ledger has grown, and carries questions to other replicas' stores.
+//!
+//! Nothing depends on a message arriving. The client would queue without limit while it is
+//! disconnected, so a link that fails a round trip is dropped whole, and a new one is made.
+
+mod nats;
+
+use std::{sync::Arc, time::Duration};
+
+use async_nats::{Client, RequestErrorKind};
+use bytes::Bytes;
+use chrono::Utc;
+use futures_util::StreamExt;
+use isr::{Health, Impact, cause_chain};
+use tokio::{
+    sync::{Semaphore, watch},
+    time::timeout,
+};
+
+pub use nats::{Nats, NatsServers};
+
+use crate::{Control, fleet};
+
+const BOOT_WAIT: Duration = Duration::from_secs(3);
+const ROUND_TRIP: Duration = Duration::from_secs(3);
+const PING_INTERVAL: Duration = Duration::from_secs(1);
+const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
+const QUESTIONS_AT_ONCE: usize = 32;
+
+pub(crate) struct Bus {
+    nats: Nats,
+    pub health: Arc<Health>,
+    /// `None` while NATS is away.
+    link: watch::Sender<Option<Link>>,
+    /// An acknowledgement or delivery that commands on other replicas may be waiting for.
+    progress: watch::Sender<()>,
+}
+
+/// One connection.
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub client: Client,
+    /// `purgeboard.` and the ledger's id.
+    prefix: String,
+}
+
+impl Link {
+    fn subject(&self, name: &str) -> String {
+        format!("{}.{name}", self.prefix)
+    }
+
+    /// Once this returns, the server has all that was sent, and the client all that came before.
+    pub async fn round_trip(&self) -> Result<(), String> {
+        // Nobody subscribes to it, so the server itself answers.
+        match timeout(ROUND_TRIP, self.client.request(self.subject("ping"), Bytes::new())).await {
+            Ok(Err(error)) if error.kind() != RequestErrorKind::NoResponders => {
+                Err(format!("the connection was lost: {}", cause_chain(&error)))
+            }
+            Ok(_) => Ok(()),
+            Err(_) => Err(format!("no answer within {} s", ROUND_TRIP.as_secs())),
+        }
+    }
+}
+
+impl Bus {
+    pub fn new(nats: Nats) -> Self {
+        let health = Arc::new(Health::new("the bus".to_owned(), Impact::Degraded));
+        Self { nats, health, link: watch::Sender::default(), progress: watch::Sender::default() }
+    }
+
+    pub fn link(&self) -> Option<Link> {
+        self.link.borrow().clone()
+    }
+
+    pub fn watch_link(&self) -> watch::Receiver<Option<Link>> {
+        self.link.subscribe()
+    }
+
+    pub fn announce_progress(&self) {
+        self.progress.send_replace(());
+    }
+
+    /// `None` if the replica does not answer in time, and at once if NATS is away.
+    pub async fn ask(&self, replica_id: &str, question: Bytes, patience: Duration) -> Option<Bytes> {
+        let link = self.link()?;
+        let answer =
+            timeout(patience, link.client.request(link.subject(&format!("ask.{replica_id}")), question))
+                .await;
+        Some(answer.ok()?.ok()?.payload)
+    }
+}
+
+/// Returns once the bus is joined, has refused, or has had 3 s. It keeps trying in the background.
+pub(crate) async fn start(control: &Arc<Control>) {
+    let Some(bus) = &control.bus else { return };
+    let mut link = bus.watch_link();
+    control.spawn(stay_connected(control.clone()));
+    let _ = timeout(BOOT_WAIT, link.changed()).await;
+}
+
+async fn stay_connected(control: Arc<Control>) {
+    let Some(bus) = &control.bus else { return };
+    let mut is_first = true;
+    loop {
+        let Err(cause) = converse(&control, bus).await;
+        let was_linked = bus.link.send_replace(None).is_some();
+        let advice = "check --nats and that the server runs; until then, busts arrive through the database";
+        let is_at_boot = std::mem::take(&mut is_first) && !was_linked;
+        bus.health.failed(Utc::now(), &if is_at_boot { format!("{cause} ({advice})") } else { cause }, None);
+        tokio::time::sleep(RECONNECT_INTERVAL).await;
+    }
+}
+
+async fn converse(control: &Arc<Control>, bus: &Bus) -> Result<std::convert::Infallible, String> {
+    let (client, broken) = bus.nats.connect(&control.settings.replica).await?;
+    let link = Link { client, prefix: format!("purgeboard.{}", control.following.ledger_id()) };
+    let subscribe = async |name: &str| {
+        link.client.subscribe(link.subject(name)).await.map_err(|error| cause_chain(&error))
+    };
+    let (mut reached, mut progressed) = (subscribe("reached").await?, subscribe("progress").await?);
+    let mut questions = subscribe(&format!("ask.{}", control.folder.replica_id)).await?;
+    link.round_trip().await?;
+    bus.link.send_replace(Some(link.clone()));
+
+    let ping = async {
+        loop {
+            bus.health.succeeded(Utc::now);
+            tokio::time::sleep(PING_INTERVAL).await;
+            if let Err(cause) = link.round_trip().await {
+                return cause;
+            }
+        }
+    };
+    let tell = async {
+        let (mut head, mut progress) = (control.ledger.subscribe(), bus.progress.subscribe());
+        loop {
+            let (name, payload) = tokio::select! {
+                _ = head.changed() => ("reached", head.borrow_and_update().to_string()),
+                _ = progress.changed() => ("progress", String::new()),
+            };
+            if let Err(error) = link.client.publish(link.subject(name), payload.into()).await {
+                return cause_chain(&error);
+            }
+        }
+    };
+    let listen = async {
+        let turns = Arc::new(Semaphore::new(QUESTIONS_AT_ONCE));
+        loop {
+            tokio::select! {
+                Some(_) = reached.next() => control.following.look_now.notify_one(),
+                Some(_) = progressed.next() => drop(control.progress.send_replace(())),
+                Some(question) = questions.next() => {
+                    let (Some(reply), Ok(turn)) = (question.reply, turns.clone().try_acquire_owned()) else { continue };
+                    let (control, client) = (control.clone(), link.client.clone());
+                    tokio::spawn(async move {
+                        let most_bytes = client.server_info().max_payload;
+                        if let Some(answer) = fleet::answer(&control, &question.payload, most_bytes).await {
+                            let _ = timeout(ROUND_TRIP, client.publish(reply, answer)).await;
+                        }
+                        drop(turn);
+                    });
+                }
+                else => return "the connection was closed".to_owned(),
+            }
+        }
+    };
+    Err(tokio::select! {
+        cause = broken => cause,
+        cause = ping => cause,
+        cause = tell => cause,
+        cause = listen => cause,
+    })
+}

@@ -1,0 +1,189 @@
+//! Questions to every replica's store, and their answers merged.
+
+mod merge;
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::future::join_all;
+use isr::{Prefix, Selection, Site, Store, Tag};
+use model::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{Control, Result, input, verification::Check};
+
+const PATIENCE: Duration = Duration::from_millis(1_500);
+/// A probe may have to wait for the origin.
+const PROBE_PATIENCE: Duration = Duration::from_secs(12);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Question {
+    Routes,
+    Tags { prefix: String, cursor: Option<String>, limit: usize },
+    Pages { tag: Option<Tag>, prefix: Option<Prefix>, cursor: Option<String>, limit: usize },
+    Reach(Arc<Selection>),
+    Probe(Vec<Check>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Told {
+    Routes(Box<Routes>),
+    Tags(Listing<TagRow>),
+    Pages(Listing<PageRow>),
+    Reach { pages: Pages, stored: u64 },
+    Probes(Vec<Probe>),
+}
+
+/// Answers a question from the bus, with fewer rows if all would not fit into a message.
+pub(crate) async fn answer(control: &Control, question: &[u8], most_bytes: usize) -> Option<Bytes> {
+    let (site, mut question): (SiteName, Question) = serde_json::from_slice(question).ok()?;
+    loop {
+        let told = control.answer(control.gateway.site(&site)?, question.clone()).await.ok()?;
+        let bytes = serde_json::to_vec(&told).ok()?;
+        match &mut question {
+            _ if bytes.len() < most_bytes => return Some(bytes.into()),
+            Question::Tags { limit, .. } | Question::Pages { limit, .. } if *limit > 1 => *limit /= 2,
+            _ => return None,
+        }
+    }
+}
+
+impl Control {
+    /// The store's listings may wait for a sweep, so they run off the async threads.
+    async fn in_store<T: Send + 'static>(&self, read: impl FnOnce(&Store) -> T + Send + 'static) -> T {
+        let gateway = self.gateway.clone();
+        match tokio::task::spawn_blocking(move || read(gateway.store())).await {
+            Ok(value) => value,
+            Err(error) => std::panic::resume_unwind(error.into_panic()),
+        }
+    }
+
+    /// This replica alone.
+    pub async fn own_usage(&self, site: &Site) -> SiteUsage {
+        let id = site.id;
+        site.usage(self.in_store(move |store| store.size(id)).await)
+    }
+
+    async fn answer(&self, site: &Site, question: Question) -> Result<Told, Problem> {
+        let id = site.id;
+        Ok(match question {
+            Question::Routes => {
+                let routes = site.rules().routes.all().map(|route| route.usage()).collect();
+                Told::Routes(Box::new(Routes { usage: self.own_usage(site).await, routes }))
+            }
+            Question::Tags { prefix, cursor, limit } => Told::Tags(
+                self.in_store(move |store| store.tags(id, &prefix, cursor.as_deref(), limit)).await,
+            ),
+            Question::Pages { tag, prefix, cursor, limit } => Told::Pages(
+                self.in_store(move |store| {
+                    store.pages(id, tag.as_ref(), prefix.as_ref(), cursor.as_deref(), limit)
+                })
+                .await?,
+            ),
+            Question::Reach(selection) => {
+                self.in_store(move |store| Told::Reach {
+                    pages: store.reach(id, &selection),
+                    stored: store.size(id).pages,
+                })
+                .await
+            }
+            Question::Probe(checks) => Told::Probes(self.probe_own_gateway(site, &checks).await),
+        })
+    }
+
+    /// Asks every replica on the roster. Each answer that `pick` accepts comes with its replica's name.
+    pub(crate) async fn ask_all<T>(
+        &self,
+        site: &Site,
+        question: Question,
+        pick: impl Fn(Told) -> Option<T>,
+    ) -> Result<(Vec<(String, T)>, Coverage)> {
+        let roster = sqlx::query_as("SELECT id, name FROM roster ORDER BY name, id");
+        let roster: Vec<(String, String)> =
+            self.database.watched(async { Ok(roster.fetch_all(&self.database.pool()).await?) }).await?;
+        let patience = if matches!(question, Question::Probe(_)) { PROBE_PATIENCE } else { PATIENCE };
+        let message = Bytes::from(serde_json::to_vec(&(&site.name, &question))?);
+        let ask = |id: &String| {
+            let (is_own, id, question, message) =
+                (*id == self.folder.replica_id, id.clone(), question.clone(), message.clone());
+            async move {
+                match &self.bus {
+                    _ if is_own => self.answer(site, question).await.map(Some),
+                    Some(bus) => Ok(bus
+                        .ask(&id, message, patience)
+                        .await
+                        .and_then(|told| serde_json::from_slice(&told).ok())),
+                    None => Ok(None),
+                }
+            }
+        };
+        let told = join_all(roster.iter().map(|(id, _)| ask(id))).await;
+
+        let (mut answers, mut coverage) = (Vec::new(), Coverage::default());
+        for ((_, name), told) in roster.into_iter().zip(told) {
+            match told?.and_then(&pick) {
+                Some(answer) => {
+                    coverage.answered.push(name.clone());
+                    answers.push((name, answer));
+                }
+                None => coverage.unanswered.push(name),
+            }
+        }
+        Ok((answers, coverage))
+    }
+
+    pub async fn tags(&self, caller: &Caller, query: TagsQuery) -> Result<Merged<TagRow>> {
+        let site = self.site(caller, query.site.as_ref())?;
+        let exact = query.tag.as_deref().map(input::tag).transpose()?;
+        // A tag sorts before all others that start with it.
+        let (prefix, limit) = match &exact {
+            Some(tag) => (tag.to_string(), 1),
+            None => (query.prefix.unwrap_or_default().trim().to_owned(), page_size(query.limit)?),
+        };
+        let pick = |told| if let Told::Tags(tags) = told { Some(tags) } else { None };
+        let (answers, coverage) =
+            self.ask_all(site, Question::Tags { prefix, cursor: query.cursor, limit }, pick).await?;
+        let mut merged = merge::rows(answers, limit, coverage);
+        if let Some(tag) = exact {
+            merged.items.retain(|row| row.tag == tag.as_str());
+            merged.next = None;
+        }
+        Ok(merged)
+    }
+
+    pub async fn pages(&self, caller: &Caller, query: PagesQuery) -> Result<Merged<PageRow>> {
+        let site = self.site(caller, query.site.as_ref())?;
+        let tag = query.tag.as_deref().map(input::tag).transpose()?;
+        let prefix = input::selection(site, &[], &[], query.prefix.as_slice())?.prefixes.pop();
+        let limit = page_size(query.limit)?;
+        let pick = |told| if let Told::Pages(pages) = told { Some(pages) } else { None };
+        let (answers, coverage) =
+            self.ask_all(site, Question::Pages { tag, prefix, cursor: query.cursor, limit }, pick).await?;
+        let mut merged = merge::rows(answers, limit, coverage);
+        merged.items.sort_by(|a, b| (&a.url, &a.host).cmp(&(&b.url, &b.host)));
+        Ok(merged)
+    }
+
+    pub async fn routes(&self, caller: &Caller, site: Option<&SiteName>) -> Result<Routes> {
+        let site = self.site(caller, site)?;
+        let pick = |told| if let Told::Routes(routes) = told { Some(*routes) } else { None };
+        let (answers, coverage) = self.ask_all(site, Question::Routes, pick).await?;
+        Ok(merge::routes(site, answers.into_iter().map(|(_, routes)| routes), coverage))
+    }
+
+    /// The copies that a bust would remove from the replicas, and all the copies that they hold.
+    pub(crate) async fn reach(
+        &self,
+        site: &Site,
+        selection: Arc<Selection>,
+    ) -> Result<(Pages, u64, Coverage)> {
+        let pick = |told| if let Told::Reach { pages, stored } = told { Some((pages, stored)) } else { None };
+        let (answers, coverage) = self.ask_all(site, Question::Reach(selection), pick).await?;
+        let stored = answers.iter().map(|(_, (_, stored))| stored).sum();
+        Ok((
+            answers.into_iter().map(|(_, (pages, _))| pages).reduce(Pages::merge).unwrap_or_default(),
+            stored,
+            coverage,
+        ))
+    }
+}

@@ -1,0 +1,82 @@
+//! Changes to a site's cache rules while it runs.
+
+use std::sync::Arc;
+
+use isr::{Rules, Selection, Site, diff_routes};
+use model::SiteName;
+
+use crate::{
+    Control,
+    ledger::{Bust, Event},
+    secret::digest,
+};
+
+impl Control {
+    /// Tells the fleet, with the next heartbeat, which rules are in effect and how long their pages live.
+    pub(crate) fn note_rules(&self) {
+        let mut described = Vec::new();
+        for site in self.gateway.sites() {
+            let rules = site.rules();
+            rules
+                .routes
+                .all()
+                .filter_map(|route| route.longest_life())
+                .for_each(|life| self.gateway.store().horizon.need(life));
+            let targets: Vec<_> =
+                self.settings.targets(&site.name).iter().map(|target| (&target.name, target.layer)).collect();
+            // The origin's address is left out: each replica may well have its own.
+            let cookies = (&rules.ignore_cookies, &rules.bypass_cookies);
+            described.push(format!(
+                "{} {:?} {cookies:?} {:?} {targets:?}",
+                site.name,
+                rules.hosts,
+                rules.routes.manifest()
+            ));
+        }
+        described.sort();
+        *self.config_digest.lock() = digest(&[&described.join("\n")])[..8].to_owned();
+    }
+
+    /// Gives a site new rules, records what changed, and purges the pages that it affects.
+    pub async fn change_rules(self: &Arc<Self>, name: &SiteName, mut rules: Rules) -> Vec<String> {
+        let Some(site) = self.gateway.site(name) else { return Vec::new() };
+        // Targets change only with a restart, and pages must carry the keys of those in effect.
+        rules.edges.clone_from(&site.rules().edges);
+        let (changes, selection) = compare(site, &rules);
+        if changes.is_empty() {
+            return changes;
+        }
+        site.replace_rules(rules);
+        self.note_rules();
+        let bust = Bust::purge(name, selection, changes.join("; "));
+        let cause = Event::RulesChanged { site: name.clone(), changes: changes.clone() };
+        self.record_until_done(&format!("config:{}", self.settings.replica), Some(cause), bust).await;
+        changes
+    }
+}
+
+fn compare(site: &Site, new: &Rules) -> (Vec<String>, Selection) {
+    let old = site.rules();
+    let routes = diff_routes(&old.routes.manifest(), &new.routes.manifest());
+    let mut selection = Selection::default();
+    for reach in routes.iter().map(|change| change.reach()) {
+        if !selection.prefixes.contains(&reach) {
+            selection.prefixes.push(reach);
+        }
+    }
+    let mut changes: Vec<String> = routes.iter().map(ToString::to_string).collect();
+    for (key, changed) in [
+        ("origin", old.origin != new.origin),
+        ("keep_host", old.keep_host != new.keep_host),
+        ("ignore_cookies", old.ignore_cookies != new.ignore_cookies),
+        ("bypass_cookies", old.bypass_cookies != new.bypass_cookies),
+        ("hosts", old.hosts != new.hosts),
+        ("origin_timeout", old.origin_timeout != new.origin_timeout),
+    ] {
+        if changed {
+            changes.push(format!("{key} changed"));
+            selection = Selection::whole_site();
+        }
+    }
+    (changes, selection)
+}

@@ -1,0 +1,218 @@
+//! Apps on the Ultimate framework say on the bus what they invalidate, and listen for the same.
+//!
+//! Their messages have no id, so one replica at a time records them, under a lease. The others keep
+//! what they hear for a while, and one that takes over goes on from where the last left off. If it
+//! was not listening then, something may be lost, and it flushes the site.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use chrono::{TimeDelta, Utc};
+use futures_util::{FutureExt, StreamExt};
+use isr::{Selection, Tag, limits};
+use model::{Dependency, SiteName, Time};
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+
+use crate::{
+    Control, Driver, Result,
+    bus::{Bus, Link},
+    busts,
+    database::{millis, time},
+    ledger::{Bust, Tx},
+    outages::{self, Sighting},
+    targets::Failure,
+};
+
+/// Marks our own messages, which the framework ignores and we must not record again.
+const OURS: &str = "Purgeboard";
+const TICK: Duration = Duration::from_secs(1);
+const LEASE: TimeDelta = TimeDelta::seconds(4);
+/// Replicas hear one message at slightly different times. A repeat does no harm, and a loss would.
+const OVERLAP: TimeDelta = TimeDelta::milliseconds(250);
+const KEPT_MESSAGES: usize = 10_000;
+/// A message must stay under NATS's 1 MiB.
+const TAGS_PER_MESSAGE: usize = 500;
+
+/// The tags that a bust of these reaches, by the framework's rule: `post:1` matches itself and
+/// `post`, while `post` matches every row, each of which carries `e:post`.
+pub(crate) fn expand(tags: &[Tag]) -> Vec<Tag> {
+    let related = |tag: &Tag| match tag.as_str().split_once(':') {
+        Some((entity, _)) => entity.parse().ok(),
+        None => format!("e:{tag}").parse().ok(),
+    };
+    let all: BTreeSet<Tag> = tags.iter().cloned().chain(tags.iter().filter_map(related)).collect();
+    all.into_iter().collect()
+}
+
+/// What the app is told of a bust. It knows nothing of URLs, and needs no echo of its own busts.
+pub(crate) fn messages(bust: &Bust) -> Vec<String> {
+    match &bust.for_framework {
+        None => Vec::new(),
+        Some(_) if bust.selection.whole_site => vec![json!({ "flush": "all" }).to_string()],
+        Some(tags) => {
+            let plain = |tag: &Tag| percent_decode_str(tag.as_str()).decode_utf8_lossy().into_owned();
+            tags.chunks(TAGS_PER_MESSAGE)
+                .map(|tags| Value::from_iter(tags.iter().map(plain)).to_string())
+                .collect()
+        }
+    }
+}
+
+pub(crate) async fn publish(bus: Option<&Bus>, subject: &str, message: &str) -> Result<(), Failure> {
+    let link = bus.and_then(Bus::link).ok_or_else(|| Failure::passing("the bus is away"))?;
+    let mut headers = async_nats::HeaderMap::new();
+    headers.insert(OURS, "1");
+    let sent = link.client.publish_with_headers(subject.to_owned(), headers, message.to_owned().into());
+    let sent = tokio::time::timeout(TICK, sent).await.map_err(|_| Failure::passing("the bus is busy"))?;
+    sent.map_err(|error| Failure::passing(error.to_string()))?;
+    link.round_trip().await.map_err(Failure::passing)
+}
+
+/// A message that cannot be read, or is too large for a bust, is answered with a flush.
+fn selection_of(payload: &[u8]) -> Selection {
+    let tags = serde_json::from_slice::<Vec<String>>(payload)
+        .ok()
+        .filter(|tags| tags.len() <= limits::NAMES_PER_BUST);
+    let tags = tags.and_then(|tags| {
+        tags.iter().map(|tag| Tag::from_bytes(tag.as_bytes()).ok()).collect::<Option<Vec<_>>>()
+    });
+    tags.map_or_else(Selection::whole_site, |tags| Selection { tags: expand(&tags), ..Selection::default() })
+}
+
+pub(crate) fn listen(control: &Arc<Control>) {
+    let Some(bus) = &control.bus else { return };
+    for route in &control.courier.routes {
+        let Driver::Ultimate(subject) = &route.target.driver else { continue };
+        let (owner, site, subject, mut links) =
+            (control.clone(), route.site.clone(), subject.clone(), bus.watch_link());
+        control.spawn(async move {
+            loop {
+                let link = links.borrow_and_update().clone();
+                let listening = async {
+                    let Some(link) = link else { return std::future::pending().await };
+                    let _ = hear(&owner, &site, &subject, &link).await;
+                    tokio::time::sleep(TICK).await;
+                };
+                tokio::select! {
+                    _ = links.changed() => {}
+                    () = listening => {}
+                }
+            }
+        });
+    }
+}
+
+/// What this replica has heard, with no gap, from `since` to `until`.
+#[derive(Clone)]
+struct Heard {
+    since: Time,
+    until: Time,
+    unrecorded: VecDeque<(Time, Selection)>,
+}
+
+async fn hear(control: &Arc<Control>, site: &SiteName, subject: &str, link: &Link) -> Result<(), String> {
+    let mut messages = link.client.subscribe(subject.to_owned()).await.map_err(|error| error.to_string())?;
+    link.round_trip().await?;
+    let mut heard = Heard { since: Utc::now(), until: Utc::now(), unrecorded: VecDeque::new() };
+    let mut first = None;
+    loop {
+        let asked_at = Utc::now();
+        link.round_trip().await?;
+        let arrived =
+            first.take().into_iter().chain(std::iter::from_fn(|| messages.next().now_or_never().flatten()));
+        for message in arrived {
+            let message: async_nats::Message = message;
+            let selection = selection_of(&message.payload);
+            if message.headers.is_none_or(|headers| headers.get(OURS).is_none()) && !selection.is_empty() {
+                heard.unrecorded.push_back((Utc::now(), selection));
+            }
+        }
+        heard.until = asked_at;
+        if heard.unrecorded.len() > KEPT_MESSAGES {
+            return Err("too much is unrecorded".to_owned());
+        }
+
+        let (owner, name, copy) = (control.clone(), site.clone(), heard.clone());
+        match control
+            .ledger
+            .write(move |tx| Box::pin(async move { record(tx, &owner, &name, copy).await }))
+            .await
+        {
+            Ok(None) => heard.unrecorded.clear(),
+            Ok(Some(recorded_until)) => heard.unrecorded.retain(|(at, _)| *at >= recorded_until - OVERLAP),
+            Err(_) => {}
+        }
+        control.courier.nudge();
+        if let Ok(message) = tokio::time::timeout(TICK, messages.next()).await {
+            first = Some(message.ok_or("the subscription ended")?);
+        }
+    }
+}
+
+/// Records what was heard, unless another replica holds the lease: then it returns how far that one is.
+async fn record(tx: &mut Tx, control: &Control, site: &SiteName, heard: Heard) -> Result<Option<Time>> {
+    let id = &control.folder.replica_id;
+    let last: Option<(String, i64, i64)> =
+        sqlx::query_as("SELECT holder, held_until, heard_until FROM listeners WHERE site = $1")
+            .bind(site.as_str())
+            .fetch_optional(tx.sql())
+            .await?;
+    let mut busts: Vec<(Selection, &str)> = Vec::new();
+    let mut new_from = heard.since;
+    if let Some((holder, held_until, heard_until)) = last {
+        let heard_until = time(heard_until);
+        if holder != *id && held_until > tx.millis() {
+            return Ok(Some(heard_until));
+        }
+        if millis(heard.since) > millis(heard_until) {
+            let gap = Sighting::new(
+                Dependency::Listener,
+                heard_until,
+                "no replica was listening to the app".to_owned(),
+            );
+            outages::record(
+                tx,
+                id,
+                &Sighting { site: Some(site.clone()), ended_at: Some(heard.since), ..gap },
+            )
+            .await?;
+            busts.push((
+                Selection::whole_site(),
+                "Nobody was listening to the app for a time, so a bust may have been missed.",
+            ));
+        } else if holder != *id {
+            new_from = heard_until - OVERLAP;
+        }
+    }
+    busts.extend(
+        heard
+            .unrecorded
+            .into_iter()
+            .filter(|(at, _)| *at >= new_from)
+            .map(|(_, selection)| (selection, "Heard on the bus")),
+    );
+    for (selection, reason) in busts {
+        busts::record(
+            control,
+            tx,
+            &format!("ultimate:{site}"),
+            Bust::purge(site, selection, reason.to_owned()),
+        )
+        .await?;
+    }
+    sqlx::query(
+        "INSERT INTO listeners (site, holder, held_until, heard_until) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (site) DO UPDATE SET holder = $2, held_until = $3, heard_until = $4",
+    )
+    .bind(site.as_str())
+    .bind(id)
+    .bind(millis(tx.now + LEASE))
+    .bind(millis(heard.until))
+    .execute(tx.sql())
+    .await?;
+    Ok(None)
+}

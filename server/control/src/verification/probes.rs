@@ -1,0 +1,204 @@
+//! Asks for one URL from one vantage point, and judges the answer.
+
+use chrono::Utc;
+use futures_util::future::join_all;
+use http::header;
+use http_body_util::{BodyExt, Limited};
+use isr::{STAMP_HEADER, Site, UrlRule, limits};
+use model::{Finding, Gone, Layer, Probe, Seq};
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+use crate::{Control, Driver, SiteSettings, targets::Answer};
+
+const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+const CACHE_HEADERS: [&str; 6] =
+    ["cache-status", "age", "cache-control", "x-cache", "cf-cache-status", "purgeboard-stamp"];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Check {
+    pub url: String,
+    pub expect: Expect,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Expect {
+    Blocked,
+    NoLinkTo(Vec<UrlRule>),
+    /// A body that has not changed is no fault, so only its stamp is read.
+    FetchedAfter(Seq),
+}
+
+/// A configured address outside the replicas. Probes go nowhere else, and follow no redirect.
+pub(super) struct Vantage<'a> {
+    name: &'a str,
+    url: &'a Url,
+    /// An edge's own address is not the name that visitors ask it for.
+    needs_host: bool,
+}
+
+pub(super) fn outer_vantages(site: &SiteSettings) -> Vec<Vantage<'_>> {
+    let edges = site.targets.iter().filter(|target| target.layer == Layer::Edge).filter_map(|target| {
+        match &target.driver {
+            Driver::Varnish(varnish) => {
+                Some(Vantage { name: &target.name, url: &varnish.url, needs_host: true })
+            }
+            _ => None,
+        }
+    });
+    edges
+        .chain(site.public_url.iter().map(|url| Vantage { name: "public address", url, needs_host: false }))
+        .collect()
+}
+
+impl Check {
+    /// Escaped for a request line. The base only lends its syntax.
+    fn target(&self) -> String {
+        Url::parse(&format!("http://site{}", self.url))
+            .map_or_else(|_| self.url.clone(), |url| url[Position::BeforePath..].to_owned())
+    }
+}
+
+impl Control {
+    pub(crate) async fn probe_own_gateway(&self, site: &Site, checks: &[Check]) -> Vec<Probe> {
+        let host = site.visited_host();
+        let fetch = async |check: &Check| {
+            let (answer, body) = self
+                .gateway
+                .probe(site, &check.target())
+                .await
+                .ok_or("the URL cannot be requested")?
+                .into_parts();
+            let body =
+                Limited::new(body, limits::PAGE_BYTES).collect().await.map_err(|error| error.to_string())?;
+            Ok(Answer { status: answer.status, headers: answer.headers, body: body.to_bytes().into() })
+        };
+        let probe = async |check: &Check| {
+            let answer = tokio::time::timeout(TIMEOUT, fetch(check))
+                .await
+                .unwrap_or_else(|_| Err("no answer in time".to_owned()));
+            judge(site, &host, &self.settings.replica, Layer::Replica, check, answer)
+        };
+        let mut probes = Vec::new();
+        for check in checks {
+            probes.push(probe(check));
+        }
+        join_all(probes).await
+    }
+
+    pub(super) async fn probe_from_outside(
+        &self,
+        site: &Site,
+        vantage: &Vantage<'_>,
+        checks: &[Check],
+    ) -> Vec<Probe> {
+        let own_host = || vantage.url[Position::BeforeHost..Position::AfterPort].to_owned();
+        let host = if vantage.needs_host { site.visited_host() } else { own_host() };
+        let mut probes = Vec::new();
+        for check in checks {
+            let url = format!("{}{}", &vantage.url[..Position::BeforePath], check.target());
+            let (request, host) = (self.courier.client.get(url).header(header::HOST, &host), &host);
+            probes.push(async move {
+                let answer = Answer::to(request, limits::PAGE_BYTES).await.map_err(|failure| failure.cause);
+                judge(site, host, vantage.name, Layer::Edge, check, answer)
+            });
+        }
+        join_all(probes).await
+    }
+}
+
+fn judge(
+    site: &Site,
+    host: &str,
+    vantage: &str,
+    mut layer: Layer,
+    check: &Check,
+    answer: Result<Answer, String>,
+) -> Probe {
+    let (finding, detail) = match &answer {
+        Err(cause) => (Finding::Unknown, cause.clone()),
+        Ok(answer) => {
+            let (is_page, is_gone) =
+                (answer.status.is_success(), Gone::try_from(answer.status.as_u16()).is_ok());
+            let stamp =
+                answer.headers.get(STAMP_HEADER).and_then(|stamp| stamp.to_str().ok()?.parse().ok()).map(Seq);
+            match (&check.expect, stamp) {
+                (Expect::FetchedAfter(bust), Some(stamp)) if stamp >= *bust => {
+                    (Finding::Gone, "fetched after the bust".to_owned())
+                }
+                (Expect::FetchedAfter(_), Some(_)) => {
+                    (Finding::StillServed, "fetched before the bust".to_owned())
+                }
+                _ if is_gone => (Finding::Gone, "not served".to_owned()),
+                (Expect::FetchedAfter(_), None) if is_page => {
+                    (Finding::Unknown, "the answer has no stamp".to_owned())
+                }
+                (Expect::Blocked, _) if is_page => (Finding::StillServed, "the page is served".to_owned()),
+                (Expect::NoLinkTo(_), _) if answer.status.is_redirection() => {
+                    (Finding::Gone, "it is a redirect".to_owned())
+                }
+                (Expect::NoLinkTo(blocked), _) if is_page => {
+                    match link_to(blocked, site, host, &check.url, &answer.body) {
+                        Some(url) => {
+                            // The replica fetched it after the purge, so the link comes from further in.
+                            layer = if layer == Layer::Replica { Layer::Upstream } else { layer };
+                            (Finding::StillServed, format!("it still links to {url}"))
+                        }
+                        None => (Finding::Gone, "it has no link to what was withdrawn".to_owned()),
+                    }
+                }
+                _ => (Finding::Unknown, format!("it answered {}", answer.status)),
+            }
+        }
+    };
+    let field = |answer: &Answer, name| {
+        Some(format!("{name}: {:.200}", answer.headers.get_all(name).iter().next_back()?.to_str().ok()?))
+    };
+    let answer = answer.ok();
+    Probe {
+        vantage: vantage.to_owned(),
+        layer,
+        url: check.url.clone(),
+        at: Utc::now(),
+        status: answer.as_ref().map(|answer| answer.status.as_u16()),
+        cache_headers: answer
+            .iter()
+            .flat_map(|answer| CACHE_HEADERS.into_iter().filter_map(|name| field(answer, name)))
+            .collect(),
+        finding,
+        detail,
+    }
+}
+
+/// The first blocked URL that a page, feed or sitemap links to.
+fn link_to<'a>(
+    blocked: &'a [UrlRule],
+    site: &Site,
+    host: &str,
+    page_url: &str,
+    body: &[u8],
+) -> Option<&'a UrlRule> {
+    let page = Url::parse(&format!("http://{host}{page_url}")).ok()?;
+    let (rules, text) = (site.rules(), String::from_utf8_lossy(body));
+    let is_own = |url: &Url| {
+        url.host_str() == page.host_str()
+            || url.host_str().is_some_and(|host| rules.answers_for(host) && !rules.hosts.is_empty())
+    };
+    let links = ["href=", "HREF=", "<loc>", "<link>"]
+        .into_iter()
+        .flat_map(|marker| text.split(marker).skip(1))
+        .filter_map(|rest| {
+            let rest = rest
+                .trim_start()
+                .trim_start_matches("<![CDATA[")
+                .trim_start_matches(['"', '\''])
+                .trim_start();
+            let address = rest
+                .split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '<' | '>' | ']'))
+                .next()?;
+            page.join(&address.replace("&amp;", "&")).ok().filter(is_own)
+        });
+    links.into_iter().find_map(|link| {
+        blocked.iter().find(|rule| rule.covers(&link[Position::BeforePath..Position::AfterQuery]))
+    })
+}

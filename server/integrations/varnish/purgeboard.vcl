@@ -1,0 +1,59 @@
+# Lets Purgeboard purge this Varnish, as an edge or as an origin's own cache. It needs the xkey module.
+# Declare who may purge, then include this file before your own subroutines:
+#
+#     acl purgeboard { "127.0.0.1"; }
+#     include "purgeboard.vcl";
+
+import std;
+import xkey;
+
+sub vcl_recv {
+    if (req.method ~ "^(PURGE|PURGEKEYS|BAN)$") {
+        if (client.ip !~ purgeboard) {
+            return (synth(403));
+        }
+        if (req.method == "PURGEKEYS") {
+            set req.http.xkey = req.http.xkey-purge;
+            if (!req.http.xkey) {
+                return (synth(400));
+            }
+        }
+        if (req.http.xkey) {
+            return (synth(200, "Purged " + xkey.purge(req.http.xkey)));
+        }
+
+        # A ban rather than a purge, so that it takes every query. \Q makes the path literal.
+        set req.http.purgeboard-path = "(?i)^\Q" + regsuball(regsub(req.url, "\?.*", ""), "\\", "%5C");
+        if (req.method == "PURGE") {
+            set req.http.purgeboard-path = regsub(req.http.purgeboard-path, "/$", "") + "\E/?(\?|$)";
+        }
+        if (std.ban("obj.http.purgeboard-url ~ " + req.http.purgeboard-path)) {
+            return (synth(200, "Banned"));
+        }
+        return (synth(400, std.ban_error()));
+    }
+}
+
+sub vcl_backend_response {
+    set beresp.http.purgeboard-url = bereq.url;
+    # In front of an origin, its own tags are the keys.
+    if (!beresp.http.xkey) {
+        std.collect(beresp.http.surrogate-key, " ");
+        std.collect(beresp.http.cache-tag, " ");
+        if (beresp.http.surrogate-key || beresp.http.cache-tag) {
+            set beresp.http.xkey = beresp.http.surrogate-key + " " + beresp.http.cache-tag;
+        }
+    }
+    # Purgeboard has already decided how long an answer may be stale.
+    if (beresp.http.purgeboard-stamp && beresp.http.cache-control !~ "stale-while-revalidate") {
+        set beresp.grace = 0s;
+    }
+}
+
+sub vcl_deliver {
+    unset resp.http.purgeboard-url;
+    # At the edge the keys go no further. In front of an origin, Purgeboard needs them.
+    if (resp.http.purgeboard-stamp) {
+        unset resp.http.xkey;
+    }
+}

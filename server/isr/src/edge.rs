@@ -1,0 +1,114 @@
+//! The keys by which an edge finds the pages to purge. Answers and purges both get theirs from here.
+//!
+//! Every key starts with its site's name, since edges share one space of keys between hosts.
+
+use std::fmt::Write;
+
+use http::{HeaderName, HeaderValue};
+use model::{Seq, SiteName};
+use sha2::{Digest, Sha256};
+
+use crate::{FoldedPath, Selection, Tag, headers};
+
+/// The replica's cursor when it fetched the answer. A probe reads it to tell old from new.
+pub const STAMP_HEADER: HeaderName = HeaderName::from_static("purgeboard-stamp");
+
+/// Safe on every edge.
+const KEY_BYTES: usize = 256;
+/// A deeper prefix purges its ancestor at this depth.
+const FOLDER_DEPTH: usize = 4;
+
+/// The header in which one kind of edge reads a page's keys.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KeyHeader {
+    Xkey,
+    SurrogateKey,
+    CacheTag,
+}
+
+impl KeyHeader {
+    /// Its name, the separator of its keys, and the most bytes that the edge takes.
+    fn format(self) -> (&'static str, &'static str, usize) {
+        match self {
+            Self::Xkey => ("xkey", " ", 7_500),
+            Self::SurrogateKey => ("surrogate-key", " ", 16_384),
+            Self::CacheTag => ("cache-tag", ",", 16_000),
+        }
+    }
+}
+
+/// Lower-case visible ASCII without a comma. Anything else is escaped, and a long key is hashed.
+fn key(site: &SiteName, kind: &str, name: &str) -> String {
+    let mut key = format!("{site}:{kind}:");
+    let start = key.len();
+    for byte in name.bytes() {
+        if byte.is_ascii_graphic()
+            && !byte.is_ascii_uppercase()
+            && !matches!(byte, b',' | b'%' | b'"' | b'\\')
+        {
+            key.push(byte.into());
+        } else {
+            let _ = write!(key, "%{byte:02x}");
+        }
+    }
+    if key.len() > KEY_BYTES {
+        key.truncate(start);
+        let _ = write!(key, "%%{:x}", Sha256::digest(name));
+    }
+    key
+}
+
+/// The folders that hold a path, from the root down.
+fn folders(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').take(FOLDER_DEPTH + 1).map(|(at, _)| &path[..=at])
+}
+
+/// The keys that purge a selection. The root folder stands for the whole site.
+pub fn purge_keys(site: &SiteName, selection: &Selection) -> Vec<String> {
+    let prefixes =
+        selection.prefixes.iter().map(|prefix| prefix.folded()).chain(selection.whole_site.then_some("/"));
+    (selection.tags_reached().map(|tag| key(site, "tag", tag.as_str())))
+        .chain(selection.urls.iter().map(|url| key(site, "url", url.page().as_str())))
+        .chain(prefixes.filter_map(|prefix| folders(prefix).last()).map(|folder| key(site, "dir", folder)))
+        .collect()
+}
+
+/// What an answer tells the edges.
+#[derive(Debug, Default)]
+pub(crate) struct EdgeFields {
+    pub fields: Box<[(HeaderName, HeaderValue)]>,
+    /// Its keys do not fit, so an edge that stored it could not be made to drop it.
+    pub overflows: bool,
+}
+
+impl EdgeFields {
+    pub fn new(site: &SiteName, edges: &[KeyHeader], path: &FoldedPath, tags: &[Tag], stamp: Seq) -> Self {
+        if edges.is_empty() {
+            return Self::default();
+        }
+        let page = path.page();
+        let mut keys: Vec<String> = (tags.iter().map(|tag| key(site, "tag", tag.as_str())))
+            .chain([key(site, "url", page.as_str())])
+            .chain(
+                folders(path.as_str()).chain(folders(page.as_str())).map(|folder| key(site, "dir", folder)),
+            )
+            .collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let field = |edge: &KeyHeader| {
+            let (name, separator, most_bytes) = edge.format();
+            let value = Some(keys.join(separator)).filter(|value| value.len() <= most_bytes)?;
+            Some((HeaderName::from_static(name), headers::value(value)))
+        };
+        let fields: Option<Vec<_>> = edges.iter().map(field).collect();
+        let overflows = fields.is_none();
+        Self {
+            fields: fields.into_iter().flatten().chain([(STAMP_HEADER, stamp.0.into())]).collect(),
+            overflows,
+        }
+    }
+
+    pub fn weight(&self) -> usize {
+        size_of_val(&*self.fields) + self.fields.iter().map(|(_, value)| value.len()).sum::<usize>()
+    }
+}

@@ -1,0 +1,219 @@
+//! Fastly and Cloudflare, as mocks that refuse whatever their published limits do.
+
+use std::{collections::HashSet, time::Instant};
+
+use kit::{Received, Reply, Server, eventually};
+use serde_json::{Map, Value, json};
+
+use crate::process::*;
+
+const TOKEN: &str = "a-vendor-token";
+
+fn is_safe(key: &Value) -> bool {
+    key.as_str().is_some_and(|key| {
+        key.len() <= 256
+            && key.bytes().all(|byte| byte.is_ascii_graphic() && !byte.is_ascii_uppercase() && byte != b',')
+    })
+}
+
+fn fastly(request: &Received) -> Reply {
+    let keys = request.json()["surrogate_keys"].as_array().cloned().unwrap_or_default();
+    if request.header("fastly-key") != TOKEN {
+        return Reply::new(401, json!({ "msg": format!("{} is invalid", request.header("fastly-key")) }));
+    }
+    let is_soft = request.headers.contains_key("fastly-soft-purge");
+    if request.url != "/service/s1/purge"
+        || is_soft
+        || !(1..=256).contains(&keys.len())
+        || !keys.iter().all(is_safe)
+    {
+        return Reply::new(400, "Bad request");
+    }
+    Reply::new(
+        200,
+        Value::from(
+            keys.iter().map(|key| (key.as_str().unwrap().to_owned(), json!("1-2"))).collect::<Map<_, _>>(),
+        ),
+    )
+}
+
+fn cloudflare(request: &Received) -> Reply {
+    let body = request.json();
+    let tags =
+        body["tags"].as_array().filter(|tags| (1..=100).contains(&tags.len()) && tags.iter().all(is_safe));
+    let is_ours = request.header("authorization") == format!("Bearer {TOKEN}")
+        && request.url == "/client/v4/zones/z1/purge_cache";
+    let success = is_ours && tags.is_some() && body.as_object().unwrap().len() == 1;
+    Reply::new(if success { 200 } else { 400 }, json!({ "success": success, "errors": [] }))
+}
+
+fn table(kind: &str, api: &Server) -> String {
+    let id = if kind == "fastly" { "service = 's1'" } else { "zone = 'z1'" };
+    format!("[[site.edge]]\nkind = '{kind}'\nurl = '{}'\n{id}\ntoken_file = 'token'\n", api.url())
+}
+
+fn home_with(origin: &Server, targets: &str) -> Home {
+    let home = Home::new();
+    home.write("token", &format!("{TOKEN}\r\n"));
+    home.write("site.toml", &format!("[[site]]\nname = 'blog'\norigin = '{}'\n{targets}", origin.url()));
+    home
+}
+
+fn keys(call: &Received) -> Vec<Value> {
+    call.json().as_object().unwrap().values().next().unwrap().as_array().unwrap().clone()
+}
+
+fn urls(count: usize) -> Value {
+    json!({ "urls": (0..count).map(|n| format!("/Ünï,{n}")).collect::<Vec<_>>(), "mode": "stale" })
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn each_vendor_gets_full_batches_twice_with_the_keys_that_pages_carry() {
+    let (origin, apis) =
+        (Server::origin().await, [Server::start(fastly).await, Server::start(cloudflare).await]);
+    let home = home_with(&origin, &(table("fastly", &apis[0]) + &table("cloudflare", &apis[1])));
+    let server = home.serve(&["--config", "site.toml"]);
+    let page = server.client.get(format!("{}/Ünï,256?x=1", server.site)).send().await.unwrap();
+
+    let receipt = server.bust("/busts", urls(257)).await;
+    for (api, name, header, separator, sizes) in [
+        (&apis[0], "fastly", "surrogate-key", ' ', &[256, 1][..]),
+        (&apis[1], "cloudflare", "cache-tag", ',', &[100, 100, 57]),
+    ] {
+        eventually!(delivery(&server.receipt(&receipt).await, name)["calls"] == 2 * sizes.len());
+        assert_eq!(api.received().iter().map(|call| keys(call).len()).collect::<Vec<_>>(), sizes.repeat(2));
+        let purged: HashSet<Value> = api.received().iter().flat_map(keys).collect();
+        assert!(
+            page.headers()[header].to_str().unwrap().split(separator).any(|key| purged.contains(&json!(key)))
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_pause_that_a_vendor_asks_for_survives_a_restart_and_holds_up_no_other() {
+    let (origin, healthy) = (Server::origin().await, Server::start(cloudflare).await);
+    let (tell, times) = std::sync::mpsc::channel();
+    let limited = Server::start(move |request| {
+        let _ = tell.send(Instant::now());
+        if request.number == 2 {
+            Reply::new(429, "Slow down").with("retry-after", 4)
+        } else {
+            fastly(request)
+        }
+    })
+    .await;
+    let home = home_with(&origin, &(table("fastly", &limited) + &table("cloudflare", &healthy)));
+    let server = home.serve(&["--config", "site.toml"]);
+    let receipt = server.api("POST", "/busts", urls(257)).await;
+    let waiting = eventually!(
+        Some(server.receipt(&receipt).await)
+            .filter(|now| delivery(now, "cloudflare")["state"] == "confirmed")
+    );
+    assert_eq!(
+        (&waiting["state"], &delivery(&waiting, "fastly")["note"]),
+        (&json!("partial"), &json!("answered 429 Too Many Requests: Slow down"))
+    );
+    drop(server);
+
+    let confirmed = home.serve(&["--config", "site.toml"]).confirmed(&receipt).await;
+    assert_eq!(delivery(&confirmed, "fastly")["attempts"], 3);
+    assert_eq!(
+        keys(&limited.request(3).await),
+        keys(&limited.request(2).await),
+        "only the second batch is repeated"
+    );
+    let times: Vec<_> = times.try_iter().collect();
+    assert!((times[2] - times[1]).as_secs() >= 4);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_answer_counts_only_if_the_vendor_says_that_all_of_it_worked() {
+    let refusal = |code| json!({ "success": false, "errors": [{ "code": code, "message": "Not now" }] });
+    let cloudflare = Server::start(move |request| match request.number {
+        1 => Reply::new(200, refusal(1_000)),
+        2 => Reply::new(400, refusal(1_134)),
+        _ => cloudflare(request),
+    });
+    let fastly =
+        Server::start(|request| if request.number == 1 { Reply::new(200, "{}") } else { fastly(request) });
+    let (origin, fastly, cloudflare) = (Server::origin().await, fastly.await, cloudflare.await);
+    let home = home_with(&origin, &(table("fastly", &fastly) + &table("cloudflare", &cloudflare)));
+    let server = home.serve(&["--config", "site.toml"]);
+
+    let receipt = server.bust("/busts", urls(1)).await;
+    for (target, failures) in [("fastly", 1), ("cloudflare", 2)] {
+        let done = eventually!(
+            Some(delivery(&server.receipt(&receipt).await, target).clone()).filter(|now| now["calls"] == 2)
+        );
+        assert_eq!(done["attempts"], failures + 2, "{target}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn waiting_busts_share_a_call_and_a_withdrawal_goes_first() {
+    let (origin, api) = (Server::origin().await, Server::start(cloudflare).await);
+    let home = home_with(&origin, &table("cloudflare", &api));
+    let server = home.serve(&["--config", "site.toml"]);
+    api.hold();
+    server.api("POST", "/busts", json!({ "urls": ["/first"] })).await;
+    let (many, _) = tokio::join!(
+        server.api("POST", "/busts", urls(150)),
+        server.api("POST", "/busts", json!({ "urls": ["/last"] }))
+    );
+    server.api("POST", "/withdrawals", json!({ "urls": ["/urgent"] })).await;
+    api.release();
+
+    server.confirmed(&many).await;
+    let next = keys(&api.request(2).await);
+    assert_eq!((&next[0], next.len()), (&json!("blog:url:/urgent/"), 100));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_refusal_waits_for_an_operator_and_never_shows_the_token() {
+    let (origin, api) = (Server::origin().await, Server::start(fastly).await);
+    let home = home_with(&origin, &table("fastly", &api));
+    home.write("token", "an-old-secret");
+    let (code, printed) = home.run(&["check", "--probe", "--config", "site.toml"]);
+    assert!(code == 1 && printed.contains("fastly of blog: FAILED: answered 401"), "{printed}");
+
+    let server = home.serve(&["--config", "site.toml"]);
+    let (retried, waived) =
+        tokio::join!(server.api("POST", "/busts", urls(1)), server.api("POST", "/flushes", Value::Null));
+    let failed = eventually!(
+        Some(server.receipt(&retried).await).filter(|now| delivery(now, "fastly")["state"] == "failed")
+    );
+    assert!(!format!("{printed}{failed}{}", server.log()).contains("an-old-secret"));
+    let path = |receipt: &Value, what| format!("/busts/{}/{what}", receipt["id"].as_str().unwrap());
+    let waived = server.api("POST", &path(&waived, "waivers"), json!({ "target": "fastly" })).await;
+    assert_eq!(delivery(&waived, "fastly")["state"], "waived");
+    server.stop().await;
+
+    home.write("token", TOKEN);
+    assert_eq!(home.run(&["check", "--probe", "--config", "site.toml"]).0, 0);
+    home.serve(&["--config", "site.toml"]).bust(&path(&retried, "retries"), Value::Null).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn half_a_credential_or_a_stray_key_is_refused_with_its_line() {
+    let origin = Server::origin().await;
+    for (table, cause) in [
+        ("kind = 'fastly'\nservice = 's1'", "a fastly target needs `token_env` or `token_file`"),
+        ("kind = 'cloudflare'\ntoken_file = 'token'", "a cloudflare target needs `zone`"),
+        (
+            "kind = 'fastly'\nservice = 's1'\ntoken_env = 'NO_SUCH_TOKEN'",
+            "the variable NO_SUCH_TOKEN: it is not set",
+        ),
+        (
+            "kind = 'fastly'\nservice = 's1'\ntoken_env = 'a-pasted-secret'",
+            "`token_env` is the name of a variable",
+        ),
+        ("kind = 'varnish'\nurl = 'http://127.0.0.1:1'\nzone = 'z1'", "a varnish target has no `zone`"),
+    ] {
+        let (code, printed) =
+            home_with(&origin, &format!("[[site.edge]]\n{table}")).run(&["serve", "--config", "site.toml"]);
+        assert!(
+            code == 2 && printed.contains(&format!("site.toml:4: {cause}")) && !printed.contains("pasted"),
+            "{printed}"
+        );
+    }
+}
