@@ -30,7 +30,7 @@ test("an admin adds a viewer, who can look but not act", async ({ operator: page
 
   await isLive(page);
   await demo.api("DELETE", "/operators/night-shift");
-  await expect(page.getByRole("alert")).toContainText("Your session has ended");
+  await expect(page.getByRole("alert")).toContainText("Your access has ended");
 });
 
 test("a token is shown once, works, and stops working when revoked", async ({ operator: page, demo }) => {

@@ -1,4 +1,4 @@
-import { confirm, expect, isLive, open, test, visit } from "./fixtures.js";
+import { confirm, expect, isLive, open, serve, test, visit } from "./fixtures.js";
 
 test("an operator finds a tag's pages and purges them", async ({ operator: page, demo }) => {
   const [before] = await Promise.all(["en", "de"].map((locale) => visit(`${demo.site}/${locale}/blog/tags`)));
@@ -25,7 +25,7 @@ test("markup in a tag, URL or reason stays text", async ({ operator: page, demo 
   const receipt = await demo.api("POST", "/busts", { tags: [markup], urls: [`/${markup}`], reason: markup });
   for (const path of [`/busts/${receipt.id}`, "/busts", "/", `/purge?tags=${encodeURIComponent(markup)}`]) {
     await page.goto(demo.console + path);
-    await expect(page.getByRole("link", { name: markup, exact: true })).toBeVisible();
+    await expect(page.getByRole("link", { name: markup, exact: true }).first()).toBeVisible();
     await expect(page.locator("img")).toHaveCount(0);
   }
   await expect(page.getByRole("textbox", { name: "Tags" })).toHaveValue(markup);
@@ -42,4 +42,18 @@ test("a new bust appears by itself, and a half-typed filter stays", async ({ ope
   await expect(page.getByText("From a deploy")).toBeVisible();
   await expect(page.getByLabel("Actor")).toHaveValue("half typ");
   await expect(page.getByLabel("Actor")).toBeFocused();
+});
+
+test("markup in a replica's name stays text in the timeline", async ({ page }) => {
+  const markup = '"></title></a><img/src=x/onerror=alert(1)>';
+  const server = await serve("origin = 'http://127.0.0.1:1'", "--replica", markup);
+  try {
+    await visit(server.site);
+    await server.signIn(page, "/outages");
+    await expect(page.locator(".timeline .wide title").first()).toContainText(`${markup} started`);
+    await expect(page.locator(".timeline .wide text", { hasText: markup }).first()).toBeVisible();
+    await expect(page.locator("img")).toHaveCount(0);
+  } finally {
+    await server.stop();
+  }
 });

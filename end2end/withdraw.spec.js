@@ -63,3 +63,22 @@ test.describe("with scripts off", () => {
 
   test("an operator withdraws a post and restores it", ({ operator, demo }) => withdrawAndRestore(operator, demo));
 });
+
+test("a withdrawal can be done by keyboard alone", async ({ operator: page, demo }) => {
+  const tabTo = async (control) => {
+    await expect(control).toBeVisible();
+    for (let presses = 0; !(await control.evaluate((element) => element === document.activeElement)); presses++) {
+      expect(presses).toBeLessThan(60);
+      await page.keyboard.press("Tab");
+    }
+  };
+  await isLive(page);
+  for (const name of ["Posts", `Withdraw ${TITLE}`]) {
+    await tabTo(page.getByRole("link", { name, exact: true }));
+    await page.keyboard.press("Enter");
+  }
+  await tabTo(page.getByLabel(/^Reason/));
+  await page.keyboard.type("No mouse\n");
+  await expect(page.getByText(/^Confirmed in/)).toBeVisible();
+  await expectPublished(demo, false);
+});

@@ -1,6 +1,8 @@
 //! Pieces that know the domain, and are shared between pages.
 
 mod actions;
+mod bar;
+mod chart;
 mod navigation;
 mod outages;
 mod page;
@@ -10,11 +12,13 @@ use leptos::prelude::*;
 use model::{Coverage, Frame, Pages, Problem, SiteName, Time};
 
 pub use actions::{ActionLink, Submit};
+pub use bar::CommandStatus;
+pub use chart::Picture;
 #[cfg(feature = "ssr")]
 pub use navigation::Brand;
 pub use navigation::Navigation;
 pub use outages::OutageTable;
-pub use page::{Heading, Refresh, from_address, page};
+pub use page::{Heading, ReadAgain, from_address, page, unreadable_address};
 pub use receipts::{ReceiptBadge, ReceiptTable, Selected, verb};
 
 use crate::{
@@ -29,7 +33,9 @@ pub fn frame() -> Frame {
 
 #[component]
 pub fn When(at: Time) -> impl IntoView {
-    view! { <time title=format::exact(at)>{format::relative(at, frame().now)}</time> }
+    let (read_at, told) = (frame().now, expect_context::<crate::live::Live>().now);
+    let now = move || told.get().map_or(read_at, |told| told.max(read_at));
+    view! { <time title=format::exact(at)>{move || format::relative(at, now())}</time> }
 }
 
 #[component]
@@ -99,4 +105,23 @@ pub fn Unanswered(coverage: Coverage) -> impl IntoView {
             </Notice>
         }
     })
+}
+
+/// Links around one window of a list. `at` gives the address of a cursor and a limit.
+pub fn pager(
+    cursor: Option<String>,
+    limit: Option<usize>,
+    next: Option<String>,
+    at: impl Fn(Option<String>, Option<usize>) -> String,
+) -> AnyView {
+    let longer = limit.unwrap_or(model::DEFAULT_LIMIT).saturating_mul(2);
+    let more = (next.is_some() && longer <= model::MAX_LIMIT).then(|| at(cursor.clone(), Some(longer)));
+    let (first, next) = (cursor.map(|_| at(None, None)), next.map(|next| at(Some(next), limit)));
+    view! { <crate::ui::Pager first more next /> }.into_any()
+}
+
+/// The answer that a page exists to give.
+#[component]
+pub fn Verdict(tone: Tone, headline: String, rest: String) -> impl IntoView {
+    view! { <div class="verdict"><Notice tone><strong>{headline}</strong>" "<span>{rest}</span></Notice></div> }
 }

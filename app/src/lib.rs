@@ -5,14 +5,15 @@
 
 #![recursion_limit = "256"]
 
+#[cfg(feature = "ssr")]
+pub mod charts;
 mod components;
 #[cfg(feature = "ssr")]
 pub mod documents;
+mod live;
 mod pages;
 pub mod paths;
 mod port;
-#[cfg(feature = "ssr")]
-pub mod timeline;
 mod ui;
 
 use leptos::prelude::*;
@@ -25,11 +26,16 @@ use leptos_router::{
 
 pub use port::Port;
 
-use crate::{components::Navigation, pages::*};
+use crate::{
+    components::{CommandStatus, Navigation},
+    live::Live,
+    pages::*,
+};
 
 #[component]
 pub fn App() -> impl IntoView {
     provide_meta_context();
+    Live::provide();
     // Rendered whole before it is sent, so that a page needs no script to appear.
     const WHOLE: SsrMode = SsrMode::Async;
     let (_, set_is_routing) = signal(false);
@@ -38,13 +44,15 @@ pub fn App() -> impl IntoView {
         <Router set_is_routing>
             <a class="skip" href="#main">"Skip to the page"</a>
             <Navigation />
-            <main id="main">
+            <Main>
                 <FlatRoutes fallback=|| "There is no such page." transition=true>
                     <Route path=path!("/") view=OverviewPage ssr=WHOLE />
                     <Route path=path!("/busts") view=BustsPage ssr=WHOLE />
                     <Route path=path!("/busts/:id") view=ReceiptPage ssr=WHOLE />
                     <Route path=path!("/purge") view=ComposePage ssr=WHOLE />
                     <Route path=path!("/store") view=StorePage ssr=WHOLE />
+                    <Route path=path!("/inspect") view=InspectPage ssr=WHOLE />
+                    <Route path=path!("/incidents/:id") view=IncidentPage ssr=WHOLE />
                     <Route path=path!("/routes") view=RoutesPage ssr=WHOLE />
                     <Route path=path!("/posts") view=PostsPage ssr=WHOLE />
                     <Route path=path!("/outages") view=OutagesPage ssr=WHOLE />
@@ -53,9 +61,20 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/access") view=AccessPage ssr=WHOLE />
                     <Route path=path!("/account") view=AccountPage ssr=WHOLE />
                 </FlatRoutes>
-            </main>
+            </Main>
         </Router>
     }
+}
+
+/// Where scripts run, every form inside is sent without leaving the page.
+#[component]
+fn Main(children: Children) -> impl IntoView {
+    let (live, navigate) = (expect_context::<Live>(), leptos_router::hooks::use_navigate());
+    let navigate = std::rc::Rc::new(move |page: &str| navigate(page, Default::default()));
+    let submit = move |event| {
+        live.submit(&event, navigate.clone());
+    };
+    view! { <main id="main" on:submit=submit>{children()}<CommandStatus /></main> }
 }
 
 #[cfg(feature = "hydrate")]

@@ -5,6 +5,10 @@ use serde::Serialize;
 
 pub const SIGN_IN: &str = "/sign-in";
 pub const SIGN_OUT: &str = "/console/sign-out";
+pub const LIVE: &str = "/console/live";
+pub const EXPORT_CSV: &str = "/console/busts.csv";
+pub const EXPORT_JSON_LINES: &str = "/console/busts.jsonl";
+pub const ADD_NOTE: &str = "/console/add-note";
 pub const ACT: &str = "/console/act";
 pub const RETRY: &str = "/console/retry";
 pub const WAIVE: &str = "/console/waive";
@@ -18,7 +22,10 @@ pub const REVOKE_TOKEN: &str = "/console/revoke-token";
 
 /// A page's address with its state in the query. Empty fields are left out.
 pub fn with_query(path: &str, query: &impl Serialize) -> String {
-    let query = serde_html_form::to_string(query).unwrap_or_default();
+    with_fields(path, &serde_html_form::to_string(query).unwrap_or_default())
+}
+
+pub(crate) fn with_fields(path: &str, query: &str) -> String {
     let fields: Vec<_> =
         query.split('&').filter(|field| !field.is_empty() && !field.ends_with('=')).collect();
     if fields.is_empty() { path.to_owned() } else { format!("{path}?{}", fields.join("&")) }
@@ -26,6 +33,10 @@ pub fn with_query(path: &str, query: &impl Serialize) -> String {
 
 pub fn receipt(id: &str) -> String {
     format!("/busts/{id}")
+}
+
+pub fn incident(id: model::Seq) -> String {
+    format!("/incidents/{id}")
 }
 
 pub(crate) fn busts(query: &BustsQuery) -> String {
@@ -39,11 +50,14 @@ pub(crate) fn tag(site: &SiteName, tag: &str) -> String {
     )
 }
 
-/// The stored pages at and under a URL.
 pub(crate) fn url(site: &SiteName, url: &str) -> String {
-    let prefix = url.split(['?', '*']).next().map(str::to_owned);
-    let show = Some(StoreTab::Pages);
-    with_query("/store", &StoreQuery { site: Some(site.clone()), show, prefix, ..StoreQuery::default() })
+    match url.strip_suffix('*') {
+        Some(prefix) => with_query(
+            "/store",
+            &[("site", site.as_str()), ("show", StoreTab::Pages.as_str()), ("prefix", prefix)],
+        ),
+        None => with_query("/inspect", &[("site", site.as_str()), ("url", url)]),
+    }
 }
 
 /// The preview of an action, with the rest of its form filled in from `draft`.

@@ -151,16 +151,49 @@ pub fn Tabs(label: &'static str, tabs: Vec<(String, String, bool)>) -> impl Into
     view! { <nav class="tabs" aria-label=label>{tabs.into_iter().map(tab).collect_view()}</nav> }
 }
 
+/// `more` is the same list with a longer window.
 #[component]
-pub fn Pager(first: Option<String>, next: Option<String>) -> impl IntoView {
-    (first.is_some() || next.is_some()).then(|| {
+pub fn Pager(first: Option<String>, more: Option<String>, next: Option<String>) -> impl IntoView {
+    let next = next.filter(|_| more.is_none());
+    (first.is_some() || more.is_some() || next.is_some()).then(|| {
         view! {
             <nav class="pager" aria-label="Pages of the list">
                 {first.map(|href| view! { <a class="button" href=href>"First page"</a> })}
+                {more.map(|href| view! { <a class="button" href=href data-noscroll="">"Show more"</a> })}
                 {next.map(|href| view! { <a class="button" href=href>"Next page"</a> })}
             </nav>
         }
     })
+}
+
+/// The keys of a page's open [`Disclosure`]s.
+#[derive(Clone, Copy, Default)]
+pub struct Expanded(RwSignal<Vec<String>>);
+
+/// It is open by its key and not by its place, so it stays with its row when rows move.
+#[component]
+pub fn Disclosure(
+    key: String,
+    label: &'static str,
+    /// Read out where the label alone would be ambiguous.
+    #[prop(optional)]
+    name: Option<String>,
+    children: Children,
+) -> impl IntoView {
+    let (Expanded(keys), own) = (expect_context(), key.clone());
+    let toggle = move |click: leptos::ev::MouseEvent| {
+        click.prevent_default();
+        keys.update(|keys| match keys.iter().position(|open| *open == key) {
+            Some(index) => drop(keys.remove(index)),
+            None => keys.push(key.clone()),
+        });
+    };
+    view! {
+        <details open=move || keys.read().contains(&own)>
+            <summary class="button small" aria-label=name on:click=toggle>{label}</summary>
+            {children()}
+        </details>
+    }
 }
 
 /// Text with a button that copies it, where the browser can.

@@ -5,7 +5,10 @@ CREATE TABLE ledger_head (
     seq  BIGINT NOT NULL,
     hash TEXT NOT NULL,
     -- Set by the first replica. It keeps installations apart on one bus.
-    id   TEXT
+    id   TEXT,
+    -- Retention's checkpoint: the chain is whole after this event.
+    pruned      BIGINT NOT NULL DEFAULT 0,
+    pruned_hash TEXT NOT NULL DEFAULT ''
 );
 INSERT INTO ledger_head (seq, hash) VALUES (0, '');
 
@@ -18,6 +21,7 @@ CREATE TABLE events (
     hash  TEXT NOT NULL
 );
 CREATE INDEX events_about_access ON events (seq) WHERE topic = 'access';
+CREATE INDEX events_about_config ON events (at) WHERE topic = 'config';
 
 CREATE TABLE outcomes (
     actor           TEXT NOT NULL,
@@ -60,11 +64,13 @@ CREATE INDEX busts_by_verdict ON busts (verdict, seq) WHERE verdict IS NOT NULL;
 CREATE INDEX busts_unsettled ON busts (seq) WHERE confirmed_at IS NULL;
 CREATE INDEX busts_awaiting_replicas ON busts (fence_seq) WHERE inner_at IS NULL;
 
-CREATE TABLE bust_tags (
-    tag  TEXT NOT NULL,
+-- What each bust named: `t` and a tag, `p` and a folded path, or `d` and a prefix.
+CREATE TABLE bust_names (
+    name TEXT NOT NULL,
     bust BIGINT NOT NULL,
-    PRIMARY KEY (tag, bust)
+    PRIMARY KEY (name, bust)
 ) WITHOUT ROWID;
+CREATE INDEX bust_names_by_bust ON bust_names (bust);
 
 CREATE TABLE withdrawals (
     bust        INTEGER PRIMARY KEY,
@@ -153,6 +159,15 @@ CREATE TABLE replicas (
 );
 CREATE VIEW roster AS SELECT * FROM replicas WHERE left_at IS NULL AND role <> 'console';
 
+-- The targets in each replica's config.
+CREATE TABLE replica_targets (
+    replica TEXT NOT NULL,
+    site    TEXT NOT NULL,
+    target  TEXT NOT NULL,
+    layer   TEXT NOT NULL,
+    PRIMARY KEY (replica, site, target)
+);
+
 CREATE TABLE boots (
     seq        INTEGER PRIMARY KEY,
     replica    TEXT NOT NULL,
@@ -237,6 +252,15 @@ CREATE TABLE incidents (
 );
 CREATE INDEX incidents_by_end ON incidents (ended_at);
 
+CREATE TABLE notes (
+    seq      INTEGER PRIMARY KEY,
+    incident BIGINT NOT NULL,
+    at       BIGINT NOT NULL,
+    actor    TEXT NOT NULL,
+    text     TEXT NOT NULL
+);
+CREATE INDEX notes_by_incident ON notes (incident, seq);
+
 -- Messages that await the alert webhook.
 CREATE TABLE alerts (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -266,6 +290,14 @@ CREATE TABLE passes (
     kind       TEXT NOT NULL,
     operator   TEXT NOT NULL REFERENCES operators (name) ON DELETE CASCADE,
     expires_at BIGINT NOT NULL
+);
+
+-- Who has a console open.
+CREATE TABLE presence (
+    replica TEXT NOT NULL,
+    actor   TEXT NOT NULL,
+    seen_at BIGINT NOT NULL,
+    PRIMARY KEY (replica, actor)
 );
 
 CREATE TABLE tokens (

@@ -47,10 +47,25 @@ enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Check the ledger
+    #[command(subcommand)]
+    Audit(AuditCommand),
     /// Print a one-time sign-in link, for whoever is locked out
     SignInLink {
         /// The operator to sign in as, whose password is cleared [default: the first admin]
         operator: Option<String>,
+        #[command(flatten)]
+        options: Options,
+    },
+}
+
+#[derive(Subcommand)]
+enum AuditCommand {
+    /// Recompute the chain of hashes; exits with 1 and names the first edited or missing event
+    Verify {
+        /// A head that an earlier run printed, and that was kept elsewhere
+        #[arg(long, value_name = "HASH")]
+        head: Option<String>,
         #[command(flatten)]
         options: Options,
     },
@@ -79,6 +94,7 @@ pub async fn run() -> Result<ExitCode> {
         Command::Manifest { command: Some(ManifestCommand::Diff { old, new }), .. } => {
             return tools::diff(&old, &new);
         }
+        Command::Audit(AuditCommand::Verify { head, options }) => return tools::audit(options, head).await,
         Command::SignInLink { operator, options } => tools::sign_in_link(options, operator).await?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,4 +1,4 @@
-//! The commands that serve nothing: `check`, `manifest` and `sign-in-link`.
+//! The commands that work on the config or the database, and need no running server.
 
 use std::{collections::BTreeMap, path::Path, process::ExitCode};
 
@@ -101,16 +101,41 @@ pub fn diff(old: &Path, new: &Path) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(changes.iter().any(|(breaking, _)| *breaking))))
 }
 
-pub async fn sign_in_link(flags: Options, operator: Option<String>) -> Result<()> {
-    let options = config::options_of(flags)?;
+fn database_of(options: &Options) -> Result<DatabaseUrl> {
     let data = options.data();
     ensure!(
         options.database.is_some() || data.is_dir(),
         "there is no data folder {}\nPass the --data, --database or --config that the server runs with.",
         data.display()
     );
-    let database = options.database.clone().map_or_else(|| DatabaseUrl::in_folder(&data), Ok)?;
-    let secret = control::issue_sign_in_link(&database, operator).await?;
+    Ok(options.database.clone().map_or_else(|| DatabaseUrl::in_folder(&data), Ok)?)
+}
+
+pub async fn audit(flags: Options, head: Option<String>) -> Result<ExitCode> {
+    let head = head.map(|hash| hash.trim().to_ascii_lowercase());
+    ensure!(
+        head.as_ref()
+            .is_none_or(|hash| hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())),
+        "--head is not a hash\nGive the 64 digits that an earlier run printed."
+    );
+    let audited = match control::audit(&database_of(&config::options_of(flags)?)?, head.as_deref()).await? {
+        Ok(audited) => audited,
+        Err(breach) => {
+            println!("The chain is broken: {breach}.");
+            return Ok(ExitCode::FAILURE);
+        }
+    };
+    println!("The chain holds from event {} to {}.", audited.pruned.next(), audited.head);
+    if let Some(seq) = audited.known_at {
+        println!("The given head is event {seq}.");
+    }
+    println!("Head: {}", audited.hash);
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn sign_in_link(flags: Options, operator: Option<String>) -> Result<()> {
+    let options = config::options_of(flags)?;
+    let secret = control::issue_sign_in_link(&database_of(&options)?, operator).await?;
     println!(
         "{}",
         web::sign_in_link(&web::base_url(options.console_url.as_ref(), options.console()), &secret)

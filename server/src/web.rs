@@ -3,10 +3,12 @@
 mod api;
 mod assets;
 mod endpoints;
+mod export;
 mod extract;
 mod forms;
 mod gate;
 mod health;
+mod live;
 mod pages;
 mod refusal;
 mod session;
@@ -38,6 +40,7 @@ pub struct Web {
     control: Arc<Control>,
     /// The origin that browsers see, if a TLS proxy stands before the console.
     public_origin: Option<Arc<str>>,
+    stop: CancellationToken,
 }
 
 pub fn base_url(public: Option<&Url>, address: SocketAddr) -> String {
@@ -55,7 +58,11 @@ pub async fn serve(
     listener: TcpListener,
     stop: CancellationToken,
 ) {
-    let web = Web { control, public_origin: public.map(|url| url.origin().ascii_serialization().into()) };
+    let web = Web {
+        control,
+        stop: stop.clone(),
+        public_origin: public.map(|url| url.origin().ascii_serialization().into()),
+    };
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let service = router(web, role).into_make_service_with_connect_info::<SocketAddr>();
     if let Err(error) = axum::serve(listener, service).with_graceful_shutdown(stop.cancelled_owned()).await {

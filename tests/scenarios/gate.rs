@@ -76,7 +76,7 @@ async fn every_endpoint_refuses_the_wrong_caller_and_admits_the_right_one() {
                 continue;
             }
             Access::Api(role) => (role, false),
-            Access::Console(role) | Access::ServerFunction(role) => (role, true),
+            Access::Console(role) | Access::ServerFunction(role) | Access::Socket(role) => (role, true),
         };
         let with_session =
             |cookie: &str| request().header("cookie", cookie).header("origin", &server.console);
@@ -102,7 +102,7 @@ async fn every_endpoint_refuses_the_wrong_caller_and_admits_the_right_one() {
             } else if path != "/console/sign-out" {
                 assert_eq!(status(with_session(cookie)).await, by_token, "{name} as {role}");
             }
-            if takes_session && !endpoint.method.is_safe() {
+            if takes_session && (!endpoint.method.is_safe() || matches!(endpoint.access, Access::Socket(_))) {
                 for (header, from) in
                     [("origin", server.site.as_str()), ("sec-fetch-site", "same-site"), ("x-neither", "1")]
                 {

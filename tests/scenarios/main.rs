@@ -1,6 +1,7 @@
 //! The real binary, as an operator and a visitor meet it.
 
 mod api;
+mod audit;
 mod bus;
 mod chaos;
 mod cli;

@@ -216,3 +216,20 @@ pub fn certify(folder: &Path) -> [String; 2] {
     assert!(Command::new("sh").args(["-c", script]).current_dir(folder).output().unwrap().status.success());
     ["cert.pem", "key.pem"].map(|name| folder.join(name).display().to_string())
 }
+
+async fn connect(database: &str) -> sqlx::AnyConnection {
+    sqlx::any::install_default_drivers();
+    <sqlx::AnyConnection as sqlx::Connection>::connect(database).await.unwrap()
+}
+
+/// Runs statements as an outsider would. The connection keeps any lock that they took.
+pub async fn sql(database: &str, statements: &str) -> sqlx::AnyConnection {
+    let mut connection = connect(database).await;
+    sqlx::raw_sql(sqlx::AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();
+    connection
+}
+
+pub async fn count(database: &str, rows: &str) -> i64 {
+    let query = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT COUNT(*) FROM {rows}")));
+    query.fetch_one(&mut connect(database).await).await.unwrap()
+}

@@ -210,3 +210,31 @@ async fn a_console_replica_serves_no_pages_and_a_gateway_replica_no_console() {
     gateway.stop().await;
     assert_eq!(console.api("POST", "/busts", purge()).await["state"], "confirmed");
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_attested_replica_does_not_start_without_the_database() {
+    let fleet = Fleet::new().await;
+    let first = fleet.start(0);
+    drop(fleet.start(1));
+    eventually!(first.api_as(ADMIN_TOKEN, "DELETE", "/replicas/web-1", Value::Null).await.0 == 204);
+    first.bust("/withdrawals", json!({ "urls": ["/a"] })).await;
+    fleet.members.iter().for_each(|member| member.database.set(Fault::Refuse));
+    assert!(fleet.home.try_start(fleet.command(1)).err().unwrap().contains("attested as stopped"));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_target_that_only_one_replica_has_is_reached_from_any_and_its_outage_ends() {
+    let (fleet, edge) = (Fleet::new().await, kit::Server::start(|_| Reply::new(401, "")).await);
+    let old = fleet.start(0);
+    fleet.configure(&format!("[[site.edge]]\nkind = 'webhook'\nurl = '{}'", edge.url()));
+    let new = fleet.start(1);
+    new.api("PUT", "/posts/a", json!({ "title": "t", "urls": ["/a"] })).await;
+    let head = new.list("/replicas").await[1]["cursor"].as_i64();
+    eventually!(old.list("/replicas").await[0]["cursor"].as_i64() >= head);
+
+    let receipt = old.api("POST", "/busts", purge()).await;
+    eventually!(old.outages("target").await.len() == 1);
+    old.bust(&format!("/busts/{}/waivers", receipt["id"].as_str().unwrap()), json!({ "target": "webhook" }))
+        .await;
+    eventually!(!old.outages("target").await[0]["ended_at"].is_null());
+}

@@ -182,3 +182,64 @@ async fn an_edge_that_only_says_that_it_purged_is_named_and_purged_again_a_few_t
         slack.request(1).await.json()["text"].as_str().unwrap().contains("still served by the edge layer")
     );
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_origins_cache_loses_no_purge_by_route_tag_companion_or_race() {
+    let (home, origin) = (Home::new(), Server::origin().await);
+    let is_edited = Arc::new(AtomicBool::new(false));
+    let flag = is_edited.clone();
+    origin.script(move |request| {
+        let page = Reply::new(200, if flag.load(Ordering::SeqCst) { "new" } else { "old" })
+            .with("cache-control", "s-maxage=300");
+        page.with("x-drupal-cache-tags", format!("node{}", request.url))
+    });
+    let inner = Varnish::before(free_port(), &[origin.port], &[]);
+    let route = "[[site.route]]\npath = '/blog/{slug}'\ntags = ['post:{slug}']";
+    let site = format!(
+        "[[site]]\nname = 'blog'\norigin = '{0}'\n{route}\n[[site.upstream]]\nkind = 'varnish'\nurl = '{0}'",
+        inner.url()
+    );
+    home.write("site.toml", &site);
+    let server = home.serve(&["--config", "site.toml"]);
+    let paths = ["/blog/a", "/1", "/c/_payload.json", "/_next/data/b1/c.json", "/blog/ab", "/slow"];
+    for path in &paths[..5] {
+        server.get(path).await;
+    }
+    origin.hold();
+    let slow = tokio::spawn(server.get("/slow"));
+    origin.request(6).await;
+
+    is_edited.store(true, Ordering::SeqCst);
+    server.bust("/busts", json!({ "tags": ["post:a", "node/1", "node/slow"], "urls": ["/c"] })).await;
+    origin.release();
+    slow.await.unwrap();
+    assert_eq!(
+        futures_util::future::join_all(paths.map(|path| server.get(path))).await,
+        ["new", "new", "new", "new", "old", "new"]
+    );
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_upstream_is_purged_again_once_any_fetch_must_have_ended_and_the_edge_after_it() {
+    let (home, origin, calls) =
+        (Home::new(), Server::origin().await, Server::start(|_| Reply::new(204, "")).await);
+    let target = |layer| format!("[[site.{layer}]]\nkind = 'webhook'\nurl = '{}/{layer}'\n", calls.url());
+    home.write(
+        "site.toml",
+        &format!(
+            "[[site]]\nname = 'blog'\norigin = '{}'\norigin_timeout = '5s'\n{}{}",
+            origin.url(),
+            target("upstream"),
+            target("edge")
+        ),
+    );
+    let server = home.serve(&["--config", "site.toml"]);
+    server.bust("/flushes", json!({})).await;
+    assert_eq!(server.get("/a").await, "v1");
+
+    eventually!(
+        calls.received().iter().filter(|call| call.url == "/upstream").count() == 2
+            && calls.received().last().unwrap().url == "/edge"
+    );
+    assert_eq!(server.get("/a").await, "v2");
+}

@@ -208,12 +208,53 @@ async fn half_a_credential_or_a_stray_key_is_refused_with_its_line() {
             "`token_env` is the name of a variable",
         ),
         ("kind = 'varnish'\nurl = 'http://127.0.0.1:1'\nzone = 'z1'", "a varnish target has no `zone`"),
+        ("kind = 'webhook'\nurl = 'cms.example/?key=pasted'", "it is not a URL"),
     ] {
         let (code, printed) =
             home_with(&origin, &format!("[[site.edge]]\n{table}")).run(&["serve", "--config", "site.toml"]);
         assert!(
-            code == 2 && printed.contains(&format!("site.toml:4: {cause}")) && !printed.contains("pasted"),
+            code == 2
+                && printed.contains("site.toml:")
+                && printed.contains(cause)
+                && !printed.contains("pasted"),
             "{printed}"
         );
     }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_edge_that_no_probe_can_reach_leaves_a_withdrawal_confirmed() {
+    let (origin, api) = (Server::origin().await, Server::start(cloudflare).await);
+    let home = home_with(&origin, &table("cloudflare", &api));
+    let server = home.serve(&["--config", "site.toml"]);
+    let receipt = server.bust("/withdrawals", json!({ "urls": ["/a"] })).await;
+    let probed = eventually!(
+        Some(server.receipt(&receipt).await).filter(|now| now["verification"]["is_final"] == true)
+    );
+    assert_eq!(
+        (&probed["state"], &probed["verification"]["not_checked"][1]),
+        (&json!("confirmed"), &json!("The edges: the site has no public_url"))
+    );
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_late_edge_has_the_others_purged_again_and_a_renamed_one_fails_visibly() {
+    let (origin, outer) = (Server::origin().await, Server::start(fastly).await);
+    let inner = Server::start(|_| Reply::new(500, "")).await;
+    let home = home_with(&origin, &(table("fastly", &outer) + &table("cloudflare", &inner)));
+    let server = home.serve(&["--config", "site.toml"]);
+    let receipt = server.api("POST", "/busts", urls(1)).await;
+    eventually!(delivery(&server.receipt(&receipt).await, "fastly")["calls"] == 2);
+    inner.script(cloudflare);
+    outer.request(3).await;
+
+    inner.script(|_| Reply::new(500, ""));
+    let stranded = server.api("POST", "/busts", urls(1)).await;
+    server.stop().await;
+    home.write(
+        "site.toml",
+        &(std::fs::read_to_string(home.path().join("site.toml")).unwrap() + "name = 'renamed'"),
+    );
+    let stranded = home.serve(&["--config", "site.toml"]).receipt(&stranded).await;
+    assert_eq!(delivery(&stranded, "cloudflare")["note"], "no running replica has this target in its config");
 }

@@ -56,6 +56,7 @@ pub enum Command {
     RetryDeliveries { bust: String },
     WaiveDelivery { bust: String, target: String },
     AttestStopped { replica: String },
+    AddNote { incident: crate::Seq, text: String },
     AddOperator(NewOperator),
     SetRole { name: String, role: Role },
     SetPassword(NewPassword),

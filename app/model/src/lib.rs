@@ -3,26 +3,32 @@
 mod access;
 mod command;
 mod ids;
+mod inspection;
 mod listing;
+mod live;
 mod outage;
 mod post;
 mod problem;
 mod receipt;
 mod replica;
 mod store;
+mod traffic;
 mod view;
 mod words;
 
 pub use access::*;
 pub use command::*;
 pub use ids::*;
+pub use inspection::*;
 pub use listing::*;
+pub use live::*;
 pub use outage::*;
 pub use post::*;
 pub use problem::*;
 pub use receipt::*;
 pub use replica::*;
 pub use store::*;
+pub use traffic::*;
 pub use view::*;
 
 pub type Time = chrono::DateTime<chrono::Utc>;

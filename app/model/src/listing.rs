@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Code, Problem};
 
-const DEFAULT_LIMIT: usize = 50;
-const MAX_LIMIT: usize = 1_000;
+pub const DEFAULT_LIMIT: usize = 50;
+pub const MAX_LIMIT: usize = 1_000;
 
 /// One window of a list. `next` is the cursor of the window after it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{BustKind, SiteName, Time, words::words};
+use crate::{BustKind, Receipt, Seq, SiteName, Time, words::words};
 
 words! {
     pub enum Dependency {
@@ -32,7 +32,7 @@ pub struct Outage {
     /// The busts that were accepted during it, and had to wait for it or go around it.
     pub delayed_busts: i64,
     /// Outages that overlap share one.
-    pub incident: crate::Seq,
+    pub incident: Seq,
 }
 
 impl Outage {
@@ -81,8 +81,8 @@ pub struct Timeline {
     pub from: Time,
     pub to: Time,
     pub bands: Vec<Band>,
-    /// The latest busts in the range.
-    pub marks: Vec<(Time, BustKind)>,
+    /// Where busts are too dense to tell apart, one stands for its neighbours.
+    pub marks: Vec<Mark>,
     /// The range holds more outages than are drawn; the latest are.
     pub cut_short: bool,
 }
@@ -94,4 +94,41 @@ pub struct Band {
     /// The spans in which the replica ran. Outside them nothing is known.
     pub watched: Vec<(Time, Time)>,
     pub outages: Vec<Outage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub at: Time,
+    pub what: Happening,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Happening {
+    Bust { kind: BustKind, id: String },
+    Start { replica: String },
+    Config { site: SiteName, changes: Vec<String> },
+}
+
+/// Outages that overlap.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Incident {
+    pub id: Seq,
+    pub started_at: Time,
+    /// Absent while one of its outages is open.
+    pub ended_at: Option<Time>,
+    pub outages: Vec<Outage>,
+    /// The latest busts that were accepted during it.
+    pub busts: crate::Listing<Receipt>,
+    /// How many of all those still wait to be confirmed.
+    pub unconfirmed: i64,
+    /// When the last of them was confirmed.
+    pub caught_up_at: Option<Time>,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub at: Time,
+    pub actor: String,
+    pub text: String,
 }

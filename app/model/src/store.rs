@@ -94,6 +94,8 @@ pub struct PageRow {
     pub bytes: u64,
     pub hits: u64,
     pub stamp: Seq,
+    /// Why its last refresh failed.
+    pub last_error: Option<String>,
     /// Its place in the list, and the cursor of the rows after it.
     pub position: String,
     /// The replicas that hold it.
@@ -112,6 +114,8 @@ pub struct SiteUsage {
     pub unstored: Vec<UnstoredRow>,
     /// Invalidations by unsafe methods, which are counted and not recorded.
     pub local_invalidations: u64,
+    /// Oldest first.
+    pub traffic: Vec<crate::Traffic>,
     pub coverage: crate::Coverage,
 }
 

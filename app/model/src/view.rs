@@ -2,10 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Access, BustKind, Caller, Draft, Listing, Merged, Outage, PageRow, Post, Preview, Problem, Range,
-    Receipt, ReceiptState, Replica, RouteUsage, SiteName, SiteUsage, Snapshot, TagRow, Time, Timeline,
-};
+use crate::*;
 
 pub trait View: Into<Query> + Clone + PartialEq + Send + Sync + 'static {
     type Data: Send;
@@ -61,11 +58,13 @@ macro_rules! views {
 }
 
 views! {
-    Overview(OverviewQuery) -> Overview,
-    Busts(BustsQuery) -> Listing<Receipt>,
+    Overview(OverviewQuery) -> DrawnOverview,
+    Busts(BustsWindow) -> Busts,
     Receipt(ReceiptQuery) -> Receipt,
     Compose(Draft) -> Composed,
     Store(StoreQuery) -> StoreContents,
+    Inspect(InspectQuery) -> Option<Inspection>,
+    Incident(IncidentQuery) -> Incident,
     Routes(RoutesQuery) -> Routes,
     Posts(PostsQuery) -> Posts,
     Outages(TimelineQuery) -> DrawnTimeline,
@@ -73,6 +72,42 @@ views! {
     Replicas(ReplicasQuery) -> Vec<Replica>,
     Access(AccessQuery) -> Access,
     Account(AccountQuery) -> Account,
+}
+
+impl Query {
+    /// The changes after which it is read again.
+    pub fn topics(&self) -> &'static [Topic] {
+        use Topic::*;
+        match self {
+            Self::Overview(_) | Self::Incident(_) => &[Bust, Delivery, Outage, Replica],
+            Self::Busts(_) | Self::Receipt(_) => &[Bust, Delivery, Ledger],
+            Self::Store(_) | Self::Inspect(_) => &[Bust, Replica],
+            Self::Routes(_) => &[Config],
+            Self::Posts(_) => &[Post, Bust, Delivery],
+            Self::Outages(_) => &[Outage, Replica, Config],
+            Self::Snapshots(_) => &[Snapshot, Post],
+            Self::Replicas(_) => &[Replica],
+            Self::Access(_) => &[Access],
+            // A preview must not change under the hand that confirms it.
+            Self::Compose(_) | Self::Account(_) => &[],
+        }
+    }
+}
+
+impl Answer {
+    /// Whether it can change with no event, and so is read again every few seconds.
+    pub fn moves_with_time(&self) -> bool {
+        let is_open = |receipt: &Receipt| receipt.confirmed_at.is_none() || receipt.pages.is_none();
+        match self {
+            Self::Busts(busts) => busts.newer > 0 || busts.receipts.items.iter().any(is_open),
+            Self::Receipt(receipt) => {
+                is_open(receipt) || receipt.verification.as_ref().is_some_and(|found| !found.is_final)
+            }
+            Self::Incident(incident) => incident.ended_at.is_none(),
+            Self::Compose(_) | Self::Posts(_) | Self::Access(_) | Self::Account(_) => false,
+            _ => true,
+        }
+    }
 }
 
 /// A view's data, with what every page needs around it.
@@ -88,6 +123,8 @@ pub struct Reading {
 pub struct Frame {
     /// The server's clock. Relative times come from it, so both halves render the same text.
     pub now: Time,
+    /// The data reflects every event up to here.
+    pub cursor: Seq,
     pub caller: Caller,
     pub sites: Vec<SiteName>,
     /// Makes a form that is sent twice act once.
@@ -108,6 +145,44 @@ pub struct Overview {
     pub still_served: Vec<Receipt>,
     pub recent: Vec<Receipt>,
     pub sites: Vec<SiteUsage>,
+    /// From acceptance to confirmation, for the latest busts, oldest first.
+    pub latencies_ms: Vec<i64>,
+    /// The tags that the latest busts named most often.
+    pub busiest_tags: Vec<(SiteName, String, i64)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DrawnOverview {
+    pub overview: Overview,
+    /// Hit ratio and origin load, for each site.
+    pub traffic: Vec<[Chart; 2]>,
+    pub latency: Chart,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct BustsWindow {
+    pub filter: BustsQuery,
+    /// Holds the window still while it is being read: later busts are only counted.
+    pub top: Option<Seq>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Busts {
+    pub receipts: Listing<Receipt>,
+    /// Above the window's top, counted up to 100.
+    pub newer: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct InspectQuery {
+    pub site: Option<SiteName>,
+    pub url: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct IncidentQuery {
+    pub id: Seq,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -115,13 +190,25 @@ pub struct Overview {
 pub struct BustsQuery {
     pub site: Option<SiteName>,
     pub tag: Option<String>,
+    /// A URL that the bust named, in any spelling.
+    pub url: Option<String>,
     pub actor: Option<String>,
     pub kind: Option<BustKind>,
     pub state: Option<ReceiptState>,
+    /// RFC 3339; or a date, or a date and a time, in UTC.
+    #[serde(deserialize_with = "moment")]
     pub since: Option<Time>,
+    #[serde(deserialize_with = "moment")]
     pub until: Option<Time>,
     pub cursor: Option<String>,
     pub limit: Option<usize>,
+}
+
+fn moment<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
+    let Some(text) = Option::<String>::deserialize(deserializer)? else { return Ok(None) };
+    let completed =
+        ["", "Z", ":00Z", "T00:00:00Z"].iter().find_map(|rest| format!("{}{rest}", text.trim()).parse().ok());
+    completed.map(Some).ok_or_else(|| serde::de::Error::custom("a time looks like 2027-01-04T09:30:00Z"))
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -140,6 +227,7 @@ pub struct Composed {
 #[serde(default, deny_unknown_fields)]
 pub struct TagsQuery {
     pub site: Option<SiteName>,
+    pub sort: Option<TagOrder>,
     pub tag: Option<String>,
     pub prefix: Option<String>,
     pub cursor: Option<String>,
@@ -150,6 +238,8 @@ pub struct TagsQuery {
 #[serde(default, deny_unknown_fields)]
 pub struct PagesQuery {
     pub site: Option<SiteName>,
+    /// Only pages whose last refresh failed.
+    pub stuck: bool,
     pub tag: Option<String>,
     pub prefix: Option<String>,
     pub cursor: Option<String>,
@@ -160,6 +250,17 @@ crate::words::words! {
     pub enum StoreTab {
         Tags = "tags",
         Pages = "pages",
+        Stuck = "stuck",
+    }
+}
+
+crate::words::words! {
+    #[derive(Default)]
+    pub enum TagOrder {
+        #[default]
+        Name = "name",
+        /// The most pages first. It has one window.
+        Pages = "pages",
     }
 }
 
@@ -168,6 +269,8 @@ crate::words::words! {
 pub struct StoreQuery {
     pub site: Option<SiteName>,
     pub show: Option<StoreTab>,
+    pub sort: Option<TagOrder>,
+    pub limit: Option<usize>,
     pub tag: Option<String>,
     pub prefix: Option<String>,
     pub cursor: Option<String>,
@@ -231,9 +334,8 @@ pub struct TimelineQuery {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DrawnTimeline {
-    /// The chart as SVG, for wide and for narrow screens.
-    pub wide: String,
-    pub narrow: String,
+    pub wide: Chart,
+    pub narrow: Chart,
     pub timeline: Timeline,
 }
 

@@ -1,11 +1,12 @@
 use leptos::prelude::*;
 use leptos_router::components::A;
 
-const PAGES: [(&str, &str); 9] = [
+const PAGES: [(&str, &str); 10] = [
     ("/", "Overview"),
     ("/busts", "Busts"),
     ("/posts", "Posts"),
     ("/store", "Store"),
+    ("/inspect", "Inspect"),
     ("/routes", "Routes"),
     ("/outages", "Outages"),
     ("/snapshots", "Snapshots"),

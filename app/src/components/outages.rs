@@ -16,7 +16,7 @@ pub fn OutageTable(outages: Vec<Outage>) -> impl IntoView {
             Some(_) => (Tone::Quiet, "ended", length),
         };
         cells![
-            view! { <strong>{outage.subject()}</strong> },
+            view! { <a class="title" href=crate::paths::incident(outage.incident)>{outage.subject()}</a> },
             view! { <Badge tone word /> },
             view! { <a href="/replicas">{outage.replica}</a> },
             view! { <When at=outage.started_at /> },

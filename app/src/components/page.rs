@@ -1,135 +1,195 @@
-//! What every page shares: reading its view, keeping it current, and the bar above it.
+//! What every page shares: reading its view, and keeping it current.
 
 use std::time::Duration;
 
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 use leptos_meta::Title;
 use leptos_router::hooks::use_location;
-use model::{Code, Frame, Problem, Reading, View};
+use model::{Answer, Code, Problem, Query, Reading, Time, View};
 use serde::de::DeserializeOwned;
 
-use super::Refusal;
+use super::{Refusal, bar::Bar};
 use crate::{
+    live::{Link, Live, Stage},
     paths, port,
-    ui::{Badge, Tone},
 };
 
-const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
+/// Between two reads of one view.
+const PAUSE: Duration = Duration::from_millis(250);
+/// For views that change with no event.
+const STALE_AFTER_MS: i64 = 1_900;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Refresh {
-    Live,
-    /// For pages that are mostly a form.
-    Never,
+pub fn unreadable_address(error: impl std::fmt::Display) -> Problem {
+    Code::InvalidRequest
+        .because(format!("The address cannot be read: {error}."), "Start again from the menu.")
 }
 
 /// A view's query, read from the address.
-pub fn from_address<V: View + DeserializeOwned>() -> Memo<Result<V, Problem>> {
+pub fn from_address<T: DeserializeOwned + PartialEq + Send + Sync + 'static>() -> Memo<Result<T, Problem>> {
     let search = use_location().search;
     Memo::new(move |_| {
-        serde_html_form::from_str(search.read().trim_start_matches('?')).map_err(|error| {
-            Code::InvalidRequest
-                .because(format!("The address cannot be read: {error}."), "Start again from the menu.")
-        })
+        serde_html_form::from_str(search.read().trim_start_matches('?')).map_err(unreadable_address)
     })
 }
 
-pub fn page<V: View>(
-    query: Memo<Result<V, Problem>>,
-    refresh: Refresh,
-    render: fn(V, V::Data) -> AnyView,
-) -> AnyView {
+pub fn page<V: View>(query: Memo<Result<V, Problem>>, render: fn(V, V::Data) -> AnyView) -> AnyView {
     let asked = Signal::derive(move || query.get().map(Into::into));
     let render = move |reading: Reading| {
         let query = V::of(reading.query)?;
         Some(render(query, V::data(reading.answer)?))
     };
-    live(asked, refresh, Callback::new(render))
+    follow(asked, Callback::new(render))
 }
 
-/// Not generic, so that the browser gets one copy of it.
-fn live(
-    query: Signal<Result<model::Query, Problem>>,
-    refresh: Refresh,
-    render: Callback<Reading, Option<AnyView>>,
-) -> AnyView {
-    let reading = Resource::new(move || query.get(), |query| async move { port::read(query?).await });
-    let is_live = RwSignal::new(false);
-    let is_joining = RwSignal::new(false);
-    let is_reading = StoredValue::new(false);
+/// Its state dies with the page, so an answer that comes after the reader has left installs nothing.
+#[derive(Clone, Copy)]
+struct Reader {
+    query: Signal<Result<Query, Problem>>,
+    reading: Resource<Result<Reading, Problem>>,
+    /// Why the data on the page could not be renewed.
+    trouble: RwSignal<Option<Problem>>,
+    is_busy: StoredValue<bool>,
+    is_wanted_again: StoredValue<bool>,
+}
 
-    let read_again = move || {
-        let Some(Ok(asked)) = query.try_get_untracked() else { return };
-        let is_final = |problem: &Problem| problem.code != Code::Unavailable;
-        let shown = reading.try_get_untracked().flatten();
-        if shown.as_ref().is_none_or(|shown| shown.as_ref().is_err_and(is_final))
-            || is_reading.try_get_value() != Some(false)
-            || document().hidden()
-        {
+fn will_pass(problem: &Problem) -> bool {
+    matches!(problem.code, Code::Unavailable | Code::Throttled)
+}
+
+impl Reader {
+    fn hear(self, live: Live) {
+        let (news, now) = (live.news.get(), live.now.get_untracked());
+        let is_behind = live.pending.with_untracked(|pending| {
+            pending.as_ref().is_some_and(|pending| matches!(pending.stage, Stage::Accepted(_)))
+        });
+        let is_old =
+            |read_at: Time| now.is_some_and(|now| (now - read_at).num_milliseconds() >= STALE_AFTER_MS);
+        let is_due = |shown: &Option<Result<Reading, Problem>>| match shown {
+            Some(Ok(Reading { query, answer, frame })) => {
+                is_behind
+                    || self.trouble.read_untracked().is_some()
+                    || query.topics().iter().any(|topic| news.changed.contains(topic))
+                    || (answer.moves_with_time() && is_old(frame.now) && !document().hidden())
+            }
+            Some(Err(problem)) => will_pass(problem),
+            None => false,
+        };
+        if self.reading.with_untracked(is_due) {
+            self.read_again();
+        }
+    }
+
+    fn read_again(self) {
+        let Some(Ok(asked)) = self.query.try_get_untracked() else { return };
+        if self.is_busy.try_update_value(|is_busy| std::mem::replace(is_busy, true)) != Some(false) {
+            self.is_wanted_again.try_set_value(true);
             return;
         }
-        is_reading.set_value(true);
-        leptos::task::spawn_local(async move {
-            let answer = port::read(asked.clone()).await;
-            is_reading.try_set_value(false);
-            if query.try_get_untracked() != Some(Ok(asked)) {
-                return;
-            }
-            // What is on the page stays there through a failure that will pass.
-            let keeps_old = answer.as_ref().is_err_and(|problem| !is_final(problem));
-            is_joining.try_set(keeps_old);
-            if !keeps_old {
-                reading.try_set(Some(answer));
-            }
+        let held = self.reading.with_untracked(|shown| {
+            held_still(asked.clone(), shown.as_ref().and_then(|shown| shown.as_ref().ok()))
         });
-    };
-    Effect::new(move || {
-        if refresh == Refresh::Live
-            && let Ok(timer) = set_interval_with_handle(read_again, REFRESH_INTERVAL)
-        {
-            is_live.set(true);
-            on_cleanup(move || timer.clear());
+        spawn_local(async move {
+            let answer = port::read(held).await;
+            if self.query.try_get_untracked() == Some(Ok(asked)) {
+                self.install(answer);
+            }
+            let resume = move || {
+                self.is_busy.try_set_value(false);
+                if self.is_wanted_again.try_update_value(std::mem::take) == Some(true) {
+                    self.read_again();
+                }
+            };
+            set_timeout(resume, PAUSE);
+        });
+    }
+
+    /// What is on the page stays there through a failure that will pass.
+    fn install(self, answer: Result<Reading, Problem>) {
+        let has_data = self.reading.with_untracked(|shown| matches!(shown, Some(Ok(_))));
+        match answer {
+            Err(problem) if has_data && will_pass(&problem) => self.trouble.set(Some(problem)),
+            answer => self.reading.set(Some(answer)),
         }
+    }
+}
+
+/// Once the reader has scrolled, the list of busts keeps its top row.
+fn held_still(query: Query, shown: Option<&Reading>) -> Query {
+    match (query, shown) {
+        (
+            Query::Busts(window),
+            Some(Reading { query: Query::Busts(last), answer: Answer::Busts(busts), .. }),
+        ) if last.filter == window.filter && window_is_scrolled() => {
+            model::BustsWindow { top: busts.receipts.items.first().map(|top| top.seq), ..window }.into()
+        }
+        (query, _) => query,
+    }
+}
+
+fn window_is_scrolled() -> bool {
+    window().scroll_y().is_ok_and(|y| y > 0.0)
+}
+
+/// Lets a part of a page ask for a new reading.
+#[derive(Clone, Copy)]
+pub struct ReadAgain(pub Callback<()>);
+
+/// Not generic, so that the browser gets one copy of it.
+fn follow(query: Signal<Result<Query, Problem>>, render: Callback<Reading, Option<AnyView>>) -> AnyView {
+    let live: Live = expect_context();
+    let reading = Resource::new(move || query.get(), |query| async move { port::read(query?).await });
+    let reader = Reader {
+        query,
+        reading,
+        trouble: RwSignal::default(),
+        is_busy: StoredValue::default(),
+        is_wanted_again: StoredValue::default(),
+    };
+    provide_context(ReadAgain(Callback::new(move |()| reader.read_again())));
+    provide_context(crate::ui::Expanded::default());
+
+    Effect::new(move || reader.hear(live));
+    Effect::new(move || {
+        reading.with(|shown| match shown {
+            Some(Ok(reading)) => {
+                reader.trouble.set(None);
+                live.shown(Some(reading.frame.clone()));
+            }
+            Some(Err(problem)) if problem.code == Code::Unauthenticated => live.link.set(Link::Failed),
+            Some(Err(problem)) => {
+                reader.trouble.set(Some(problem.clone()).filter(will_pass));
+                live.shown(None);
+            }
+            None => {}
+        });
     });
 
-    let status = move || match (is_live.get(), is_joining.get()) {
-        (false, _) => None,
-        (true, false) => Some(view! { <Badge tone=Tone::Good word="live" /> }),
-        (true, true) => Some(view! { <Badge tone=Tone::Warn word="joining" /> }),
-    };
     let show = move |reading: Result<Reading, Problem>| match reading {
         Ok(reading) => {
             provide_context(reading.frame.clone());
-            let account = account(&reading.frame);
-            view! { <div class="bar"><span role="status">{status}</span>{account}</div> {render.run(reading)} }.into_any()
+            view! { <Bar caller=Some(reading.frame.caller.clone()) trouble=reader.trouble />{render.run(reading)} }.into_any()
         }
-        Err(problem) => failed(problem),
+        Err(problem) => {
+            let action = if problem.code == Code::Unauthenticated {
+                view! { <a class="button primary" href=paths::SIGN_IN rel="external">"Sign in"</a> }
+                    .into_any()
+            } else {
+                // Without scripts, the link loads the page again.
+                let retry = move |click: leptos::ev::MouseEvent| {
+                    click.prevent_default();
+                    reader.read_again();
+                };
+                view! { <a class="button" href="" rel="external" on:click=retry>"Try again"</a> }.into_any()
+            };
+            view! {
+                <Bar caller=None trouble=reader.trouble />
+                <Heading title="This page cannot be shown">{action}</Heading>
+                <Refusal problem />
+            }
+            .into_any()
+        }
     };
     view! { <Transition>{move || reading.get().map(show)}</Transition> }.into_any()
-}
-
-fn account(frame: &Frame) -> AnyView {
-    let Frame { caller, .. } = frame;
-    let who = format!("{} · {}", caller.actor, caller.role);
-    if !caller.is_operator() {
-        return view! { <span>{who}</span> }.into_any();
-    }
-    view! {
-        <a href="/account">{who}</a>
-        <form method="post" action=paths::SIGN_OUT><button class="small">"Sign out"</button></form>
-    }
-    .into_any()
-}
-
-fn failed(problem: Problem) -> AnyView {
-    let sign_in = (problem.code == Code::Unauthenticated)
-        .then(|| view! { <a class="button primary" href=paths::SIGN_IN rel="external">"Sign in"</a> });
-    view! {
-        <div class="bar"></div>
-        <Heading title="This page cannot be shown">{sign_in}</Heading>
-        <Refusal problem />
-    }
-    .into_any()
 }
 
 #[component]

@@ -3,14 +3,14 @@ use model::{Access, AccessEntry, AccessQuery, Operator, Role, Token};
 
 use super::account::NewPasswordField;
 use crate::{
-    components::{Heading, Refresh, When, frame, from_address, page},
+    components::{Heading, When, frame, from_address, page},
     paths,
-    ui::{Badge, Field, Hidden, Panel, Select, Table, Tone, cells, words},
+    ui::{Badge, Disclosure, Field, Hidden, Panel, Select, Table, Tone, cells, words},
 };
 
 #[component]
 pub fn AccessPage() -> impl IntoView {
-    page(from_address::<AccessQuery>(), Refresh::Never, |_, Access { operators, tokens, history }| {
+    page(from_address::<AccessQuery>(), |_, Access { operators, tokens, history }| {
         let entry = |AccessEntry { at, actor, what }| cells![what, actor, view! { <When at /> }];
         let operators = operators.into_iter().map(operator).collect();
         let tokens = tokens.into_iter().map(token).collect();
@@ -79,13 +79,14 @@ fn operator(operator: Operator) -> Vec<AnyView> {
             "",
         )
     };
+    let set_role = form_for(&name, paths::SET_ROLE, role_field(role), "Set role".to_owned(), "");
+    let forms = [
+        set_role,
+        password,
+        form_for(&name, paths::REMOVE_OPERATOR, ().into_any(), format!("Remove {name}"), "danger"),
+    ];
     let actions = view! {
-        <details>
-            <summary class="button small" aria-label=format!("Change {name}")>"Change"</summary>
-            {form_for(&name, paths::SET_ROLE, role_field(role), "Set role".to_owned(), "")}
-            {password}
-            {form_for(&name, paths::REMOVE_OPERATOR, ().into_any(), format!("Remove {name}"), "danger")}
-        </details>
+            <Disclosure key=name.clone() label="Change" name=format!("Change {name}")>{forms}</Disclosure>
     };
     cells![
         view! { <strong>{name}</strong>" "{(!has_password).then(|| view! { <Badge tone=Tone::Warn word="no password" /> })} },
@@ -100,12 +101,8 @@ fn token(token: Token) -> Vec<AnyView> {
     let (tone, word) = if revoked_at.is_some() { (Tone::Quiet, "revoked") } else { (Tone::Good, "active") };
     let revoke = revoked_at.is_none().then(|| {
         let warning = view! { <p>"Whatever uses it is refused from then on."</p> }.into_any();
-        view! {
-            <details>
-                <summary class="button small">"Revoke"</summary>
-                {form_for(&name, paths::REVOKE_TOKEN, warning, format!("Revoke {name}"), "danger")}
-            </details>
-        }
+        let form = form_for(&name, paths::REVOKE_TOKEN, warning, format!("Revoke {name}"), "danger");
+        view! { <Disclosure key=format!("token:{name}") label="Revoke">{form}</Disclosure> }
     });
     cells![
         view! { <strong>{name}</strong> },

@@ -2,14 +2,14 @@ use leptos::prelude::*;
 use model::AccountQuery;
 
 use crate::{
-    components::{Heading, Refresh, frame, from_address, page},
+    components::{Heading, frame, from_address, page},
     paths,
     ui::{Field, Hidden, Notice, Tone},
 };
 
 #[component]
 pub fn AccountPage() -> impl IntoView {
-    page(from_address::<AccountQuery>(), Refresh::Never, |_, account| {
+    page(from_address::<AccountQuery>(), |_, account| {
         let name = frame().caller.actor;
         let current = if account.has_password {
             view! {

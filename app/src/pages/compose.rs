@@ -5,9 +5,7 @@ use leptos::prelude::*;
 use model::{Action, Composed, Draft, Gone, Preview, Role, SiteName};
 
 use crate::{
-    components::{
-        Heading, PageSample, Refresh, Refusal, Submit, frame, from_address, page, tag_links, url_links,
-    },
+    components::{Heading, PageSample, Refusal, Submit, frame, from_address, page, tag_links, url_links},
     paths,
     ui::{Fact, Field, Hidden, Notice, Panel, Select, Tabs, TextArea, Tone, format, words},
 };
@@ -16,7 +14,7 @@ const NAMES_SHOWN: usize = 200;
 
 #[component]
 pub fn ComposePage() -> impl IntoView {
-    page(from_address::<Draft>(), Refresh::Never, |draft, Composed { site, preview }| {
+    page(from_address::<Draft>(), |draft, Composed { site, preview }| {
         let is_editable = draft.post.is_none() && draft.action != Action::Restore;
         let subject = preview.iter().flatten().find_map(|preview| preview.title.as_ref());
         let title = match (draft.action, subject) {

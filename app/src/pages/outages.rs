@@ -2,14 +2,14 @@ use leptos::prelude::*;
 use model::{DrawnTimeline, Range, TimelineQuery};
 
 use crate::{
-    components::{Heading, OutageTable, Refresh, from_address, page},
+    components::{Heading, OutageTable, Picture, from_address, page},
     paths,
     ui::{Notice, Panel, Tabs, Tone, format},
 };
 
 #[component]
 pub fn OutagesPage() -> impl IntoView {
-    page(from_address::<TimelineQuery>(), Refresh::Live, |query, DrawnTimeline { wide, narrow, timeline }| {
+    page(from_address::<TimelineQuery>(), |query, DrawnTimeline { wide, narrow, timeline }| {
         let tab = move |&range: &Range| {
             (range.to_string(), paths::with_query("/outages", &TimelineQuery { range }), range == query.range)
         };
@@ -23,14 +23,16 @@ pub fn OutagesPage() -> impl IntoView {
             {timeline.cut_short.then(|| view! { <Notice tone=Tone::Warn>"Only the latest outages are shown. Pick a shorter range."</Notice> })}
             <Panel title="Timeline" aside="Times in UTC".into_any()>
                 <figure class="timeline" role="img" aria-label=summary>
-                    <div class="wide" inner_html=wide></div>
-                    <div class="slim" inner_html=narrow></div>
+                    <Picture chart=wide class="wide" />
+                    <Picture chart=narrow class="slim" />
                 </figure>
                 <ul class="legend">
                     <li class="bad">"outage"</li>
                     <li class="good">"no failure seen"</li>
                     <li class="quiet">"replica not running"</li>
                     <li class="info">"bust"</li>
+                    <li class="warn">"flush or config change"</li>
+                    <li class="start">"start"</li>
                 </ul>
             </Panel>
             <section class="panel"><OutageTable outages /></section>

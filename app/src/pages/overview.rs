@@ -1,15 +1,16 @@
 use leptos::prelude::*;
-use model::{Overview, OverviewQuery, Served, SiteUsage};
+use model::{BustsQuery, Chart, DrawnOverview, Overview, OverviewQuery, Served, SiteUsage};
 
 use crate::{
-    components::{ActionLink, Heading, OutageTable, ReceiptTable, Refresh, from_address, page},
-    ui::{Notice, Panel, Stat, Tone, format},
+    components::{ActionLink, Heading, OutageTable, Picture, ReceiptTable, Verdict, from_address, page},
+    ui::{Panel, Stat, Tone, format},
 };
 
 #[component]
 pub fn OverviewPage() -> impl IntoView {
-    page(from_address::<OverviewQuery>(), Refresh::Live, |_, overview| {
+    page(from_address::<OverviewQuery>(), |_, DrawnOverview { overview, traffic, latency }| {
         let verdict = verdict(&overview);
+        let busts = (!overview.recent.is_empty()).then(|| busts(&overview, latency));
         let Overview { open_outages, unsettled, recent, sites, still_served, .. } = overview;
         let still_served = (!still_served.is_empty())
             .then(|| view! { <Panel title="Still served"><ReceiptTable receipts=still_served empty=|| () /></Panel> });
@@ -30,7 +31,8 @@ pub fn OverviewPage() -> impl IntoView {
             {still_served}
             {outages}
             {unsettled}
-            {sites.into_iter().map(usage).collect_view()}
+            {sites.into_iter().zip(traffic).map(usage).collect_view()}
+            {busts}
             <Panel title="Latest busts" aside=view! { <a href="/busts">"All busts"</a> }.into_any()>
                 <ReceiptTable
                     receipts=recent
@@ -83,10 +85,10 @@ fn verdict(overview: &Overview) -> AnyView {
             "Send visitors to the gateway's address, and their pages will show here.".to_owned(),
         ),
     };
-    view! { <div class="verdict"><Notice tone><strong>{headline}</strong>" "<span>{rest}</span></Notice></div> }.into_any()
+    view! { <Verdict tone headline rest /> }.into_any()
 }
 
-fn usage(site: SiteUsage) -> AnyView {
+fn usage((site, [hit_ratio, origin_load]): (SiteUsage, [Chart; 2])) -> AnyView {
     let from_store = site.count(Served::Hit) + site.count(Served::Stale);
     let to_origin = site.count(Served::Miss) + site.count(Served::Bypass);
     let (requests, errors, blocked) =
@@ -107,6 +109,39 @@ fn usage(site: SiteUsage) -> AnyView {
                     note=format::bytes(site.bytes)
                 />
             </dl>
+            <div class="pair">
+                <figure><figcaption>"Hit ratio"</figcaption><Picture chart=hit_ratio /></figure>
+                <figure><figcaption>"Requests to the origin"</figcaption><Picture chart=origin_load /></figure>
+            </div>
+        </Panel>
+    }
+    .into_any()
+}
+
+fn busts(overview: &Overview, latency: Chart) -> AnyView {
+    let mut latencies = overview.latencies_ms.clone();
+    latencies.sort_unstable();
+    let at = |percent: usize| {
+        latencies
+            .get(latencies.len() * percent / 100)
+            .map_or("no data".to_owned(), |millis| format::duration(*millis))
+    };
+    let caption = format!("Time to confirm: median {}, 95th percentile {}", at(50), at(95));
+    let tag = |(site, tag, count): &(model::SiteName, String, i64)| {
+        let href = crate::paths::busts(&BustsQuery {
+            site: Some(site.clone()),
+            tag: Some(tag.clone()),
+            ..BustsQuery::default()
+        });
+        view! { <li><a class="chip" href=href>{tag.clone()}</a><span class="muted">{format::counted(*count, "bust")}</span></li> }
+    };
+    let tags = overview.busiest_tags.iter().map(tag).collect_view();
+    view! {
+        <Panel title="Bust activity" aside="Of the latest 200".into_any()>
+            <div class="pair">
+                <figure><figcaption>{caption}</figcaption><Picture chart=latency /></figure>
+                <figure><figcaption>"Busiest tags"</figcaption><ul class="ranking">{tags}</ul></figure>
+            </div>
         </Panel>
     }
     .into_any()

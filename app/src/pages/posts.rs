@@ -3,17 +3,17 @@ use model::{Action, Draft, Post, Posts, PostsQuery};
 
 use crate::{
     components::{
-        ActionLink, Heading, ReceiptTable, Refresh, SiteTabs, When, from_address, page, tag_links, url_links,
+        ActionLink, Heading, ReceiptTable, SiteTabs, When, from_address, page, pager, tag_links, url_links,
     },
     paths,
-    ui::{Badge, Field, Hidden, Pager, Panel, Table, Tone, cells},
+    ui::{Badge, Field, Hidden, Panel, Table, Tone, cells},
 };
 
 #[component]
 pub fn PostsPage() -> impl IntoView {
-    page(from_address::<PostsQuery>(), Refresh::Live, |query, Posts { site, posts, withdrawals }| {
-        let at = |cursor| paths::with_query("/posts", &PostsQuery { cursor, ..query.clone() });
-        let (first, next) = (query.cursor.is_some().then(|| at(None)), posts.next.map(Some).map(at));
+    page(from_address::<PostsQuery>(), |query, Posts { site, posts, withdrawals }| {
+        let at = |cursor, limit| paths::with_query("/posts", &PostsQuery { cursor, limit, ..query.clone() });
+        let pager = pager(query.cursor.clone(), query.limit, posts.next, at);
         let empty = match query.search {
             Some(_) => "No post matches.",
             None => "No post is registered. Have your CMS call PUT /api/v1/posts/{id}, or withdraw by URL.",
@@ -41,7 +41,7 @@ pub fn PostsPage() -> impl IntoView {
                     empty=move || empty
                 />
             </section>
-            <Pager first next />
+            {pager}
             {in_force}
         }
         .into_any()

@@ -8,16 +8,16 @@ use model::{
 };
 
 use crate::{
-    components::{ActionLink, Heading, PageSample, ReceiptBadge, Refresh, Selected, When, page, verb},
+    components::{ActionLink, Heading, PageSample, ReceiptBadge, Selected, Verdict, When, page, verb},
     paths,
-    ui::{Copyable, Fact, Notice, Panel, Tone, format},
+    ui::{Copyable, Fact, Panel, Tone, format},
 };
 
 #[component]
 pub fn ReceiptPage() -> impl IntoView {
     let params = use_params_map();
     let query = Memo::new(move |_| Ok(ReceiptQuery { id: params.read().get("id").unwrap_or_default() }));
-    page(query, Refresh::Live, |_, receipt| {
+    page(query, |_, receipt| {
         let is_in_force = receipt.kind == BustKind::Withdrawal && receipt.restored_by.is_none();
         let restore = is_in_force.then(
             || view! { <ActionLink href=paths::restore(&receipt.site, &receipt.id) label="Restore" /> },
@@ -85,7 +85,7 @@ fn verdict(receipt: &Receipt) -> AnyView {
             (Tone::Warn, format!("Waiting for {}.", late.join(", ")), until)
         }
     };
-    view! { <div class="verdict"><Notice tone><strong>{headline}</strong>" "<span>{rest}</span></Notice></div> }.into_any()
+    view! { <Verdict tone headline rest /> }.into_any()
 }
 
 fn facts(receipt: Receipt) -> AnyView {

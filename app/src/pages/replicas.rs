@@ -2,14 +2,14 @@ use leptos::prelude::*;
 use model::{Replica, ReplicaState, ReplicasQuery, Role};
 
 use crate::{
-    components::{Heading, Refresh, Submit, When, from_address, page},
+    components::{Heading, Submit, When, from_address, page},
     paths,
-    ui::{Badge, Hidden, Table, Tone, cells, format},
+    ui::{Badge, Disclosure, Hidden, Table, Tone, cells, format},
 };
 
 #[component]
 pub fn ReplicasPage() -> impl IntoView {
-    page(from_address::<ReplicasQuery>(), Refresh::Live, |_, replicas| {
+    page(from_address::<ReplicasQuery>(), |_, replicas| {
         view! {
             <Heading title="Replicas" about="A bust is confirmed once every replica on the roster has acknowledged it." />
             <section class="panel">
@@ -33,14 +33,13 @@ fn row(replica: Replica) -> Vec<AnyView> {
     let (id, name) = (replica.id.clone(), replica.name.clone());
     let attest = (replica.state == ReplicaState::Silent).then(|| {
         view! {
-            <details>
-                <summary class="button small">"Attest stopped"</summary>
+            <Disclosure key=id.clone() label="Attest stopped">
                 <form class="stack" method="post" action=paths::ATTEST_STOPPED>
                     <Hidden name="replica" value=id />
-                    <p>"Receipts stop waiting for it, on your word. If it still runs, it may serve what was purged."</p>
+                    <p>"Receipts stop waiting for it, on your word. If it still runs, or starts again while database and bus are both away, it may serve what was withdrawn."</p>
                     <Submit role=Role::Operator label=format!("Attest that {name} is stopped") class="danger" />
                 </form>
-            </details>
+            </Disclosure>
         }
     });
     cells![

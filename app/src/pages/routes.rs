@@ -2,7 +2,7 @@ use leptos::prelude::*;
 use model::{Mode, RouteUsage, Routes, RoutesQuery, UnstoredRow};
 
 use crate::{
-    components::{Heading, Refresh, SiteTabs, Unanswered, from_address, page, some_of},
+    components::{Heading, SiteTabs, Unanswered, from_address, page, some_of},
     ui::{Badge, Panel, Table, Tone, cells, format},
 };
 
@@ -11,7 +11,7 @@ const MANY_KEYS: u64 = 100;
 
 #[component]
 pub fn RoutesPage() -> impl IntoView {
-    page(from_address::<RoutesQuery>(), Refresh::Live, |_, Routes { usage, routes }| {
+    page(from_address::<RoutesQuery>(), |_, Routes { usage, routes }| {
         let unstored = |row: UnstoredRow| {
             cells![
                 view! { <code>{row.reason.as_str()}</code> },

@@ -2,13 +2,13 @@ use leptos::prelude::*;
 use model::{Snapshot, SnapshotsQuery};
 
 use crate::{
-    components::{Heading, Refresh, When, from_address, page},
+    components::{Heading, When, from_address, page},
     ui::{Badge, Fact, Panel, Tone, format},
 };
 
 #[component]
 pub fn SnapshotsPage() -> impl IntoView {
-    page(from_address::<SnapshotsQuery>(), Refresh::Live, |_, snapshots| {
+    page(from_address::<SnapshotsQuery>(), |_, snapshots| {
         view! {
             <Heading title="Snapshots" about="JSON documents, each built from one consistent read and stamped with its revision." />
             {snapshots.into_iter().map(panel).collect_view()}

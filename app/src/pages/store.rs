@@ -1,22 +1,23 @@
 use leptos::prelude::*;
 use model::{
     Action, Draft, Merged, PageRow, PageState, SiteName, StoreContents, StoreQuery, StoreRows, StoreTab,
-    TagRow,
+    TagOrder, TagRow,
 };
 
 use crate::{
     components::{
-        ActionLink, Heading, Refresh, SiteTabs, Unanswered, from_address, page, tag_link, tag_links, url_link,
+        ActionLink, Heading, SiteTabs, Unanswered, from_address, page, pager, tag_link, tag_links, url_link,
     },
     paths,
-    ui::{Badge, Field, Hidden, Pager, Table, Tabs, Tone, cells, format},
+    ui::{Badge, Field, Hidden, Select, Table, Tabs, Tone, cells, format, words},
 };
 
 #[component]
 pub fn StorePage() -> impl IntoView {
-    page(from_address::<StoreQuery>(), Refresh::Live, |query, StoreContents { usage, rows }| {
+    page(from_address::<StoreQuery>(), |query, StoreContents { usage, rows }| {
         let site = usage.site;
-        let is_searching = query.prefix.is_some() || query.tag.is_some();
+        let is_searching =
+            query.prefix.is_some() || query.tag.is_some() || query.show == Some(StoreTab::Stuck);
         let (shown, next, coverage, table) = match rows {
             StoreRows::Tags(Merged { items, next, coverage }) => {
                 let table = tag_table(&site, items, &coverage.answered, is_searching);
@@ -27,14 +28,23 @@ pub fn StorePage() -> impl IntoView {
                 (StoreTab::Pages, next, coverage, table)
             }
         };
-        let at =
-            |cursor| paths::with_query("/store", &StoreQuery { cursor, show: Some(shown), ..query.clone() });
-        let (first, next) = (query.cursor.is_some().then(|| at(None)), next.map(Some).map(at));
-        let tab = |show, name: &str, count: u64| {
-            let query = StoreQuery { site: Some(site.clone()), show: Some(show), ..StoreQuery::default() };
-            (format!("{name} · {}", format::count(count)), paths::with_query("/store", &query), show == shown)
+        let shown = if query.show == Some(StoreTab::Stuck) { StoreTab::Stuck } else { shown };
+        let at = |cursor, limit| {
+            paths::with_query("/store", &StoreQuery { cursor, limit, show: Some(shown), ..query.clone() })
         };
-        let tabs = vec![tab(StoreTab::Tags, "Tags", usage.tags), tab(StoreTab::Pages, "Pages", usage.pages)];
+        let pager = pager(query.cursor.clone(), query.limit, next, at);
+        let tab = |show, name: String| {
+            let query = StoreQuery { site: Some(site.clone()), show: Some(show), ..StoreQuery::default() };
+            (name, paths::with_query("/store", &query), show == shown)
+        };
+        let tabs = vec![
+            tab(StoreTab::Tags, format!("Tags · {}", format::count(usage.tags))),
+            tab(StoreTab::Pages, format!("Pages · {}", format::count(usage.pages))),
+            tab(StoreTab::Stuck, "Stuck stale".to_owned()),
+        ];
+        let sort = (shown == StoreTab::Tags).then(|| {
+            view! { <Field label="Sort by"><Select name="sort" options=words(TagOrder::ALL) chosen=query.sort.map(|sort| sort.to_string()) /></Field> }
+        });
 
         let (title, action) = match &query.tag {
             Some(tag) => (
@@ -53,8 +63,9 @@ pub fn StorePage() -> impl IntoView {
             format::bytes(usage.bytes)
         );
         let label = if shown == StoreTab::Tags { "Tag starts with" } else { "Path starts with" };
+        let list = paths::preview(Action::Purge, &site, Draft::default());
         view! {
-            <Heading title about>{action}</Heading>
+            <Heading title about>{action}<ActionLink href=list label="Purge a list" /></Heading>
             <SiteTabs path="/store" current=site.clone() />
             <Unanswered coverage />
             <div class="toolbar">
@@ -64,11 +75,12 @@ pub fn StorePage() -> impl IntoView {
                     <Hidden name="show" value=shown.to_string() />
                     <Hidden name="tag" value=query.tag />
                     <Field label><input name="prefix" value=query.prefix /></Field>
+                    {sort}
                     <button>"Find"</button>
                 </form>
             </div>
             <section class="panel">{table}</section>
-            <Pager first next />
+            {pager}
         }
         .into_any()
     })
@@ -111,7 +123,12 @@ fn tag_table(site: &SiteName, tags: Vec<TagRow>, fleet: &[String], is_searching:
     view! { <Table columns=&["Tag", "Replicas", "#Pages", "#Size", "Actions"] rows=tags.into_iter().map(row).collect() empty=move || empty /> }.into_any()
 }
 
-fn page_table(site: &SiteName, pages: Vec<PageRow>, fleet: &[String], is_searching: bool) -> AnyView {
+pub(super) fn page_table(
+    site: &SiteName,
+    pages: Vec<PageRow>,
+    fleet: &[String],
+    is_searching: bool,
+) -> AnyView {
     let row = |page: PageRow| {
         let tone = match page.state {
             PageState::Fresh => Tone::Good,
@@ -119,12 +136,13 @@ fn page_table(site: &SiteName, pages: Vec<PageRow>, fleet: &[String], is_searchi
             PageState::Expired => Tone::Quiet,
         };
         let details = [vec![page.status.to_string(), page.host], page.variant].concat().join(" · ");
+        let error = page.last_error.map(|error| format!("Last refresh: {error}"));
         let act = |action, label: &'static str| {
             let href = paths::preview(action, site, Draft { urls: page.url.clone(), ..Draft::default() });
             view! { <ActionLink href label name=format!("{label} {}", page.url) class="small" /> }
         };
         cells![
-            view! { {url_link(site, &page.url)}<span class="reason">{details}</span> },
+            view! { {url_link(site, &page.url)}<span class="reason">{details}</span><span class="reason bad">{error}</span> },
             view! { <Badge tone word=page.state.as_str() /> },
             tag_links(site, &page.tags, 4),
             holders(page.replicas.len() == fleet.len(), page.replicas.into_iter(), fleet),

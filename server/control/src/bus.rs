@@ -80,6 +80,13 @@ impl Bus {
         self.progress.send_replace(());
     }
 
+    /// Whether any other replica has seen this one attested as stopped. Only those that have, answer.
+    pub async fn knows_as_attested(&self, replica_id: &str) -> bool {
+        let Some(link) = self.link() else { return false };
+        let call = link.client.request(link.subject("attested"), replica_id.to_owned().into());
+        matches!(timeout(PING_INTERVAL, call).await, Ok(Ok(_)))
+    }
+
     /// `None` if the replica does not answer in time, and at once if NATS is away.
     pub async fn ask(&self, replica_id: &str, question: Bytes, patience: Duration) -> Option<Bytes> {
         let link = self.link()?;
@@ -118,6 +125,7 @@ async fn converse(control: &Arc<Control>, bus: &Bus) -> Result<std::convert::Inf
         link.client.subscribe(link.subject(name)).await.map_err(|error| cause_chain(&error))
     };
     let (mut reached, mut progressed) = (subscribe("reached").await?, subscribe("progress").await?);
+    let mut roll_calls = subscribe("attested").await?;
     let mut questions = subscribe(&format!("ask.{}", control.folder.replica_id)).await?;
     link.round_trip().await?;
     bus.link.send_replace(Some(link.clone()));
@@ -148,7 +156,13 @@ async fn converse(control: &Arc<Control>, bus: &Bus) -> Result<std::convert::Inf
         loop {
             tokio::select! {
                 Some(_) = reached.next() => control.following.look_now.notify_one(),
-                Some(_) = progressed.next() => drop(control.progress.send_replace(())),
+                Some(_) = progressed.next() => control.progress.send_replace(()),
+                Some(call) = roll_calls.next() => {
+                    let is_attested = str::from_utf8(&call.payload).is_ok_and(|id| control.following.attested.lock().contains(id));
+                    if let Some(reply) = call.reply.filter(|_| is_attested) {
+                        let _ = link.client.publish(reply, Bytes::new()).await;
+                    }
+                }
                 Some(question) = questions.next() => {
                     let (Some(reply), Ok(turn)) = (question.reply, turns.clone().try_acquire_owned()) else { continue };
                     let (control, client) = (control.clone(), link.client.clone());

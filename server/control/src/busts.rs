@@ -3,26 +3,40 @@
 mod plan;
 mod preview;
 pub(crate) mod receipts;
-mod report;
+pub(crate) mod report;
 pub(crate) mod withdrawals;
 
 pub(crate) use preview::texts;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use isr::Selection;
 use model::{BustKind, Caller, Code, Pages, Problem, Seq};
 
 use crate::{
     Control, Error, Result,
     database::{Connection, ROWS_PER_STATEMENT, Sql},
     deliveries,
-    ledger::{Bust, Event, Tx},
+    ledger::{Bust, Event, SYSTEM, Tx},
+    names::{path_name, prefix_name, tag_name},
 };
 
 /// A command waits this long to be confirmed. After it, the receipt is `partial`.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 /// Any visitor who can make the origin invalidate a group could otherwise flood the ledger.
 const GROUP_BUST_INTERVAL: Duration = Duration::from_millis(500);
+
+/// An index entry in PostgreSQL holds about 2,700 bytes, and folding can make a URL longer.
+const LONGEST_NAME: usize = 2_600;
+
+/// Puts into the ledger that these busts have just been confirmed.
+pub(crate) async fn note_confirmed(tx: &mut Tx, mut busts: Vec<Seq>) -> Result<()> {
+    if !busts.is_empty() {
+        busts.sort();
+        tx.append(SYSTEM, &Event::Confirmed { busts }).await?;
+    }
+    Ok(())
+}
 
 pub(crate) async fn record(control: &Control, tx: &mut Tx, actor: &str, bust: Bust) -> Result<Seq> {
     let seq = tx.append(actor, &Event::Bust(bust.clone())).await?;
@@ -45,10 +59,16 @@ pub(crate) async fn record(control: &Control, tx: &mut Tx, actor: &str, bust: Bu
     .bind(now + PATIENCE.as_millis() as i64)
     .execute(tx.sql())
     .await?;
-    for tags in bust.selection.tags.chunks(ROWS_PER_STATEMENT) {
-        let mut insert = Sql::new("INSERT INTO bust_tags (tag, bust) VALUES ");
-        insert.each(tags, |row, tag| {
-            row.push("(").bind(tag.as_str()).push(", ").bind(seq.0).push(")");
+    let Selection { tags, urls, prefixes, .. } = &*bust.selection;
+    let names: BTreeSet<String> = (tags.iter().map(|tag| tag_name(tag.as_str())))
+        .chain(urls.iter().map(|url| path_name(url.page().as_str())))
+        .chain(prefixes.iter().map(|prefix| prefix_name(prefix.folded())))
+        .filter(|name| name.len() <= LONGEST_NAME)
+        .collect();
+    for names in Vec::from_iter(names).chunks(ROWS_PER_STATEMENT) {
+        let mut insert = Sql::new("INSERT INTO bust_names (name, bust) VALUES ");
+        insert.each(names, |row, name| {
+            row.push("(").bind(name.as_str()).push(", ").bind(seq.0).push(")");
         });
         insert.run(tx.sql()).await?;
     }

@@ -7,9 +7,11 @@ use model::{Caller, Code, Command, Post, Preview, Problem, Receipt, Role, Seq};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Control, Result,
+    Control, Error, Result,
     access::{self, operators, tokens},
-    busts, deliveries, input,
+    busts,
+    database::Connection,
+    deliveries, input,
     ledger::Tx,
     posts, replicas,
     secret::digest,
@@ -50,6 +52,7 @@ fn role_needed(caller: &Caller, command: &Command) -> Role {
         | Command::DeletePost { .. }
         | Command::RetryDeliveries { .. }
         | Command::WaiveDelivery { .. }
+        | Command::AddNote { .. }
         | Command::AttestStopped { .. } => Role::Operator,
         Command::AddOperator(_)
         | Command::SetRole { .. }
@@ -75,25 +78,15 @@ impl Control {
             return Ok(Outcome::Preview(Box::new(self.preview(caller, &command).await?)));
         }
         let repeat = key.map(|key| Repeat::new(caller, key, &command)).transpose()?;
-        // Hashing takes tens of milliseconds, which no other command should wait for.
-        let password_hash = self.hash_new_password(caller, &command).await?;
-
-        let (control, actor) = (self.clone(), caller.clone());
-        let applied = self.ledger.write(move |tx| {
-            Box::pin(async move {
-                if let Some(repeat) = &repeat
-                    && let Some(first) = repeat.first_outcome(tx).await?
-                {
-                    return Ok(first);
-                }
-                let applied = control.apply(tx, &actor, command, password_hash).await?;
-                if let Some(repeat) = repeat {
-                    repeat.keep(tx, &applied).await?;
-                }
-                Ok(applied)
-            })
-        });
-        Ok(match applied.await? {
+        let applied = match (self.commit(caller, command, repeat.clone()).await, repeat) {
+            // No limit may hide an outcome that is already stored.
+            (Err(Error::Refused(problem)), Some(repeat)) if problem.code == Code::Throttled => {
+                let first = async { repeat.first_outcome(&mut *self.database.snapshot().await?).await };
+                self.database.watched(first).await?.ok_or(problem)?
+            }
+            (applied, _) => applied?,
+        };
+        Ok(match applied {
             Applied::Bust(seq) => Outcome::Receipt(Box::new(self.receipt_when_confirmed(seq).await?)),
             Applied::Post(post) => Outcome::Post(post),
             Applied::Token(secret) => Outcome::Token(secret.ok_or_else(|| {
@@ -104,6 +97,32 @@ impl Control {
             })?),
             Applied::Done => Outcome::Done,
         })
+    }
+
+    async fn commit(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: Command,
+        repeat: Option<Repeat>,
+    ) -> Result<Applied> {
+        // Hashing takes tens of milliseconds, which no other command should wait for.
+        let password_hash = self.hash_new_password(caller, &command).await?;
+        let (control, actor) = (self.clone(), caller.clone());
+        let applied = self.ledger.write(move |tx| {
+            Box::pin(async move {
+                if let Some(repeat) = &repeat
+                    && let Some(first) = repeat.first_outcome(tx.sql()).await?
+                {
+                    return Ok(first);
+                }
+                let applied = control.apply(tx, &actor, command, password_hash).await?;
+                if let Some(repeat) = repeat {
+                    repeat.keep(tx, &applied).await?;
+                }
+                Ok(applied)
+            })
+        });
+        applied.await
     }
 
     async fn apply(
@@ -136,6 +155,9 @@ impl Control {
             }
             Command::DeletePost { id, site } => {
                 posts::delete(tx, actor, &self.site(caller, site.as_ref())?.name, &id).await?;
+            }
+            Command::AddNote { incident, text } => {
+                crate::outages::add_note(tx, caller, incident, &text).await?
             }
             Command::AttestStopped { replica } => replicas::attest_stopped(tx, caller, &replica).await?,
             Command::AddOperator(new) => {
@@ -170,6 +192,7 @@ fn is_dry_run(command: &Command) -> bool {
 }
 
 /// An idempotency key, and the command that it came with.
+#[derive(Clone)]
 struct Repeat {
     actor: String,
     key: String,
@@ -185,13 +208,13 @@ impl Repeat {
         })
     }
 
-    async fn first_outcome(&self, tx: &mut Tx) -> Result<Option<Applied>> {
+    async fn first_outcome(&self, connection: &mut Connection) -> Result<Option<Applied>> {
         let first: Option<(String, String)> = sqlx::query_as(
             "SELECT fingerprint, outcome FROM outcomes WHERE actor = $1 AND idempotency_key = $2",
         )
         .bind(&self.actor)
         .bind(&self.key)
-        .fetch_optional(tx.sql())
+        .fetch_optional(connection)
         .await?;
         match first {
             Some((fingerprint, _)) if fingerprint != self.fingerprint => Err(key_reused().into()),

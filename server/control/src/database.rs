@@ -1,6 +1,13 @@
 //! Connections to SQLite or PostgreSQL. Every query outside this file is one text for both.
 
-use std::{fmt, path::Path, str::FromStr, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    io::ErrorKind::TimedOut,
+    path::Path,
+    str::FromStr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use chrono::Utc;
 use isr::{Health, Impact};
@@ -102,6 +109,7 @@ struct Pools {
     readers: AnyPool,
     /// Apart from the readers, so that no number of them delays a command.
     writer: AnyPool,
+    opened: Instant,
 }
 
 impl Pools {
@@ -122,7 +130,7 @@ impl Pools {
                 })
                 .connect_lazy_with(options.clone())
         };
-        Self { readers: pool(READERS), writer: pool(1) }
+        Self { readers: pool(READERS), writer: pool(1), opened: Instant::now() }
     }
 }
 
@@ -142,6 +150,26 @@ impl Database {
         })))
     }
 
+    /// For a command beside the server. It creates and migrates nothing.
+    pub async fn existing(url: &DatabaseUrl) -> Result<Self, StartError> {
+        let mut url = url.clone();
+        if url.is_sqlite() {
+            url.0.set_query(Some("mode=rw"));
+        }
+        let database = Self::new(&url, Impact::CannotWork)?;
+        let _ = database.connect().await?.close().await;
+        Ok(database)
+    }
+
+    /// Not through a pool, which would retry and then report only that it timed out.
+    async fn connect(&self) -> Result<Connection, StartError> {
+        let away = |cause: String| StartError::DatabaseAway { url: self.0.url.to_string(), cause };
+        let connection = tokio::time::timeout(CONNECT_TIMEOUT, self.0.options.connect()).await;
+        connection
+            .map_err(|_| away("it does not answer".to_owned()))?
+            .map_err(|cause| away(cause.to_string()))
+    }
+
     pub fn url(&self) -> &DatabaseUrl {
         &self.0.url
     }
@@ -153,12 +181,7 @@ impl Database {
     async fn run_migrations(&self) -> Result<(), StartError> {
         let url = &self.0.url;
         let failed = |cause: String| StartError::Database { url: url.to_string(), cause };
-        let away = |cause: String| StartError::DatabaseAway { url: url.to_string(), cause };
-        // Not through a pool, which would retry and then report only that it timed out.
-        let mut connection = tokio::time::timeout(CONNECT_TIMEOUT, self.0.options.connect())
-            .await
-            .map_err(|_| away("it does not answer".to_owned()))?
-            .map_err(|cause| away(cause.to_string()))?;
+        let mut connection = self.connect().await?;
         let migrations = if url.is_sqlite() { &SQLITE_MIGRATIONS } else { &POSTGRES_MIGRATIONS };
         migrations.run_direct(None, &mut connection, false).await.map_err(|error| match error {
             MigrateError::VersionMissing(_) => StartError::NewerDatabase(url.to_string()),
@@ -205,11 +228,17 @@ impl Database {
 
     /// Runs database work under a deadline, and notes whether the database was there for it.
     pub async fn watched<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let result = tokio::time::timeout(TIMEOUT, work).await.unwrap_or_else(|_| {
+        let timed_out = |_| Err(sqlx::Error::Io(TimedOut.into()).into());
+        let result = tokio::time::timeout(TIMEOUT, work).await.unwrap_or_else(timed_out);
+        if let Err(Error::Database(cause)) = &result
+            && is_silence(cause)
+        {
             // Connections to a host that has gone silent would hold their places for minutes.
-            *self.0.pools.write() = Pools::new(&self.0.options, self.0.url.is_sqlite());
-            Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()).into())
-        });
+            let mut pools = self.0.pools.write();
+            if pools.opened.elapsed() >= CONNECT_TIMEOUT {
+                *pools = Pools::new(&self.0.options, self.0.url.is_sqlite());
+            }
+        }
         match &result {
             Err(Error::Database(cause)) => self.0.health.failed(Utc::now(), &describe(cause), None),
             Ok(_) => self.0.health.succeeded(Utc::now),
@@ -219,11 +248,16 @@ impl Database {
     }
 
     pub async fn close(&self) {
-        let Pools { readers, writer } = self.0.pools.read().clone();
+        let Pools { readers, writer, .. } = self.0.pools.read().clone();
         let _ =
             tokio::time::timeout(CONNECT_TIMEOUT, async { tokio::join!(readers.close(), writer.close()) })
                 .await;
     }
+}
+
+fn is_silence(error: &sqlx::Error) -> bool {
+    matches!(error, sqlx::Error::PoolTimedOut)
+        || matches!(error, sqlx::Error::Io(cause) if cause.kind() == TimedOut)
 }
 
 pub(crate) fn describe(error: &sqlx::Error) -> String {

@@ -5,10 +5,11 @@
 //! - `early` while a layer inside it is not done. It is sent after 2 s all the same, and again
 //!   whenever a late replica catches up, but none of that counts;
 //! - `due` once they are. A round that begins now counts;
-//! - `repeat`, on an edge: a second purge, for answers that were on their way during the first;
+//! - `repeat`, on a cache: a second purge, for answers that were on their way during the first;
 //! - `done`.
 
 mod courier;
+pub(crate) mod known;
 mod stages;
 
 use model::{BustKind, Caller, Code, Layer, Seq};
@@ -17,7 +18,7 @@ pub(crate) use courier::{Courier, start};
 pub(crate) use stages::{make_edges_due, purge_edges_again};
 
 use crate::{
-    Control, Driver, Result,
+    Control, Result, Target,
     busts::{self, PATIENCE},
     database::millis,
     input,
@@ -40,16 +41,18 @@ pub(crate) async fn queue(
     bust: &Bust,
     hook_lane: Option<String>,
 ) -> Result<Queued> {
-    let mut targets: Vec<_> = control.settings.targets(&bust.site).iter().collect();
-    targets.retain(|target| match target.driver {
-        Driver::WithdrawHook(_) => hook_lane.is_some(),
-        Driver::Ultimate(_) => !ultimate::messages(bust).is_empty(),
+    let mut targets: Vec<_> =
+        control.courier.known.lock().iter().filter(|target| target.site == bust.site).cloned().collect();
+    targets.retain(|target| match target.name.as_str() {
+        Target::WITHDRAW_HOOK => hook_lane.is_some(),
+        Target::ULTIMATE => !ultimate::messages(bust).is_empty(),
         _ => bust.own_flush.is_none() || target.layer == Layer::Edge,
     });
-    let has_hook = targets.iter().any(|target| target.is_hook());
+    let is_hook = |target: &known::Known| target.name == Target::WITHDRAW_HOOK;
+    let has_hook = targets.iter().any(is_hook);
     let mut queued = Queued::default();
     for target in targets {
-        let is_innermost = target.layer == Layer::Upstream && (target.is_hook() || !has_hook);
+        let is_innermost = target.layer == Layer::Upstream && (is_hook(&target) || !has_hook);
         let (stage, next_try_at) = if is_innermost { ("due", tx.now) } else { ("early", tx.now + PATIENCE) };
         sqlx::query(
             "INSERT INTO deliveries (bust, target, site, layer, lane, priority, stage, next_try_at)
@@ -59,7 +62,7 @@ pub(crate) async fn queue(
         .bind(&target.name)
         .bind(bust.site.as_str())
         .bind(target.layer.as_str())
-        .bind(hook_lane.as_deref().filter(|_| target.is_hook()))
+        .bind(hook_lane.as_deref().filter(|_| is_hook(&target)))
         .bind(i64::from(bust.kind != BustKind::Withdrawal))
         .bind(stage)
         .bind(millis(next_try_at))

@@ -54,6 +54,10 @@ pub enum StartError {
         "the database {0} was written by a newer Purgeboard, and was left untouched\nRun that version or a later one."
     )]
     NewerDatabase(String),
+    #[error(
+        "this replica was attested as stopped, so its tombstones may be out of date, and the database is away\nStart it once the database is back."
+    )]
+    Attested,
     #[error("cannot set up outgoing requests: {0}")]
     Client(#[from] reqwest::Error),
     #[error("cannot join the ledger: {0}")]

@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use isr::{Prefix, Selection, Site, Store, Tag};
+use isr::{Gateway, PageFilter, Selection, Site, Store};
 use model::*;
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +19,9 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(12);
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Question {
     Routes,
-    Tags { prefix: String, cursor: Option<String>, limit: usize },
-    Pages { tag: Option<Tag>, prefix: Option<Prefix>, cursor: Option<String>, limit: usize },
+    Tags { prefix: String, order: TagOrder, cursor: Option<String>, limit: usize },
+    Explain { host: Option<String>, url: String },
+    Pages { filter: PageFilter, cursor: Option<String>, limit: usize },
     Reach(Arc<Selection>),
     Probe(Vec<Check>),
 }
@@ -31,7 +32,8 @@ pub(crate) enum Told {
     Tags(Listing<TagRow>),
     Pages(Listing<PageRow>),
     Reach { pages: Pages, stored: u64 },
-    Probes(Vec<Probe>),
+    Probes { probes: Vec<Probe>, visited_host: Option<String> },
+    Outlook(Box<Outlook>),
 }
 
 /// Answers a question from the bus, with fewer rows if all would not fit into a message.
@@ -51,8 +53,15 @@ pub(crate) async fn answer(control: &Control, question: &[u8], most_bytes: usize
 impl Control {
     /// The store's listings may wait for a sweep, so they run off the async threads.
     async fn in_store<T: Send + 'static>(&self, read: impl FnOnce(&Store) -> T + Send + 'static) -> T {
+        self.in_gateway(|gateway| read(gateway.store())).await
+    }
+
+    pub(crate) async fn in_gateway<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Gateway) -> T + Send + 'static,
+    ) -> T {
         let gateway = self.gateway.clone();
-        match tokio::task::spawn_blocking(move || read(gateway.store())).await {
+        match tokio::task::spawn_blocking(move || read(&gateway)).await {
             Ok(value) => value,
             Err(error) => std::panic::resume_unwind(error.into_panic()),
         }
@@ -71,14 +80,17 @@ impl Control {
                 let routes = site.rules().routes.all().map(|route| route.usage()).collect();
                 Told::Routes(Box::new(Routes { usage: self.own_usage(site).await, routes }))
             }
-            Question::Tags { prefix, cursor, limit } => Told::Tags(
-                self.in_store(move |store| store.tags(id, &prefix, cursor.as_deref(), limit)).await,
+            Question::Tags { prefix, order, cursor, limit } => Told::Tags(
+                self.in_store(move |store| store.tags(id, &prefix, order, cursor.as_deref(), limit)).await,
             ),
-            Question::Pages { tag, prefix, cursor, limit } => Told::Pages(
-                self.in_store(move |store| {
-                    store.pages(id, tag.as_ref(), prefix.as_ref(), cursor.as_deref(), limit)
+            Question::Explain { host, url } => Told::Outlook(
+                self.in_gateway(move |gateway| {
+                    gateway.explain(gateway.site_by_id(id), host.as_deref(), &url).into()
                 })
-                .await?,
+                .await,
+            ),
+            Question::Pages { filter, cursor, limit } => Told::Pages(
+                self.in_store(move |store| store.pages(id, &filter, cursor.as_deref(), limit)).await?,
             ),
             Question::Reach(selection) => {
                 self.in_store(move |store| Told::Reach {
@@ -87,7 +99,10 @@ impl Control {
                 })
                 .await
             }
-            Question::Probe(checks) => Told::Probes(self.probe_own_gateway(site, &checks).await),
+            Question::Probe(checks) => Told::Probes {
+                probes: self.probe_own_gateway(site, &checks).await,
+                visited_host: site.visited_host(),
+            },
         })
     }
 
@@ -141,9 +156,16 @@ impl Control {
             None => (query.prefix.unwrap_or_default().trim().to_owned(), page_size(query.limit)?),
         };
         let pick = |told| if let Told::Tags(tags) = told { Some(tags) } else { None };
+        let order = query.sort.filter(|_| exact.is_none()).unwrap_or_default();
+        let cursor = query.cursor.filter(|_| order == TagOrder::Name);
         let (answers, coverage) =
-            self.ask_all(site, Question::Tags { prefix, cursor: query.cursor, limit }, pick).await?;
-        let mut merged = merge::rows(answers, limit, coverage);
+            self.ask_all(site, Question::Tags { prefix, order, cursor, limit }, pick).await?;
+        let mut merged =
+            merge::rows(answers, if order == TagOrder::Name { limit } else { usize::MAX }, coverage);
+        if order == TagOrder::Pages {
+            merged.items.sort_by_key(|row| std::cmp::Reverse(row.pages));
+            merged.items.truncate(limit);
+        }
         if let Some(tag) = exact {
             merged.items.retain(|row| row.tag == tag.as_str());
             merged.next = None;
@@ -157,8 +179,17 @@ impl Control {
         let prefix = input::selection(site, &[], &[], query.prefix.as_slice())?.prefixes.pop();
         let limit = page_size(query.limit)?;
         let pick = |told| if let Told::Pages(pages) = told { Some(pages) } else { None };
-        let (answers, coverage) =
-            self.ask_all(site, Question::Pages { tag, prefix, cursor: query.cursor, limit }, pick).await?;
+        let (answers, coverage) = self
+            .ask_all(
+                site,
+                Question::Pages {
+                    filter: PageFilter { tag, prefix, stuck: query.stuck },
+                    cursor: query.cursor,
+                    limit,
+                },
+                pick,
+            )
+            .await?;
         let mut merged = merge::rows(answers, limit, coverage);
         merged.items.sort_by(|a, b| (&a.url, &a.host).cmp(&(&b.url, &b.host)));
         Ok(merged)

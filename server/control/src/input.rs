@@ -1,7 +1,8 @@
 //! Checks on what callers send.
 
-use isr::{Selection, SelectionError, Site, Tag};
+use isr::{Selection, SelectionError, Site, Tag, UrlRule, limits};
 use model::{Code, Problem};
+use url::{Position, Url};
 
 /// One line of text that both databases can store and index.
 pub(crate) fn line<'a>(field: &str, text: &'a str, longest: usize) -> Result<&'a str, Problem> {
@@ -36,6 +37,17 @@ pub(crate) fn tag(text: &str) -> Result<Tag, Problem> {
     })
 }
 
+/// A path, or an absolute URL on any host.
+pub(crate) fn any_url(text: &str) -> Result<UrlRule, Problem> {
+    let text = line("URL", text, limits::URL_BYTES)?;
+    match Url::parse(text).ok().filter(Url::has_host) {
+        Some(url) => Ok(url[Position::BeforePath..Position::AfterQuery].to_owned().into()),
+        None if text.starts_with('/') => Ok(text.split('#').next().unwrap_or(text).to_owned().into()),
+        None => Err(Code::InvalidRequest
+            .because(format!("{text:?} is not a URL."), "Start it with `/`, `http://` or `https://`.")),
+    }
+}
+
 pub(crate) fn selection(
     site: &Site,
     tags: &[String],
@@ -50,4 +62,10 @@ pub(crate) fn selection(
             Code::InvalidRequest.because(format!("{error}."), "Correct it and try again.")
         }
     })
+}
+
+/// A path and query as a browser would send them. The base only lends its syntax.
+pub(crate) fn as_requested(url: &str) -> String {
+    Url::parse(&format!("http://site{url}"))
+        .map_or_else(|_| url.to_owned(), |url| url[Position::BeforePath..].to_owned())
 }

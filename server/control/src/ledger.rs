@@ -3,6 +3,7 @@
 //! One task does all of a process's writes. It takes the jobs that are waiting, runs each in a
 //! savepoint of one transaction, and commits once, so concurrent commands share the wait for the disk.
 
+pub(crate) mod audit;
 mod event;
 mod read;
 
@@ -53,6 +54,11 @@ pub(crate) enum Standing {
     Diverged,
 }
 
+/// An event's hash, which covers the one before.
+fn chain(previous: &str, seq: Seq, at: i64, actor: &str, body: &str) -> String {
+    digest(&[previous, &seq.to_string(), &at.to_string(), actor, body])
+}
+
 /// A job's share of the transaction.
 pub(crate) struct Tx {
     transaction: Transaction,
@@ -73,10 +79,12 @@ impl Tx {
         if cursor.seq >= self.head.seq {
             return Ok(if *cursor == self.head { Standing::Holds } else { Standing::Diverged });
         }
-        let hash: Option<String> = sqlx::query_scalar("SELECT hash FROM events WHERE seq = $1")
-            .bind(cursor.seq.0)
-            .fetch_optional(self.sql())
-            .await?;
+        let hash: Option<String> = sqlx::query_scalar(
+            "SELECT hash FROM events WHERE seq = $1 AND seq > (SELECT pruned FROM ledger_head)",
+        )
+        .bind(cursor.seq.0)
+        .fetch_optional(self.sql())
+        .await?;
         Ok(hash.map_or(Standing::Pruned, |hash| {
             if hash == cursor.hash { Standing::Holds } else { Standing::Diverged }
         }))
@@ -85,12 +93,12 @@ impl Tx {
     pub async fn append(&mut self, actor: &str, event: &Event) -> Result<Seq> {
         let (seq, at) = (self.head.seq.next(), self.millis());
         let body = serde_json::to_string(event)?;
-        let hash = digest(&[&self.head.hash, &seq.to_string(), &at.to_string(), actor, &body]);
+        let hash = chain(&self.head.hash, seq, at, actor, &body);
         sqlx::query("INSERT INTO events (seq, at, actor, topic, body, hash) VALUES ($1, $2, $3, $4, $5, $6)")
             .bind(seq.0)
             .bind(at)
             .bind(actor)
-            .bind(event.topic())
+            .bind(event.topic().as_str())
             .bind(body)
             .bind(&hash)
             .execute(self.sql())

@@ -11,7 +11,10 @@ mod deliveries;
 mod error;
 mod fleet;
 mod input;
+mod inspection;
 mod ledger;
+mod live;
+mod names;
 mod outages;
 mod posts;
 mod replicas;
@@ -38,14 +41,22 @@ pub use bus::{Nats, NatsServers};
 pub use commands::Outcome;
 pub use database::DatabaseUrl;
 pub use error::{Error, StartError};
+pub use ledger::audit::{Audited, Breach, audit};
+pub use live::Feed;
 pub use secret::random_text;
 pub use settings::{Settings, SiteSettings};
 pub use targets::{ApiToken, Cloudflare, Dialect, Driver, Fastly, SigningKey, Target, Varnish, Webhook};
 pub use views::Readiness;
 
 use crate::{
-    access::Guard, bus::Bus, data_folder::DataFolder, database::Database, deliveries::Courier,
-    ledger::Ledger, replicas::Following, snapshots::Snapshots,
+    access::Guard,
+    bus::Bus,
+    data_folder::DataFolder,
+    database::Database,
+    deliveries::Courier,
+    ledger::{Event, Ledger},
+    replicas::Following,
+    snapshots::Snapshots,
 };
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -61,6 +72,7 @@ pub struct Control {
     bus: Option<Bus>,
     /// Moves when some receipt may have come closer to being confirmed.
     progress: watch::Sender<()>,
+    changes: live::Changes,
     config_digest: Mutex<String>,
     courier: Courier,
     guard: Guard,
@@ -81,6 +93,7 @@ impl Control {
             following: Arc::default(),
             bus: settings.nats.clone().map(Bus::new),
             progress: watch::Sender::default(),
+            changes: live::Changes::default(),
             config_digest: Mutex::default(),
             courier: Courier::new(&settings)?,
             guard: Guard::new(settings.admin_token.as_ref()),
@@ -101,11 +114,19 @@ impl Control {
         control.spawn(follower.run());
         outages::watch(&control)?;
         bus::start(&control).await;
+        if let Some(bus) = control.bus.as_ref().filter(|_| !control.has_joined())
+            && bus.knows_as_attested(&control.folder.replica_id).await
+        {
+            control.stop.cancel();
+            return Err(StartError::Attested);
+        }
         deliveries::start(&control);
         verification::start(&control);
         ultimate::listen(&control);
         control.spawn(replicas::patrol(control.clone()));
         control.spawn(alerts::send_all(control.clone()));
+        control.spawn(live::share_presence(control.clone()));
+        control.spawn(views::sample_traffic(control.gateway.clone()));
         busts::record_group_invalidations(&control);
         control.spawn(control.clone().keep_house());
         Ok(control)
@@ -163,6 +184,18 @@ impl Control {
         name.or(caller.site.as_ref()).map(|name| Ok(self.site(caller, Some(name))?.name.clone())).transpose()
     }
 
+    /// All that follows from an event on this replica, beyond what the gateway has applied.
+    fn react(&self, seq: model::Seq, event: &Event) {
+        match event {
+            Event::ReplicaLeft { replica, attested: true } => {
+                _ = self.following.attested.lock().insert(replica.clone())
+            }
+            Event::ReplicaJoined { replica, .. } => _ = self.following.attested.lock().remove(replica),
+            _ => {}
+        }
+        self.changes.note(seq, event.topic());
+    }
+
     /// Wakes the commands that wait for a receipt, here and on the other replicas, and the courier.
     fn announce_progress(&self) {
         self.progress.send_replace(());
@@ -180,6 +213,7 @@ impl Control {
             let tidied = async {
                 self.record_failed_sign_ins().await?;
                 self.forget_expired_passes().await?;
+                self.ledger.write(|tx| Box::pin(deliveries::known::fail_stranded(tx))).await?;
                 self.forget_old_outcomes().await
             };
             if let Err(error) = tidied.await {

@@ -1,5 +1,6 @@
 //! Outages: spans in which one replica could not use one dependency.
 
+mod incidents;
 mod monitor;
 mod recording;
 mod timeline;
@@ -7,6 +8,7 @@ mod timeline;
 use model::{Caller, ListQuery, Listing, Outage, Seq, SiteName, bad_cursor, page_size};
 use sqlx::FromRow;
 
+pub(crate) use incidents::add_note;
 pub(crate) use monitor::watch;
 pub(crate) use recording::{Sighting, close_as_unknown, end, end_quiet_incidents, record};
 

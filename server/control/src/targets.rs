@@ -129,6 +129,10 @@ impl Target {
         matches!(self.driver, Driver::WithdrawHook(_))
     }
 
+    pub(crate) fn is_cache(&self) -> bool {
+        !matches!(self.driver, Driver::WithdrawHook(_) | Driver::Ultimate(_))
+    }
+
     /// The header in which this target reads a page's keys, if it is an edge.
     pub fn key_header(&self) -> Option<KeyHeader> {
         (self.layer == Layer::Edge).then_some(match self.driver {
@@ -139,7 +143,7 @@ impl Target {
     }
 
     /// Always the same for one bust, since a delivery's progress is an index into it.
-    pub(crate) fn items(&self, notice: &Notice<'_>, hosts: &[String]) -> Vec<Item> {
+    pub(crate) fn items(&self, notice: &Notice<'_>, rules: &Rules) -> Vec<Item> {
         let Notice { bust, receipt, actor, round } = notice;
         let (site, selection) = (&bust.site, &*bust.selection);
         let message =
@@ -168,7 +172,8 @@ impl Target {
                 .map(|body| Item::Message { id: String::new(), body })
                 .collect(),
             (_, Layer::Edge) => purge_keys(site, selection).into_iter().map(Item::Key).collect(),
-            _ => upstream_items(selection, hosts),
+            // Our VCL finds a URL's companions by itself.
+            _ => upstream_items(selection, rules, !matches!(self.driver, Driver::Varnish(_))),
         }
     }
 
@@ -228,8 +233,7 @@ impl Target {
             }
             _ => {
                 let bust = Bust::purge(site, probe, String::new());
-                self.items(&Notice { bust: &bust, receipt: &id, actor: "", round: 0 }, &rules.hosts)
-                    .swap_remove(0)
+                self.items(&Notice { bust: &bust, receipt: &id, actor: "", round: 0 }, rules).swap_remove(0)
             }
         };
         self.send(&client, None, &[call]).await.map_err(|failure| failure.cause)
@@ -237,20 +241,32 @@ impl Target {
 }
 
 /// An origin's own cache knows its pages by the origin's tags and URLs, not by our keys.
-fn upstream_items(selection: &Selection, hosts: &[String]) -> Vec<Item> {
+fn upstream_items(selection: &Selection, rules: &Rules, lists_companions: bool) -> Vec<Item> {
+    let hosts = &rules.hosts;
+    // The origin never sent the tags that routes give, so those go as the routes' paths.
+    let (mut urls, mut prefixes) = (texts(&selection.urls), texts(&selection.prefixes));
+    for (path, is_whole) in selection.tags.iter().flat_map(|tag| rules.routes.paths_tagged(tag)) {
+        if is_whole { &mut urls } else { &mut prefixes }.push(path);
+    }
+    if lists_companions {
+        let pages: Vec<_> = urls
+            .iter()
+            .filter(|url| !url.contains('?'))
+            .map(|url| url.trim_end_matches('/').to_owned())
+            .collect();
+        let companions = pages
+            .iter()
+            .flat_map(|page| ["", "/", "/index.html", "/_payload.json"].map(|rest| format!("{page}{rest}")));
+        urls.extend(companions.filter(|url| !url.is_empty()));
+    }
     let hosts: Vec<_> = if hosts.is_empty() { vec![None] } else { hosts.iter().cloned().map(Some).collect() };
     let on_each_host = |path: String| {
         let path = utf8_percent_encode(&path, SPACES).to_string();
         hosts.iter().map(move |host| (host.clone(), path.clone()))
     };
-    let prefixes = texts(&selection.prefixes).into_iter().chain(selection.whole_site.then(|| "/".to_owned()));
+    let prefixes = prefixes.into_iter().chain(selection.whole_site.then(|| "/".to_owned()));
     (selection.tags.iter().flat_map(spellings).map(Item::Key))
-        .chain(
-            texts(&selection.urls)
-                .into_iter()
-                .flat_map(on_each_host)
-                .map(|(host, path)| Item::Url { host, path }),
-        )
+        .chain(urls.into_iter().flat_map(on_each_host).map(|(host, path)| Item::Url { host, path }))
         .chain(prefixes.flat_map(on_each_host).map(|(host, path)| Item::Prefix { host, path }))
         .collect()
 }

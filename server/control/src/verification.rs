@@ -29,6 +29,7 @@ const BACKLOG: TimeDelta = TimeDelta::minutes(5);
 const ROUNDS: i64 = 3;
 const AT_ONCE: i64 = 4;
 const WITHDRAWN_URLS: usize = 20;
+const PROBED_HOSTS: usize = 3;
 const SAMPLED_PAGES: usize = 5;
 
 /// Call it for each bust that a caller asks for.
@@ -61,8 +62,8 @@ pub(crate) async fn queue(control: &Control, tx: &mut Tx, seq: Seq, bust: &Bust)
 }
 
 pub(crate) fn start(control: &Arc<Control>) {
-    for settings in control.settings.sites.iter().filter(|site| site.verify).cloned() {
-        let owner = control.clone();
+    for settings in control.settings.sites.iter().filter(|site| site.verify) {
+        let (owner, settings) = (control.clone(), settings.clone());
         control.spawn(async move {
             loop {
                 if !matches!(verify_due(&owner, &settings).await, Ok(1..)) {
@@ -165,18 +166,26 @@ async fn probe(
     receipt: &Receipt,
 ) -> Result<Verification> {
     let (checks, sample_note) = checks(receipt);
-    let pick = |told| if let Told::Probes(probes) = told { Some(probes) } else { None };
+    let pick = |told| {
+        if let Told::Probes { probes, visited_host } = told { Some((probes, visited_host)) } else { None }
+    };
     // Inside out here too, or a probe of the edge could fill it before the replicas are seen.
     let (answers, coverage) = control.ask_all(site, Question::Probe(checks.clone()), pick).await?;
-    let mut probes: Vec<_> = answers.into_iter().flat_map(|(_, probes)| probes).collect();
+    // An edge keeps each host's pages apart, so it is asked under the names that visitors use.
+    let mut hosts: Vec<_> = answers.iter().filter_map(|(_, (_, host))| host.clone()).collect();
+    hosts.extend(site.rules().hosts.iter().take(PROBED_HOSTS).cloned());
+    hosts.extend(settings.public_url.iter().map(|url| url.authority().to_owned()));
+    hosts.sort();
+    hosts.dedup();
+    let mut probes: Vec<_> = answers.into_iter().flat_map(|(_, (probes, _))| probes).collect();
     let outer = probes::outer_vantages(settings);
     for vantage in &outer {
-        probes.extend(control.probe_from_outside(site, vantage, &checks).await);
+        probes.extend(control.probe_from_outside(site, vantage, &hosts, &checks).await);
     }
 
     let mut not_checked = vec!["Copies in browsers".to_owned()];
     if settings.has_edges() {
-        let edges = if outer.is_empty() {
+        let edges = if probes.iter().all(|probe| probe.layer != Layer::Edge) {
             "The edges: the site has no public_url"
         } else {
             "CDN locations other than the one that answered"
@@ -208,16 +217,25 @@ async fn conclude(tx: &mut Tx, control: &Control, receipt: Receipt, mut report: 
         return Ok(());
     }
     let worst = report.probes.iter().map(|probe| probe.finding).max();
+    // Clean replicas prove nothing about an edge that nobody looked at, or a target that refused.
+    let saw_an_edge = report.probes.iter().any(|probe| probe.layer == Layer::Edge);
+    let is_whole = receipt
+        .deliveries
+        .iter()
+        .all(|each| each.state != DeliveryState::Failed && (saw_an_edge || each.layer != Layer::Edge));
     let verdict = match worst {
-        Some(Finding::Gone) => Some(ReceiptState::Verified),
+        Some(Finding::Gone) => is_whole.then_some(ReceiptState::Verified),
         Some(Finding::StillServed) => Some(ReceiptState::StillServed),
         Some(Finding::Unknown) | None => None,
     };
     report.is_final = report.round >= ROUNDS || matches!(worst, None | Some(Finding::Gone));
-    if let Some(verdict) = verdict.filter(|verdict| *verdict != receipt.state) {
+    let is_cleared = worst == Some(Finding::Gone) && receipt.state == ReceiptState::StillServed;
+    if let Some(verdict) =
+        verdict.or(is_cleared.then_some(ReceiptState::Confirmed)).filter(|verdict| *verdict != receipt.state)
+    {
         tx.append(SYSTEM, &Event::Probed { bust: seq, verdict, layer: report.still_served_by }).await?;
         sqlx::query("UPDATE busts SET verdict = $1 WHERE seq = $2")
-            .bind(verdict.as_str())
+            .bind((verdict != ReceiptState::Confirmed).then_some(verdict.as_str()))
             .bind(seq.0)
             .execute(tx.sql())
             .await?;

@@ -1,13 +1,20 @@
 //! Reads that draw on several concepts at once.
 
 use chrono::{TimeDelta, Utc};
-use model::{BustsQuery, Caller, Dependency, Overview, Posts, PostsQuery, ReceiptState, ReplicaState};
+use model::{
+    BustsQuery, Caller, Dependency, Overview, Posts, PostsQuery, ReceiptState, ReplicaState, SiteName,
+    Traffic,
+};
 
 use crate::{
     Control, Result,
     busts::receipts::{self, Scope},
+    database::{Connection, Sql, parsed, time},
     outages, posts, replicas,
 };
+
+/// The overview's figures on busts are about the latest so many.
+const LATEST_BUSTS: i64 = 200;
 
 /// What keeps a replica from being ready, and what it merely lacks.
 pub struct Readiness {
@@ -44,6 +51,8 @@ impl Control {
                 still_served,
                 recent: receipts::list(&mut read, site, &few, Scope::All).await?.items,
                 sites,
+                latencies_ms: latencies(&mut read, site).await?,
+                busiest_tags: busiest_tags(&mut read, site).await?,
             })
         };
         self.database.watched(read).await
@@ -71,5 +80,46 @@ impl Control {
         let mut degraded: Vec<_> = failing.map(|each| each.dependency).collect();
         degraded.dedup();
         Readiness { halted: self.following.halted(), degraded }
+    }
+}
+
+fn latest_busts(start: &'static str, site: Option<&SiteName>, end: &'static str) -> Sql {
+    let mut sql = Sql::new(start);
+    sql.push("(SELECT seq, site, at, confirmed_at FROM busts")
+        .filter(" WHERE site = ", site.map(SiteName::as_str));
+    sql.push(" ORDER BY seq DESC LIMIT ").bind(LATEST_BUSTS).push(") b ").push(end);
+    sql
+}
+
+async fn latencies(connection: &mut Connection, site: Option<&SiteName>) -> Result<Vec<i64>> {
+    let sql =
+        latest_busts("SELECT confirmed_at - at FROM ", site, "WHERE confirmed_at IS NOT NULL ORDER BY seq");
+    Ok(sql.rows::<(i64,)>(connection).await?.into_iter().map(|(millis,)| millis.max(0)).collect())
+}
+
+async fn busiest_tags(
+    connection: &mut Connection,
+    site: Option<&SiteName>,
+) -> Result<Vec<(SiteName, String, i64)>> {
+    let sql = latest_busts(
+        "SELECT b.site, SUBSTR(n.name, 2), COUNT(*) FROM ",
+        site,
+        "CROSS JOIN bust_names n WHERE n.bust = b.seq AND SUBSTR(n.name, 1, 1) = 't' GROUP BY b.site, n.name ORDER BY 3 DESC, MAX(b.seq) DESC LIMIT 6",
+    );
+    sql.rows::<(String, String, i64)>(connection)
+        .await?
+        .into_iter()
+        .map(|(site, tag, busts)| Ok((parsed(&site)?, tag, busts)))
+        .collect()
+}
+
+/// On round times, so that the replicas' samples add up.
+pub(crate) async fn sample_traffic(gateway: std::sync::Arc<isr::Gateway>) {
+    let span = Traffic::SECONDS * 1_000;
+    loop {
+        let now = Utc::now().timestamp_millis();
+        let until = (now / span + 1) * span;
+        tokio::time::sleep(std::time::Duration::from_millis((until - now + 1).cast_unsigned())).await;
+        gateway.sites().iter().for_each(|site| site.sample_traffic(time(until)));
     }
 }

@@ -1,10 +1,11 @@
-# Lets Purgeboard purge this Varnish, as an edge or as an origin's own cache. It needs the xkey module.
+# Lets Purgeboard purge this Varnish, as an edge or as an origin's own cache. It needs varnish-modules.
 # Declare who may purge, then include this file before your own subroutines:
 #
 #     acl purgeboard { "127.0.0.1"; }
 #     include "purgeboard.vcl";
 
 import std;
+import var;
 import xkey;
 
 sub vcl_recv {
@@ -12,6 +13,7 @@ sub vcl_recv {
         if (client.ip !~ purgeboard) {
             return (synth(403));
         }
+        var.global_set("purgeboard-purge", req.xid);
         if (req.method == "PURGEKEYS") {
             set req.http.xkey = req.http.xkey-purge;
             if (!req.http.xkey) {
@@ -22,11 +24,13 @@ sub vcl_recv {
             return (synth(200, "Purged " + xkey.purge(req.http.xkey)));
         }
 
-        # A ban rather than a purge, so that it takes every query. \Q makes the path literal.
-        set req.http.purgeboard-path = "(?i)^\Q" + regsuball(regsub(req.url, "\?.*", ""), "\\", "%5C");
+        # A ban rather than a purge, so that it takes every query and companion. \Q makes the path literal.
+        set req.http.purgeboard-path = regsuball(regsub(req.url, "\?.*", ""), "\\", "%5C");
         if (req.method == "PURGE") {
-            set req.http.purgeboard-path = regsub(req.http.purgeboard-path, "/$", "") + "\E/?(\?|$)";
+            set req.http.purgeboard-path = regsub(req.http.purgeboard-path, "/$", "")
+                + "\E(/|/index\.html|/_payload\.json|(/index)?\.json)?(\?|$)";
         }
+        set req.http.purgeboard-path = "(?i)^(/_next/data/[^/]+)?\Q" + req.http.purgeboard-path;
         if (std.ban("obj.http.purgeboard-url ~ " + req.http.purgeboard-path)) {
             return (synth(200, "Banned"));
         }
@@ -34,15 +38,29 @@ sub vcl_recv {
     }
 }
 
+sub vcl_backend_fetch {
+    set bereq.http.purgeboard-purge = "after " + var.global_get("purgeboard-purge");
+}
+
 sub vcl_backend_response {
     set beresp.http.purgeboard-url = bereq.url;
+    # A purge skips what is still being fetched, so such an answer is not kept.
+    if (bereq.http.purgeboard-purge != "after " + var.global_get("purgeboard-purge")) {
+        set beresp.uncacheable = true;
+    }
     # In front of an origin, its own tags are the keys.
-    if (!beresp.http.xkey) {
-        std.collect(beresp.http.surrogate-key, " ");
-        std.collect(beresp.http.cache-tag, " ");
-        if (beresp.http.surrogate-key || beresp.http.cache-tag) {
-            set beresp.http.xkey = beresp.http.surrogate-key + " " + beresp.http.cache-tag;
-        }
+    if (!beresp.http.purgeboard-stamp) {
+        std.collect(beresp.http.xkey);
+        std.collect(beresp.http.surrogate-key);
+        std.collect(beresp.http.cache-tag);
+        std.collect(beresp.http.cache-groups);
+        std.collect(beresp.http.vercel-cache-tag);
+        std.collect(beresp.http.x-drupal-cache-tags);
+        std.collect(beresp.http.x-magento-tags);
+        std.collect(beresp.http.x-next-cache-tags);
+        set beresp.http.xkey = beresp.http.xkey + " " + beresp.http.surrogate-key + " " + beresp.http.cache-tag
+            + " " + regsuball(beresp.http.cache-groups, "\x22", "") + " " + beresp.http.vercel-cache-tag
+            + " " + beresp.http.x-drupal-cache-tags + " " + beresp.http.x-magento-tags + " " + beresp.http.x-next-cache-tags;
     }
     # Purgeboard has already decided how long an answer may be stale.
     if (beresp.http.purgeboard-stamp && beresp.http.cache-control !~ "stale-while-revalidate") {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod buffer;
+mod explain;
 mod fill;
 mod flights;
 mod groups;
@@ -98,6 +99,10 @@ impl Gateway {
 
     pub fn site(&self, name: &SiteName) -> Option<&Site> {
         self.sites.iter().find(|site| site.name == *name)
+    }
+
+    pub fn site_by_id(&self, id: SiteId) -> &Site {
+        &self.sites[id.index()]
     }
 
     pub fn store(&self) -> &Store {

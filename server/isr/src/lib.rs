@@ -40,6 +40,6 @@ pub use origin::{HttpOrigin, Origin, OriginError, cause_chain};
 pub use selection::{Selection, SelectionError};
 pub use shared::{SharedPage, SharedStore, SharedWrite};
 pub use site::{Site, SiteId};
-pub use store::{Size, Store, Swept};
+pub use store::{PageFilter, Size, Store, Swept};
 pub use tag::Tag;
 pub use tombstones::Block;

@@ -215,6 +215,7 @@ impl Page {
             hits: self.hits.load(Ordering::Relaxed),
             stamp: self.stamp.seq,
             position,
+            last_error: None,
             replicas: Vec::new(),
         }
     }

@@ -72,6 +72,16 @@ impl Site {
         let _ = self.shared.set(store);
     }
 
+    /// Call it at the end of each span of [`model::Traffic`].
+    pub fn sample_traffic(&self, until: model::Time) {
+        self.stats.sample(until);
+    }
+
+    pub fn is_blocked(&self, url: &str) -> bool {
+        let (path, query) = url.split_once('?').unwrap_or((url, ""));
+        self.tombstones.blocks(path, query).is_some()
+    }
+
     pub fn usage(&self, size: Size) -> SiteUsage {
         SiteUsage {
             site: self.name.clone(),
@@ -82,6 +92,7 @@ impl Site {
             served: self.stats.served(),
             unstored: self.stats.unstored(),
             local_invalidations: self.stats.local_invalidations.load(Relaxed),
+            traffic: self.stats.traffic(),
             coverage: model::Coverage::default(),
         }
     }

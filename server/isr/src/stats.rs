@@ -1,11 +1,11 @@
 //! Counters since the replica started.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
-use model::{RouteUsage, Served, Unstored, UnstoredRow};
+use model::{RouteUsage, Served, Time, Traffic, Unstored, UnstoredRow};
 use parking_lot::Mutex;
 
 use crate::Route;
@@ -19,6 +19,10 @@ pub(crate) struct SiteStats {
     served: [AtomicU64; Served::ALL.len()],
     unstored: [(AtomicU64, Mutex<String>); Unstored::ALL.len()],
     pub local_invalidations: AtomicU64,
+    /// Each request to the origin, refreshes included.
+    pub origin_requests: AtomicU64,
+    /// The totals at the last sample, and the samples.
+    traffic: Mutex<([u64; 3], VecDeque<Traffic>)>,
 }
 
 impl SiteStats {
@@ -33,6 +37,25 @@ impl SiteStats {
             last_path.clear();
             last_path.extend(path.chars().take(SHOWN_CHARS));
         }
+    }
+
+    pub fn sample(&self, until: Time) {
+        let sum = |kinds: &[Served]| {
+            kinds.iter().map(|&served| self.served[served as usize].load(Relaxed)).sum::<u64>()
+        };
+        let totals =
+            [sum(Served::ALL), sum(&[Served::Hit, Served::Stale]), self.origin_requests.load(Relaxed)];
+        let (earlier, samples) = &mut *self.traffic.lock();
+        let [requests, from_store, to_origin] = std::array::from_fn(|index| totals[index] - earlier[index]);
+        *earlier = totals;
+        samples.push_back(Traffic { until, requests, from_store, to_origin });
+        if samples.len() > Traffic::KEPT {
+            samples.pop_front();
+        }
+    }
+
+    pub fn traffic(&self) -> Vec<Traffic> {
+        self.traffic.lock().1.iter().copied().collect()
     }
 
     pub fn served(&self) -> Vec<(Served, u64)> {

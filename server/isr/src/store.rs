@@ -13,7 +13,7 @@ use parking_lot::RwLock;
 
 use self::{shelf::Shelf, sweep::Sweeper};
 pub use horizon::Horizon;
-pub use listing::Size;
+pub use listing::{PageFilter, Size};
 pub use sweep::Swept;
 
 use crate::{
@@ -105,6 +105,10 @@ impl Store {
         shelf.insert(page.clone());
         self.horizon.need(page.lifetime.useful_for().saturating_add(page.stamp.at.elapsed()));
         true
+    }
+
+    pub(crate) fn note_error(&self, page: &Page, cause: String) {
+        self.shelf.write().note_error(page, cause);
     }
 
     pub(crate) fn drop_page(&self, page: &Page) {

@@ -74,9 +74,9 @@ pub struct Options {
     pub role: Option<ReplicaRole>,
 
     /// A Slack-compatible webhook that hears of incidents, and of old content that is still served
-    #[arg(long, env = "PURGEBOARD_ALERT_WEBHOOK", value_name = "URL", hide_env_values = true, value_parser = Secret::<WebhookUrl>::new())]
+    #[arg(long, env = "PURGEBOARD_ALERT_WEBHOOK", value_name = "URL", hide_env_values = true, value_parser = Secret::<WebUrl>::new())]
     #[serde(alias = "alert-webhook")]
-    pub alert_webhook: Option<WebhookUrl>,
+    pub alert_webhook: Option<WebUrl>,
 
     /// This replica's name on receipts [default: the host name]
     #[arg(long, env = "PURGEBOARD_REPLICA", value_name = "NAME")]
@@ -173,22 +173,21 @@ impl TryFrom<String> for Proxies {
     }
 }
 
+/// It may hold a secret, so an error does not repeat it.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub struct WebhookUrl(pub Url);
+pub struct WebUrl(pub Url);
 
-impl FromStr for WebhookUrl {
+impl FromStr for WebUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.parse()
-            .map_err(|why| format!("it is not a URL: {why}"))
-            .and_then(super::target::web_address)
-            .map(Self)
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self).ok_or_else(|| "it is not a URL that starts with http:// or https://".to_owned())
     }
 }
 
-impl TryFrom<String> for WebhookUrl {
+impl TryFrom<String> for WebUrl {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {

@@ -11,8 +11,9 @@ use toml::Spanned;
 use url::Url;
 
 use super::{
+    options::WebUrl,
     source::Source,
-    target::{TargetTable, secret, web_address},
+    target::{TargetTable, secret},
 };
 
 const ULTIMATE_SUBJECT: &str = "x.cache.invalidate";
@@ -30,10 +31,10 @@ pub(super) struct SiteTable {
     bypass_cookies: Option<Vec<String>>,
     #[serde(default)]
     store: StoreKind,
-    withdraw_hook: Option<Spanned<Url>>,
+    withdraw_hook: Option<Spanned<WebUrl>>,
     withdraw_hook_secret_env: Option<String>,
     withdraw_hook_secret_file: Option<PathBuf>,
-    public_url: Option<Spanned<Url>>,
+    public_url: Option<Spanned<WebUrl>>,
     verify: Option<bool>,
     #[serde(default)]
     ultimate: bool,
@@ -103,7 +104,7 @@ impl SiteTable {
 
         let public_url = self.public_url.as_ref().map(|url| {
             let is_bare = |url: &Url| url.path() == "/" && url.query().is_none() && url.username().is_empty();
-            let address = web_address(url.get_ref().clone()).ok().filter(is_bare);
+            let address = Some(url.get_ref().0.clone()).filter(is_bare);
             address.ok_or_else(|| {
                 source
                     .error(url.span(), "`public_url` is a scheme and a host, as in \"https://blog.example\"")
@@ -140,7 +141,7 @@ impl SiteTable {
     }
 
     fn targets(&self, span: Range<usize>, source: &Source) -> Result<Vec<Target>> {
-        let hook = self.withdraw_hook.as_ref().map(|url| (web_address(url.get_ref().clone()), url.span()));
+        let hook = self.withdraw_hook.as_ref().map(|url| (url.get_ref().0.clone(), url.span()));
         let key = secret(
             "withdraw_hook_secret",
             &self.withdraw_hook_secret_env,
@@ -150,7 +151,7 @@ impl SiteTable {
         let mut targets = Vec::new();
         match hook {
             Some((url, span)) => {
-                let hook = url.and_then(|url| Ok(Webhook { url, key: key? }));
+                let hook = key.map(|key| Webhook { url, key });
                 targets.push(Target::withdraw_hook(hook.map_err(|why| source.error(span, why))?));
             }
             None if matches!(key, Ok(None)) => {}

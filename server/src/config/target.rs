@@ -5,16 +5,15 @@ use std::{path::PathBuf, str::FromStr};
 use control::{Cloudflare, Dialect, Driver, Fastly, Target, Varnish, Webhook};
 use model::Layer;
 use serde::Deserialize;
-use url::Url;
 
-use super::source::Source;
+use super::{options::WebUrl, source::Source};
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct TargetTable {
     kind: Kind,
     name: Option<String>,
-    url: Option<Url>,
+    url: Option<WebUrl>,
     dialect: Option<Dialect>,
     service: Option<String>,
     zone: Option<String>,
@@ -62,11 +61,7 @@ impl TargetTable {
 
         let needs = |key: &str| format!("a {kind} target needs {key}");
         let url = |default: &str| {
-            self.url
-                .clone()
-                .or_else(|| default.parse().ok())
-                .ok_or_else(|| needs("`url`"))
-                .and_then(web_address)
+            self.url.clone().or_else(|| default.parse().ok()).map(|url| url.0).ok_or_else(|| needs("`url`"))
         };
         let id = |key: &str, id: &Option<String>| {
             let id = id
@@ -111,12 +106,6 @@ impl TargetTable {
         }
         Ok(Target { name, layer, driver })
     }
-}
-
-pub(super) fn web_address(url: Url) -> Result<Url, String> {
-    matches!(url.scheme(), "http" | "https")
-        .then_some(url)
-        .ok_or_else(|| "a URL here starts with http:// or https://".to_owned())
 }
 
 /// Reads what `KEY_env` or `KEY_file` names. An error never repeats the secret.

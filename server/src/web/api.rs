@@ -175,6 +175,28 @@ pub async fn outages(call: Call, QueryString(query): QueryString<ListQuery>) -> 
     found(call.control.outages(&call.caller, &query).await)
 }
 
+pub async fn inspect(call: Call, QueryString(query): QueryString<InspectQuery>) -> Reply {
+    found(call.control.inspect(&call.caller, &query).await)
+}
+
+pub async fn incident(call: Call, Named(id): Named<Seq>) -> Reply {
+    found(call.control.incident(&call.caller, id).await)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewNote {
+    text: String,
+}
+
+pub async fn add_note(
+    call: Call,
+    Named(incident): Named<Seq>,
+    JsonBody(NewNote { text }): JsonBody<NewNote>,
+) -> Reply {
+    execute(call, Command::AddNote { incident, text }).await
+}
+
 pub async fn snapshots(call: Call) -> Reply {
     whole(call.control.snapshots(&call.caller).await)
 }

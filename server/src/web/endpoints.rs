@@ -8,7 +8,7 @@ use axum::{
 use http::Method;
 use model::Role::{self, Admin, Operator, Viewer};
 
-use super::{Web, api, assets, forms, health, pages, session};
+use super::{Web, api, assets, export, forms, health, live, pages, session};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -19,6 +19,8 @@ pub enum Access {
     Console(Role),
     /// As `Console`, for the browser half: it answers in JSON.
     ServerFunction(Role),
+    /// As `ServerFunction`, and only from the console's own pages.
+    Socket(Role),
 }
 
 pub struct Endpoint {
@@ -45,9 +47,15 @@ fn endpoint<T: 'static>(
     Endpoint { method, path: path.to_owned(), access, handler: on(filter, handler) }
 }
 
+fn form(path: &str, role: Role, read: forms::Reader) -> Endpoint {
+    endpoint(Method::POST, path, Access::Console(role), move |call, request| {
+        forms::submit(read, call, request)
+    })
+}
+
 #[rustfmt::skip]
 pub fn endpoints() -> Vec<Endpoint> {
-    use Access::{Api, Console, Public, ServerFunction};
+    use Access::{Api, Console, Public, ServerFunction, Socket};
     const GET: Method = Method::GET;
     const PUT: Method = Method::PUT;
     const POST: Method = Method::POST;
@@ -61,6 +69,8 @@ pub fn endpoints() -> Vec<Endpoint> {
 
         endpoint(POST,   "/api/v1/busts",                     Api(Operator),     api::bust),
         endpoint(GET,    "/api/v1/busts",                     Api(Viewer),       api::receipts),
+        endpoint(GET,    "/api/v1/busts.csv",                 Api(Viewer),       export::csv),
+        endpoint(GET,    "/api/v1/busts.jsonl",               Api(Viewer),       export::json_lines),
         endpoint(GET,    "/api/v1/busts/{id}",                Api(Viewer),       api::receipt),
         endpoint(POST,   "/api/v1/busts/{id}/retries",        Api(Operator),     api::retry),
         endpoint(POST,   "/api/v1/busts/{id}/waivers",        Api(Operator),     api::waive),
@@ -69,12 +79,15 @@ pub fn endpoints() -> Vec<Endpoint> {
         endpoint(DELETE, "/api/v1/withdrawals/{id}",          Api(Operator),     api::restore),
         endpoint(GET,    "/api/v1/tags",                      Api(Viewer),       api::tags),
         endpoint(GET,    "/api/v1/pages",                     Api(Viewer),       api::pages),
+        endpoint(GET,    "/api/v1/inspection",                Api(Viewer),       api::inspect),
         endpoint(GET,    "/api/v1/routes",                    Api(Viewer),       api::routes),
         endpoint(GET,    "/api/v1/posts",                     Api(Viewer),       api::posts),
         endpoint(GET,    "/api/v1/posts/{id}",                Api(Viewer),       api::post),
         endpoint(PUT,    "/api/v1/posts/{id}",                Api(Operator),     api::save_post),
         endpoint(DELETE, "/api/v1/posts/{id}",                Api(Operator),     api::delete_post),
         endpoint(GET,    "/api/v1/outages",                   Api(Viewer),       api::outages),
+        endpoint(GET,    "/api/v1/incidents/{id}",            Api(Viewer),       api::incident),
+        endpoint(POST,   "/api/v1/incidents/{id}/notes",      Api(Operator),     api::add_note),
         endpoint(GET,    "/api/v1/snapshots",                 Api(Viewer),       api::snapshots),
         endpoint(GET,    "/api/v1/replicas",                  Api(Viewer),       api::replicas),
         endpoint(DELETE, "/api/v1/replicas/{id}",             Api(Operator),     api::attest_stopped),
@@ -90,17 +103,21 @@ pub fn endpoints() -> Vec<Endpoint> {
         endpoint(GET,    paths::SIGN_IN,                      Public,            session::show_sign_in),
         endpoint(POST,   paths::SIGN_IN,                      Public,            session::sign_in),
         endpoint(POST,   paths::SIGN_OUT,                     Console(Viewer),   session::sign_out),
-        endpoint(POST,   paths::ACT,                          Console(Operator), forms::act),
-        endpoint(POST,   paths::RETRY,                        Console(Operator), forms::retry),
-        endpoint(POST,   paths::WAIVE,                        Console(Operator), forms::waive),
-        endpoint(POST,   paths::ATTEST_STOPPED,               Console(Operator), forms::attest_stopped),
+        endpoint(GET,    paths::LIVE,                         Socket(Viewer),    live::open),
+        endpoint(GET,    paths::EXPORT_CSV,                   Console(Viewer),   export::csv),
+        endpoint(GET,    paths::EXPORT_JSON_LINES,            Console(Viewer),   export::json_lines),
+        form(paths::ADD_NOTE,             Operator, forms::add_note),
+        form(paths::ACT,                  Operator, forms::act),
+        form(paths::RETRY,                Operator, forms::retry),
+        form(paths::WAIVE,                Operator, forms::waive),
+        form(paths::ATTEST_STOPPED,       Operator, forms::attest_stopped),
         // Anyone may set their own password; the command asks for an admin to set another's.
-        endpoint(POST,   paths::SET_PASSWORD,                 Console(Viewer),   forms::set_password),
-        endpoint(POST,   paths::ADD_OPERATOR,                 Console(Admin),    forms::add_operator),
-        endpoint(POST,   paths::SET_ROLE,                     Console(Admin),    forms::set_role),
-        endpoint(POST,   paths::REMOVE_OPERATOR,              Console(Admin),    forms::remove_operator),
-        endpoint(POST,   paths::CREATE_TOKEN,                 Console(Admin),    forms::create_token),
-        endpoint(POST,   paths::REVOKE_TOKEN,                 Console(Admin),    forms::revoke_token),
+        form(paths::SET_PASSWORD,         Viewer,   forms::set_password),
+        form(paths::ADD_OPERATOR,         Admin,    forms::add_operator),
+        form(paths::SET_ROLE,             Admin,    forms::set_role),
+        form(paths::REMOVE_OPERATOR,      Admin,    forms::remove_operator),
+        form(paths::CREATE_TOKEN,         Admin,    forms::create_token),
+        form(paths::REVOKE_TOKEN,         Admin,    forms::revoke_token),
     ];
     // The console lists its own pages and server functions, so none can be left out here.
     for page in leptos_axum::generate_route_list(app::App) {

@@ -19,7 +19,7 @@ fn unreadable(what: &str, error: impl std::fmt::Display) -> Problem {
         .because(format!("The {what} cannot be read: {error}."), "Correct it and send it again.")
 }
 
-async fn bytes(request: Request) -> Result<Bytes, Problem> {
+pub async fn bytes(request: Request) -> Result<Bytes, Problem> {
     Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
         StatusCode::PAYLOAD_TOO_LARGE => {
             Code::TooLarge.because("The body is too large.", "Split it over several calls.")
@@ -74,9 +74,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for QueryString<T> {
 }
 
 /// The one parameter of an endpoint's path.
-pub struct Named(pub String);
+pub struct Named<T = String>(pub T);
 
-impl<S: Send + Sync> FromRequestParts<S> for Named {
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Named<T> {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Refusal> {

@@ -1,95 +1,84 @@
-//! The console's actions. Each is a form post that ends in a redirect.
+//! The console's actions. Each is a form post that ends in a redirect, or in JSON for the live console.
 
 use app::{documents, paths};
 use axum::{
-    body::Bytes,
+    Json,
+    extract::Request,
     response::{Html, IntoResponse, Redirect, Response},
 };
 use control::Outcome;
-use model::{Command, Draft, NewOperator, NewPassword, NewToken, Role};
+use model::{Accepted, Command, Draft, Problem, Role, Seq};
 use serde::Deserialize;
 
 use super::{
     assets::ASSETS,
-    extract::{Call, FormBody, fields},
-    refusal::HtmlRefusal,
+    extract::{Call, bytes, fields},
+    refusal::{HtmlRefusal, Refusal, wants_json},
 };
 
-type Reply = Result<Response, HtmlRefusal>;
+/// Reads a form's fields as a command.
+pub type Reader = fn(&[u8]) -> Result<Command, Problem>;
 
-/// A bust lands on its receipt; anything else goes back to `page`.
-async fn execute(call: Call, command: Command, page: &str) -> Reply {
-    Ok(match call.execute(command).await? {
-        Outcome::Receipt(receipt) => Redirect::to(&paths::receipt(&receipt.id)).into_response(),
-        Outcome::Token(secret) => Html(documents::token_created(&ASSETS, secret)).into_response(),
-        Outcome::Preview(_) | Outcome::Post(_) | Outcome::Done => Redirect::to(page).into_response(),
-    })
+pub async fn submit(read: Reader, call: Call, request: Request) -> Response {
+    let (is_live, control) = (wants_json(request.headers()), call.control.clone());
+    match (execute(read, call, request).await, is_live) {
+        (Err(problem), true) => Refusal(problem).into_response(),
+        (Err(problem), false) => HtmlRefusal(problem).into_response(),
+        (Ok((Outcome::Token(secret), _)), _) => {
+            Html(documents::token_created(&ASSETS, secret)).into_response()
+        }
+        (Ok((_, page)), true) => Json(Accepted { seq: control.last_written(), page }).into_response(),
+        (Ok((_, page)), false) => Redirect::to(&page).into_response(),
+    }
 }
 
-pub async fn act(call: Call, body: Bytes) -> Reply {
+/// The outcome, and the page that shows it.
+async fn execute(read: Reader, call: Call, request: Request) -> Result<(Outcome, String), Problem> {
     #[derive(Deserialize)]
     struct Keyed {
         key: Option<String>,
     }
-    let (Keyed { key }, draft): (_, Draft) = (fields("form", &body)?, fields("form", &body)?);
-    execute(Call { idempotency_key: key, ..call }, draft.into_command(), "/busts").await
+    let body = bytes(request).await?;
+    let (Keyed { key }, command) = (fields("form", &body)?, read(&body)?);
+    let page = match &command {
+        Command::SetPassword(password) if password.name == call.caller.actor => paths::SIGN_IN.to_owned(),
+        Command::AttestStopped { .. } => "/replicas".to_owned(),
+        Command::AddNote { incident, .. } => paths::incident(*incident),
+        _ => "/access".to_owned(),
+    };
+    let outcome =
+        Call { idempotency_key: key.or(call.idempotency_key.clone()), ..call }.execute(command).await?;
+    let page = if let Outcome::Receipt(receipt) = &outcome { paths::receipt(&receipt.id) } else { page };
+    Ok((outcome, page))
 }
 
-#[derive(Deserialize)]
-pub struct DeliveryForm {
-    bust: String,
-    target: String,
+/// Declares the reader of a form whose fields are those of a command.
+macro_rules! form {
+    ($name:ident: $command:ident { $($field:ident: $type:ty),+ }) => {
+        pub fn $name(body: &[u8]) -> Result<Command, Problem> {
+            #[derive(Deserialize)]
+            struct Form {
+                $($field: $type),+
+            }
+            let Form { $($field),+ } = fields("form", body)?;
+            Ok(Command::$command { $($field),+ })
+        }
+    };
+    ($name:ident: $command:expr) => {
+        pub fn $name(body: &[u8]) -> Result<Command, Problem> {
+            fields("form", body).map($command)
+        }
+    };
 }
 
-pub async fn retry(call: Call, FormBody(DeliveryForm { bust, .. }): FormBody<DeliveryForm>) -> Reply {
-    execute(call, Command::RetryDeliveries { bust }, "/busts").await
-}
-
-pub async fn waive(call: Call, FormBody(DeliveryForm { bust, target }): FormBody<DeliveryForm>) -> Reply {
-    execute(call, Command::WaiveDelivery { bust, target }, "/busts").await
-}
-
-#[derive(Deserialize)]
-pub struct ReplicaForm {
-    replica: String,
-}
-
-pub async fn attest_stopped(call: Call, FormBody(ReplicaForm { replica }): FormBody<ReplicaForm>) -> Reply {
-    execute(call, Command::AttestStopped { replica }, "/replicas").await
-}
-
-pub async fn add_operator(call: Call, FormBody(operator): FormBody<NewOperator>) -> Reply {
-    execute(call, Command::AddOperator(operator), "/access").await
-}
-
-#[derive(Deserialize)]
-pub struct RoleForm {
-    name: String,
-    role: Role,
-}
-
-pub async fn set_role(call: Call, FormBody(RoleForm { name, role }): FormBody<RoleForm>) -> Reply {
-    execute(call, Command::SetRole { name, role }, "/access").await
-}
-
-pub async fn set_password(call: Call, FormBody(password): FormBody<NewPassword>) -> Reply {
-    let page = if password.name == call.caller.actor { paths::SIGN_IN } else { "/access" };
-    execute(call, Command::SetPassword(password), page).await
-}
-
-#[derive(Deserialize)]
-pub struct NameForm {
-    name: String,
-}
-
-pub async fn remove_operator(call: Call, FormBody(NameForm { name }): FormBody<NameForm>) -> Reply {
-    execute(call, Command::RemoveOperator { name }, "/access").await
-}
-
-pub async fn create_token(call: Call, FormBody(token): FormBody<NewToken>) -> Reply {
-    execute(call, Command::CreateToken(token), "/access").await
-}
-
-pub async fn revoke_token(call: Call, FormBody(NameForm { name }): FormBody<NameForm>) -> Reply {
-    execute(call, Command::RevokeToken { name }, "/access").await
-}
+form!(act: Draft::into_command);
+form!(retry: RetryDeliveries { bust: String });
+form!(waive: WaiveDelivery { bust: String, target: String });
+form!(attest_stopped: AttestStopped { replica: String });
+form!(add_note: AddNote { incident: Seq, text: String });
+form!(add_operator: Command::AddOperator);
+form!(set_role: SetRole { name: String, role: Role });
+form!(set_password: Command::SetPassword);
+form!(remove_operator: RemoveOperator { name: String });
+form!(create_token: Command::CreateToken);
+form!(revoke_token: RevokeToken { name: String });

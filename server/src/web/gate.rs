@@ -10,7 +10,7 @@ use model::{Caller, Code, Problem};
 
 use super::{
     Access, Web,
-    refusal::{HtmlRefusal, Refusal},
+    refusal::{HtmlRefusal, Refusal, wants_json},
     session,
 };
 
@@ -25,7 +25,8 @@ pub async fn admit(State((web, access)): State<(Web, Access)>, mut request: Requ
         Err(problem) => problem,
     };
     match access {
-        Access::Api(_) | Access::ServerFunction(_) => Refusal(problem).into_response(),
+        Access::Api(_) | Access::ServerFunction(_) | Access::Socket(_) => Refusal(problem).into_response(),
+        _ if wants_json(request.headers()) => Refusal(problem).into_response(),
         _ if problem.code == Code::Unauthenticated
             && !request.headers().contains_key(header::AUTHORIZATION) =>
         {
@@ -37,7 +38,7 @@ pub async fn admit(State((web, access)): State<(Web, Access)>, mut request: Requ
     }
 }
 
-async fn identify(
+pub async fn identify(
     web: &Web,
     access: Access,
     method: &Method,
@@ -50,11 +51,13 @@ async fn identify(
         }
         Access::Public => return Ok(None),
         Access::Api(role) => (role, false),
-        Access::Console(role) | Access::ServerFunction(role) => (role, true),
+        Access::Console(role) | Access::ServerFunction(role) | Access::Socket(role) => (role, true),
     };
+    // Any site may open a socket to any other, and read from it.
+    let needs_own_page = !method.is_safe() || matches!(access, Access::Socket(_));
     let caller = match (bearer_token(headers), session::secret(headers).filter(|_| takes_session)) {
         (Some(token), _) => web.control.caller_of_token(token).await?,
-        (None, Some(_)) if !method.is_safe() && is_same_origin(web, headers) != Some(true) => {
+        (None, Some(_)) if needs_own_page && is_same_origin(web, headers) != Some(true) => {
             return Err(forged());
         }
         (None, Some(session)) => web.control.caller_of_session(&session).await?,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use app::{Port, documents, timeline};
+use app::{Port, charts, documents};
 use axum::{
     extract::Request,
     response::{IntoResponse, Response},
@@ -49,12 +49,18 @@ impl Port for Reader {
     fn read(&self, query: Query) -> BoxFuture<'_, Result<Reading, Problem>> {
         Box::pin(async move {
             let Call { control, caller, .. } = &self.call;
+            let cursor = control.cursor();
             let answer = self.answer(query.clone()).await.map_err(Problem::from).inspect_err(|problem| {
                 self.page.iter().for_each(|page| page.set_status(refusal::status(problem)));
             })?;
             let sites = control.sites(caller).map(|site| site.name.clone()).collect();
-            let frame =
-                Frame { now: Utc::now(), caller: caller.clone(), sites, form_key: control::random_text() };
+            let frame = Frame {
+                now: Utc::now(),
+                cursor,
+                caller: caller.clone(),
+                sites,
+                form_key: control::random_text(),
+            };
             Ok(Reading { frame, query, answer })
         })
     }
@@ -67,8 +73,14 @@ impl Reader {
         let or_first =
             |site: Option<SiteName>| site.or_else(|| Some(control.sites(caller).next()?.name.clone()));
         Ok(match query {
-            Query::Overview(_) => control.overview(caller).await?.into(),
-            Query::Busts(query) => control.receipts(caller, &query).await?.into(),
+            Query::Overview(_) => charts::overview(control.overview(caller).await?, Utc::now()).into(),
+            Query::Busts(window) => control.receipts_from_top(caller, window).await?.into(),
+            Query::Inspect(query) if query.url.trim().is_empty() => None::<Inspection>.into(),
+            Query::Inspect(query) => {
+                Some(control.inspect(caller, &InspectQuery { site: or_first(query.site), ..query }).await?)
+                    .into()
+            }
+            Query::Incident(query) => control.incident(caller, query.id).await?.into(),
             Query::Receipt(query) => control.receipt(caller, &query.id).await?.into(),
             Query::Compose(draft) => self.compose(Draft { site: or_first(draft.site), ..draft }).await.into(),
             Query::Store(query) => {
@@ -79,7 +91,7 @@ impl Reader {
                 .posts_and_withdrawals(caller, &PostsQuery { site: or_first(query.site), ..query })
                 .await?
                 .into(),
-            Query::Outages(query) => timeline::draw(control.timeline(caller, query.range).await?).into(),
+            Query::Outages(query) => charts::timeline(control.timeline(caller, query.range).await?).into(),
             Query::Snapshots(_) => control.snapshots(caller).await?.into(),
             Query::Replicas(_) => control.replicas().await?.into(),
             Query::Access(_) => control.access(caller).await?.into(),
@@ -98,12 +110,12 @@ impl Reader {
 
     async fn store(&self, query: StoreQuery) -> Result<StoreContents, control::Error> {
         let Call { control, caller, .. } = &self.call;
-        let StoreQuery { site, show, tag, prefix, cursor } = query;
-        let usage = control.routes(caller, site.as_ref()).await?.usage;
+        let StoreQuery { site, show, sort, limit, tag, prefix, cursor } = query;
+        let usage = SiteUsage { traffic: Vec::new(), ..control.routes(caller, site.as_ref()).await?.usage };
         let shows_tags = tag.is_none() && show.map_or(usage.tags > 0, |show| show == StoreTab::Tags);
         let rows = if shows_tags {
             StoreRows::Tags(
-                control.tags(caller, TagsQuery { site, prefix, cursor, ..TagsQuery::default() }).await?,
+                control.tags(caller, TagsQuery { site, sort, prefix, cursor, limit, tag: None }).await?,
             )
         } else {
             // In a search box, nobody should have to type the first slash.
@@ -111,7 +123,12 @@ impl Reader {
                 if typed.starts_with('/') || typed.contains("://") { typed } else { format!("/{typed}") }
             });
             StoreRows::Pages(
-                control.pages(caller, PagesQuery { site, tag, prefix, cursor, limit: None }).await?,
+                control
+                    .pages(
+                        caller,
+                        PagesQuery { site, stuck: show == Some(StoreTab::Stuck), tag, prefix, cursor, limit },
+                    )
+                    .await?,
             )
         };
         Ok(StoreContents { usage, rows })

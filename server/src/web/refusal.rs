@@ -4,7 +4,7 @@ use axum::{
     Json,
     response::{Html, IntoResponse, Response},
 };
-use http::{HeaderValue, Method, StatusCode, Uri, header};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use model::{Code, Problem};
 use serde_json::json;
 
@@ -43,6 +43,11 @@ impl IntoResponse for Refusal {
         response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
     }
+}
+
+/// The live console sends its forms this way.
+pub fn wants_json(headers: &HeaderMap) -> bool {
+    headers.get(header::ACCEPT).is_some_and(|accept| accept == "application/json")
 }
 
 pub struct HtmlRefusal(pub Problem);

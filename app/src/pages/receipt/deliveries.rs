@@ -4,7 +4,7 @@ use model::{Delivery, DeliveryState, Layer, Receipt, Role, Time};
 use crate::{
     components::{Submit, When, frame},
     paths,
-    ui::{Badge, Hidden, Panel, Table, Tone, cells, format},
+    ui::{Badge, Disclosure, Hidden, Panel, Table, Tone, cells, format},
 };
 
 /// Each layer's bars begin where the layer inside it ended.
@@ -65,7 +65,7 @@ fn tone(state: DeliveryState) -> Tone {
 fn actions(bust: &str, delivery: &Delivery) -> Option<AnyView> {
     let is_stuck =
         matches!(delivery.state, DeliveryState::Late | DeliveryState::Retrying | DeliveryState::Failed);
-    if !is_stuck || delivery.acknowledged_at.is_some() {
+    if !is_stuck {
         return None;
     }
     if delivery.layer == Layer::Replica {
@@ -76,17 +76,17 @@ fn actions(bust: &str, delivery: &Delivery) -> Option<AnyView> {
     let retry = (delivery.state == DeliveryState::Failed).then(|| {
         view! { <form method="post" action=paths::RETRY>{names()}<Submit role=Role::Operator label="Retry" class="small" /></form> }
     });
+    let (key, fields) = (target.clone(), names());
     let view = view! {
         <div class="buttons">
             {retry}
-            <details>
-                <summary class="button small">"Give up"</summary>
+            <Disclosure key label="Give up">
                 <form class="stack" method="post" action=paths::WAIVE>
-                    {names()}
+                    {fields}
                     <p>"The receipt stops waiting for it, and says that you decided so. It may keep serving the old pages."</p>
                     <Submit role=Role::Operator label=format!("Give up on {target}") class="danger" />
                 </form>
-            </details>
+            </Disclosure>
         </div>
     };
     Some(view.into_any())

@@ -90,7 +90,8 @@ impl Nats {
             ServerAddr::from_url(url).map_err(|error| error.to_string())
         };
         let servers: Vec<_> = self.servers.0.iter().map(address).collect::<Result<_, _>>()?;
-        let patience = CONNECT_TIMEOUT * servers.len() as u32;
+        // Just before the library would give up on the last server, whose words for that say less.
+        let patience = CONNECT_TIMEOUT * servers.len() as u32 - CONNECT_TIMEOUT / 10;
         let client = tokio::time::timeout(patience, options.connect(servers)).await;
         let client =
             client.map_err(|_| "it does not answer".to_owned())?.map_err(|error| cause_chain(&error))?;

@@ -6,7 +6,7 @@ use isr::Selection;
 use model::{BustKind, Caller, Code, Command, NewBust, NewWithdrawal, Problem};
 
 use super::withdrawals;
-use crate::{Control, Driver, Result, database::Connection, input, ledger::Bust, posts, ultimate};
+use crate::{Control, Result, Target, database::Connection, input, ledger::Bust, posts, ultimate};
 
 pub(crate) struct Plan {
     pub bust: Bust,
@@ -46,10 +46,11 @@ impl Control {
             }
         };
         let is_ultimate = self
-            .settings
-            .targets(&bust.site)
+            .courier
+            .known
+            .lock()
             .iter()
-            .any(|target| matches!(target.driver, Driver::Ultimate(_)));
+            .any(|target| target.site == bust.site && target.name == Target::ULTIMATE);
         if is_ultimate && bust.for_framework.is_none() {
             let asked = bust.selection.tags.clone();
             Arc::make_mut(&mut bust.selection).tags = ultimate::expand(&asked);

@@ -2,18 +2,26 @@
 
 use std::time::Duration;
 
-use chrono::Utc;
-use model::{BustsQuery, Caller, Code, Listing, Receipt, ReceiptState, Seq, SiteName, bad_cursor, page_size};
+use chrono::{TimeDelta, Utc};
+use model::{
+    Busts, BustsQuery, BustsWindow, Caller, Code, Listing, Receipt, ReceiptState, Seq, SiteName, Time,
+    bad_cursor, page_size,
+};
 
 use super::{PATIENCE, report, seq_of};
 use crate::{
     Control, Result,
     database::{Connection, Sql, millis},
     input,
+    names::{path_name, tag_name},
 };
 
 /// How often a waiting command looks for acknowledgements from other processes.
 const POLL: Duration = Duration::from_millis(50);
+
+/// How far the replicas' clocks may differ before a filter by time misses a bust.
+const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(5);
+const NEWER_COUNTED: usize = 100;
 
 /// Which receipts a list holds, beyond what its query says.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +47,22 @@ impl Control {
         let site = self.site_filter(caller, query.site.as_ref())?;
         let read =
             async { list(&mut *self.database.snapshot().await?, site.as_ref(), query, Scope::All).await };
+        self.database.watched(read).await
+    }
+
+    pub async fn receipts_from_top(&self, caller: &Caller, window: BustsWindow) -> Result<Busts> {
+        let BustsWindow { filter, top } = window;
+        let Some(top) = top.filter(|_| filter.cursor.is_none()) else {
+            return Ok(Busts { receipts: self.receipts(caller, &filter).await?, newer: 0 });
+        };
+        let site = self.site_filter(caller, filter.site.as_ref())?;
+        let read = async {
+            let mut read = self.database.snapshot().await?;
+            let above = BustsQuery { limit: Some(NEWER_COUNTED), ..filter.clone() };
+            let newer = find(&mut read, site.as_ref(), &above, Scope::All, top).await?.items.len();
+            let held = BustsQuery { cursor: Some(top.0.saturating_add(1).to_string()), ..filter };
+            Ok(Busts { receipts: list(&mut read, site.as_ref(), &held, Scope::All).await?, newer })
+        };
         self.database.watched(read).await
     }
 
@@ -75,16 +99,56 @@ pub(crate) async fn list(
     query: &BustsQuery,
     scope: Scope,
 ) -> Result<Listing<Receipt>> {
+    let Listing { items, next } = find(connection, site, query, scope, Seq(0)).await?;
+    Ok(Listing { items: report::receipts(connection, &items).await?, next })
+}
+
+/// The first `seq` in the order that `rest` gives, among the busts whose time passes `comparison`.
+async fn seq_by_time(
+    connection: &mut Connection,
+    comparison: &'static str,
+    at: Time,
+    rest: &'static str,
+) -> Result<Option<i64>> {
+    let mut sql = Sql::new("SELECT seq FROM busts WHERE at ");
+    sql.push(comparison).bind(millis(at)).push(rest);
+    Ok(sql.rows::<(i64,)>(connection).await?.pop().map(|(seq,)| seq))
+}
+
+async fn find(
+    connection: &mut Connection,
+    site: Option<&SiteName>,
+    query: &BustsQuery,
+    scope: Scope,
+    after: Seq,
+) -> Result<Listing<Seq>> {
     let limit = page_size(query.limit)?;
     let before = query.cursor.as_deref().map(|cursor| cursor.parse::<i64>().map_err(|_| bad_cursor(cursor)));
-    let tag = query.tag.as_deref().map(input::tag).transpose()?;
+    let tag = query.tag.as_deref().map(input::tag).transpose()?.map(|tag| tag_name(tag.as_str()));
+    let url = query.url.as_deref().map(input::any_url).transpose()?.map(|url| path_name(url.page().as_str()));
+    let mut names = url.into_iter().chain(tag);
+    // Times become bounds on `seq`, which every index is ordered by.
+    let (mut after, mut before) = (after.0, before.transpose()?.unwrap_or(i64::MAX));
+    if let Some(since) = query.since.and_then(|since| since.checked_sub_signed(CLOCK_SKEW)) {
+        after =
+            after.max(seq_by_time(connection, "< ", since, " ORDER BY at DESC LIMIT 1").await?.unwrap_or(0));
+    }
+    if let Some(until) = query.until.and_then(|until| until.checked_add_signed(CLOCK_SKEW)) {
+        before = before
+            .min(seq_by_time(connection, "> ", until, " ORDER BY at LIMIT 1").await?.unwrap_or(i64::MAX));
+    }
     let actor = query.actor.as_deref().map(|actor| input::line("actor", actor, 255)).transpose()?;
 
     // Each list walks the narrowest index that it has, already in order.
     let mut sql = Sql::new("SELECT b.seq FROM ");
-    let order = match (&tag, scope) {
-        (Some(tag), _) => {
-            sql.push("bust_tags t JOIN busts b ON b.seq = t.bust WHERE t.tag = ").bind(tag.as_str());
+    let order = match (names.next(), scope) {
+        (Some(name), _) => {
+            sql.push("bust_names t JOIN busts b ON b.seq = t.bust WHERE t.name = ").bind(name);
+            if let Some(name) = names.next() {
+                sql.push(" AND EXISTS (SELECT 1 FROM bust_names WHERE bust = t.bust AND name = ")
+                    .bind(name)
+                    .push(")");
+            }
             "t.bust"
         }
         (None, Scope::WithdrawalsInForce) => {
@@ -112,10 +176,9 @@ pub(crate) async fn list(
         .filter(" AND b.at >= ", query.since.map(millis))
         .filter(" AND b.at <= ", query.until.map(millis))
         .filter(" AND b.kind = ", query.kind.map(|kind| kind.as_str()));
-    sql.push(" AND ").push(order).push(" < ").bind(before.transpose()?.unwrap_or(i64::MAX));
+    sql.push(" AND ").push(order).push(" < ").bind(before).push(" AND ").push(order).push(" > ").bind(after);
     sql.push(" ORDER BY ").push(order).push(" DESC LIMIT ").bind(limit as i64 + 1);
 
     let seqs = sql.rows::<(i64,)>(connection).await?.into_iter().map(|(seq,)| Seq(seq));
-    let Listing { items, next } = Listing::window(seqs, limit, Seq::to_string);
-    Ok(Listing { items: report::receipts(connection, &items).await?, next })
+    Ok(Listing::window(seqs, limit, Seq::to_string))
 }

@@ -100,7 +100,7 @@ where
 }
 
 /// The receipts of these busts, in the same order. The number of queries does not depend on theirs.
-pub(super) async fn receipts(connection: &mut Connection, seqs: &[Seq]) -> Result<Vec<Receipt>> {
+pub(crate) async fn receipts(connection: &mut Connection, seqs: &[Seq]) -> Result<Vec<Receipt>> {
     const BUSTS: &str = "SELECT b.*, e.body, v.report, restore.id AS restored_by
         FROM busts b JOIN events e ON e.seq = b.seq LEFT JOIN verifications v ON v.bust = b.seq
         LEFT JOIN withdrawals w ON w.bust = b.seq LEFT JOIN busts restore ON restore.seq = w.restored_by

@@ -27,6 +27,7 @@ const DELIVERIES_PER_CALL: i64 = 256;
 pub(crate) struct Courier {
     pub client: reqwest::Client,
     pub routes: Vec<Arc<Route>>,
+    pub known: parking_lot::Mutex<Vec<super::known::Known>>,
     nudges: watch::Sender<()>,
 }
 
@@ -48,7 +49,12 @@ impl Courier {
             .sites
             .iter()
             .flat_map(|site| site.targets.iter().map(|target| route(&site.name, target)));
-        Ok(Self { client: targets::client()?, routes: routes.collect(), nudges: watch::Sender::default() })
+        Ok(Self {
+            client: targets::client()?,
+            routes: routes.collect(),
+            known: Default::default(),
+            nudges: watch::Sender::default(),
+        })
     }
 
     /// Says that something may have become due.
@@ -58,8 +64,8 @@ impl Courier {
 }
 
 pub(crate) fn start(control: &Arc<Control>) {
-    for route in control.courier.routes.iter().cloned() {
-        let owner = control.clone();
+    for route in &control.courier.routes {
+        let (owner, route) = (control.clone(), route.clone());
         control.spawn(async move {
             let mut nudges = owner.courier.nudges.subscribe();
             loop {
@@ -67,11 +73,33 @@ pub(crate) fn start(control: &Arc<Control>) {
                 if matches!(deliver(&owner, &route).await, Ok(true)) {
                     owner.announce_progress();
                 } else {
+                    let _ = notice_recovery(&owner, &route).await;
                     let _ = tokio::time::timeout(POLL, nudges.changed()).await;
                 }
             }
         });
     }
+}
+
+/// Another replica may have made the retry, or an operator may have given it up.
+async fn notice_recovery(control: &Control, route: &Route) -> Result<()> {
+    if route.health.down_and_last_tried().is_none() {
+        return Ok(());
+    }
+    let failing = sqlx::query(
+        "SELECT 1 FROM deliveries WHERE site = $1 AND target = $2 AND next_try_at IS NOT NULL AND failures > 0
+         UNION ALL SELECT 1 FROM deliveries WHERE site = $1 AND target = $2 AND refused = 1 LIMIT 1",
+    );
+    let failing = failing.bind(route.site.as_str()).bind(&route.target.name);
+    if control
+        .database
+        .watched(async { Ok(failing.fetch_optional(&control.database.pool()).await?) })
+        .await?
+        .is_none()
+    {
+        route.health.succeeded(Utc::now);
+    }
+    Ok(())
 }
 
 #[derive(FromRow)]
@@ -128,8 +156,14 @@ async fn deliver(control: &Arc<Control>, route: &Arc<Route>) -> Result<bool> {
         Ok(()) => route.health.succeeded(Utc::now),
         Err(failure) => route.health.failed(Utc::now(), &failure.cause, None),
     }
-    let route = route.clone();
-    control.ledger.write(move |tx| Box::pin(async move { record(tx, &route, shares, result).await })).await?;
+    let (route, longest_fetch) = (
+        route.clone(),
+        control.gateway.site(&route.site).map(|site| site.rules().origin_timeout).unwrap_or_default(),
+    );
+    control
+        .ledger
+        .write(move |tx| Box::pin(async move { record(tx, &route, shares, result, longest_fetch).await }))
+        .await?;
     Ok(true)
 }
 
@@ -154,7 +188,7 @@ async fn claim(tx: &mut Tx, control: &Control, route: &Route) -> Result<(Vec<Ite
     .fetch_all(tx.sql())
     .await?;
 
-    let hosts = control.gateway.site(site).map(|site| site.rules().hosts.clone()).unwrap_or_default();
+    let Some(rules) = control.gateway.site(site).map(isr::Site::rules) else { return Ok(Default::default()) };
     let (mut call, mut packed, mut bytes, mut shares) = (Vec::new(), HashSet::new(), 0, Vec::new());
     for due in due {
         if due.overtaken > 0 {
@@ -169,7 +203,7 @@ async fn claim(tx: &mut Tx, control: &Control, route: &Route) -> Result<(Vec<Ite
         }
         let bust = busts::from_body(&due.body)?;
         let items = target
-            .items(&Notice { bust: &bust, receipt: &due.id, actor: &due.actor, round: due.round }, &hosts);
+            .items(&Notice { bust: &bust, receipt: &due.id, actor: &due.actor, round: due.round }, &rules);
         let (total, earlier) = (items.len(), due.sent as usize);
         let mut sent = earlier;
         for item in items.into_iter().skip(earlier) {
@@ -224,7 +258,13 @@ fn backoff(failures: i64) -> Duration {
     FIRST_RETRY.saturating_mul(1 << failures.min(16)).min(LONGEST_RETRY).mul_f64(rand::random_range(0.5..1.0))
 }
 
-async fn record(tx: &mut Tx, route: &Route, shares: Vec<Share>, result: Result<(), Failure>) -> Result<()> {
+async fn record(
+    tx: &mut Tx,
+    route: &Route,
+    shares: Vec<Share>,
+    result: Result<(), Failure>,
+    longest_fetch: Duration,
+) -> Result<()> {
     let target = &route.target;
     let Err(failure) = result else {
         for Share { due, bust, sent, is_last } in shares {
@@ -239,7 +279,7 @@ async fn record(tx: &mut Tx, route: &Route, shares: Vec<Share>, result: Result<(
             .fetch_optional(tx.sql())
             .await?;
             if is_last && round == Some(due.round) {
-                stages::complete(tx, Seq(due.bust), &bust, target, &due.stage).await?;
+                stages::complete(tx, Seq(due.bust), &bust, target, &due.stage, longest_fetch).await?;
             }
         }
         return occupy(tx, route, None, Duration::ZERO).await;

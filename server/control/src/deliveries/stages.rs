@@ -1,5 +1,7 @@
 //! Moves deliveries from one stage to the next.
 
+use std::time::Duration;
+
 use chrono::{DurationRound, TimeDelta};
 use model::{Layer, Seq};
 
@@ -41,15 +43,40 @@ pub(crate) async fn purge_edges_again(tx: &mut Tx, from: Seq, to: Seq) -> Result
     sql.run(tx.sql()).await
 }
 
-/// A round has sent all of its items.
-pub(super) async fn complete(tx: &mut Tx, seq: Seq, bust: &Bust, target: &Target, stage: &str) -> Result<()> {
-    // Whole seconds, so that the second purges of several busts share a call.
-    let repeat_at = (tx.now + SECOND_PURGE_AFTER).duration_round_up(TimeDelta::seconds(1)).ok().map(millis);
+/// Rounded up to a second, so that the second purges of several busts share a call.
+fn repeat_time(tx: &Tx, delay: TimeDelta) -> Option<i64> {
+    tx.now.checked_add_signed(delay)?.duration_round_up(TimeDelta::seconds(1)).ok().map(millis)
+}
+
+/// A round has sent all of its items. `longest_fetch` is how long the origin may take to answer.
+pub(super) async fn complete(
+    tx: &mut Tx,
+    seq: Seq,
+    bust: &Bust,
+    target: &Target,
+    stage: &str,
+    longest_fetch: Duration,
+) -> Result<()> {
     let (next_stage, next_try_at) = match (stage, target.layer) {
         ("early", _) => ("early", None),
-        ("due", Layer::Edge) => ("repeat", repeat_at),
+        ("due", Layer::Edge) => ("repeat", repeat_time(tx, SECOND_PURGE_AFTER)),
+        // It may have been fetching the old page during the purge, and have stored it since.
+        ("due", _) if target.is_cache() => {
+            ("repeat", TimeDelta::from_std(longest_fetch).ok().and_then(|delay| repeat_time(tx, delay)))
+        }
         _ => ("done", None),
     };
+    // Another edge may stand in front of this one, and each stands in front of an upstream.
+    if matches!((stage, target.layer), ("due", Layer::Edge) | ("repeat", Layer::Upstream)) {
+        sqlx::query(
+            "UPDATE deliveries SET stage = 'repeat', next_try_at = $1, round = round + 1, sent = 0
+             WHERE bust = $2 AND layer = 'edge' AND stage IN ('repeat', 'done') AND excuse IS NULL AND failures = 0",
+        )
+        .bind(repeat_time(tx, SECOND_PURGE_AFTER))
+        .bind(seq.0)
+        .execute(tx.sql())
+        .await?;
+    }
     let counts = stage == "due";
     sqlx::query(
         "UPDATE deliveries SET stage = $1, next_try_at = $2, round = round + 1, sent = 0,
@@ -84,16 +111,17 @@ pub(super) async fn complete(tx: &mut Tx, seq: Seq, bust: &Bust, target: &Target
 
 /// Ends a delivery without sending it. Returns false if it was not open.
 pub(super) async fn excuse(tx: &mut Tx, seq: Seq, target: &str, excuse: &str) -> Result<bool> {
-    let layer: Option<String> = sqlx::query_scalar(
+    let open: Option<(String, Option<i64>)> = sqlx::query_as(
         "UPDATE deliveries SET stage = 'done', next_try_at = NULL, round = round + 1, refused = 0, excuse = $1
-         WHERE bust = $2 AND target = $3 AND stage IN ('early', 'due') RETURNING layer",
+         WHERE bust = $2 AND target = $3 AND stage <> 'done' RETURNING layer, acknowledged_at",
     )
     .bind(excuse)
     .bind(seq.0)
     .bind(target)
     .fetch_optional(tx.sql())
     .await?;
-    let Some(layer) = layer else { return Ok(false) };
+    // Nothing waits for a second purge.
+    let Some((layer, None)) = open else { return Ok(open.is_some()) };
     if layer == Layer::Upstream.as_str() {
         // A new event for the replicas to reach, so that the receipt shows each one's acknowledgement.
         let fence =
@@ -109,16 +137,16 @@ pub(super) async fn excuse(tx: &mut Tx, seq: Seq, target: &str, excuse: &str) ->
 
 async fn stop_waiting_for(tx: &mut Tx, seq: Seq, target: &str, layer: &str) -> Result<()> {
     if layer == Layer::Edge.as_str() {
-        sqlx::query(
+        let confirmed_at: Option<i64> = sqlx::query_scalar(
             "UPDATE busts SET edges_left = edges_left - 1,
                  confirmed_at = CASE WHEN edges_left = 1 AND inner_at IS NOT NULL THEN $1 END
-             WHERE seq = $2",
+             WHERE seq = $2 RETURNING confirmed_at",
         )
         .bind(tx.millis())
         .bind(seq.0)
-        .execute(tx.sql())
+        .fetch_one(tx.sql())
         .await?;
-        return Ok(());
+        return crate::busts::note_confirmed(tx, Vec::from_iter(confirmed_at.map(|_| seq))).await;
     }
     if target == Target::WITHDRAW_HOOK {
         let mut others = start_over(tx, "due");

@@ -41,6 +41,7 @@ impl Row for PageRow {
         self.state = self.state.max(copy.state);
         self.age_seconds = self.age_seconds.max(copy.age_seconds);
         self.stamp = self.stamp.min(copy.stamp);
+        self.last_error = self.last_error.take().or(copy.last_error);
         self.replicas.extend(copy.replicas);
     }
 }
@@ -79,6 +80,7 @@ pub(super) fn routes(site: &Site, answers: impl Iterator<Item = Routes>, coverag
         served: Served::ALL.iter().map(|served| (*served, 0)).collect(),
         unstored: Vec::new(),
         local_invalidations: 0,
+        traffic: Vec::new(),
         coverage,
         ..site.usage(Size { pages: 0, bytes: 0, tags: 0 })
     };
@@ -87,6 +89,17 @@ pub(super) fn routes(site: &Site, answers: impl Iterator<Item = Routes>, coverag
         usage.tags = usage.tags.max(theirs.tags);
         usage.local_invalidations += theirs.local_invalidations;
         add_counts(&mut usage.served, theirs.served);
+        for sample in theirs.traffic {
+            match usage.traffic.binary_search_by_key(&sample.until, |own| own.until) {
+                Ok(index) => {
+                    let own = &mut usage.traffic[index];
+                    own.requests += sample.requests;
+                    own.from_store += sample.from_store;
+                    own.to_origin += sample.to_origin;
+                }
+                Err(index) => usage.traffic.insert(index, sample),
+            }
+        }
         for row in theirs.unstored {
             match usage.unstored.iter_mut().find(|own| own.reason == row.reason) {
                 Some(own) => own.count += row.count,

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use isr::{Block, Effect, Selection, Tag};
-use model::{BustKind, Dependency, Gone, Layer, Mode, ReceiptState, Role, Seq, SiteName, Time};
+use model::{BustKind, Dependency, Gone, Layer, Mode, ReceiptState, Role, Seq, SiteName, Time, Topic};
 use serde::{Deserialize, Serialize};
 
 /// What the ledger records. This JSON is stored and hashed, so a variant never changes its meaning.
@@ -33,6 +33,19 @@ pub(crate) enum Event {
         bust: Seq,
         verdict: ReceiptState,
         layer: Option<Layer>,
+    },
+    /// Every target has acknowledged these busts.
+    Confirmed {
+        busts: Vec<Seq>,
+    },
+    NoteAdded {
+        incident: Seq,
+        text: String,
+    },
+    /// Retention removed the events up to this one.
+    Pruned {
+        through: Seq,
+        hash: String,
     },
     PostSaved {
         site: SiteName,
@@ -161,17 +174,19 @@ impl Bust {
 }
 
 impl Event {
-    pub fn topic(&self) -> &'static str {
+    pub fn topic(&self) -> Topic {
         match self {
-            Self::Bust(_) | Self::UpstreamCleared { .. } => "bust",
+            Self::Bust(_) | Self::UpstreamCleared { .. } => Topic::Bust,
             Self::UpstreamSkipped { .. }
             | Self::DeliveriesRetried { .. }
             | Self::DeliveryWaived { .. }
-            | Self::Probed { .. } => "delivery",
-            Self::PostSaved { .. } | Self::PostDeleted { .. } => "post",
-            Self::RulesChanged { .. } => "config",
-            Self::ReplicaJoined { .. } | Self::ReplicaLeft { .. } => "replica",
-            Self::OutageBegan { .. } | Self::OutageEnded { .. } => "outage",
+            | Self::Confirmed { .. }
+            | Self::Probed { .. } => Topic::Delivery,
+            Self::PostSaved { .. } | Self::PostDeleted { .. } => Topic::Post,
+            Self::RulesChanged { .. } => Topic::Config,
+            Self::ReplicaJoined { .. } | Self::ReplicaLeft { .. } => Topic::Replica,
+            Self::Pruned { .. } => Topic::Ledger,
+            Self::NoteAdded { .. } | Self::OutageBegan { .. } | Self::OutageEnded { .. } => Topic::Outage,
             Self::SignedIn { .. }
             | Self::SignedOut
             | Self::SignInsFailed { .. }
@@ -181,8 +196,13 @@ impl Event {
             | Self::PasswordSet { .. }
             | Self::OperatorRemoved { .. }
             | Self::TokenCreated { .. }
-            | Self::TokenRevoked { .. } => "access",
+            | Self::TokenRevoked { .. } => Topic::Access,
         }
+    }
+
+    /// Whether a receipt waits for the replicas to reach it.
+    pub fn is_awaited(&self) -> bool {
+        matches!(self, Self::Bust(_) | Self::UpstreamCleared { .. } | Self::UpstreamSkipped { .. })
     }
 
     /// The bust on whose receipt the pages that this event voids are counted.

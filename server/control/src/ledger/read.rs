@@ -10,14 +10,14 @@ pub(crate) struct Recorded {
     pub event: serde_json::Result<Event>,
 }
 
-/// The event at `first` and those after it, in order.
+/// The event at `first` and those after it, in order. None, if retention has passed `first`.
 pub(crate) async fn events_from(
     database: impl Executor<'_, Database = Any>,
     first: Seq,
     limit: usize,
 ) -> Result<Vec<Recorded>> {
     let rows: Vec<(i64, String, String)> =
-        sqlx::query_as("SELECT seq, hash, body FROM events WHERE seq >= $1 ORDER BY seq LIMIT $2")
+        sqlx::query_as("SELECT seq, hash, body FROM events WHERE seq >= $1 AND $1 > (SELECT pruned FROM ledger_head) ORDER BY seq LIMIT $2")
             .bind(first.0)
             .bind(limit as i64)
             .fetch_all(database)

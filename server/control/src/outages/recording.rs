@@ -15,6 +15,8 @@ use crate::{
 /// An incident outlasts its outages by this long, so that a flapping dependency makes one.
 const INCIDENT_GRACE: TimeDelta = TimeDelta::seconds(10);
 
+const ALERT_AGAIN_AFTER: TimeDelta = TimeDelta::minutes(10);
+
 /// An outage, as whoever saw it knows it so far.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sighting {
@@ -115,25 +117,36 @@ async fn incident_of(tx: &mut Tx, replica_id: &str, seen: &Sighting, seq: Seq) -
     .bind(seen.ended_at.map(millis))
     .fetch_optional(tx.sql())
     .await?;
-    if let Some(incident) = known {
-        return Ok(incident);
-    }
-    sqlx::query("INSERT INTO incidents (seq, started_at) VALUES ($1, $2)")
-        .bind(seq.0)
-        .bind(millis(seen.started_at))
-        .execute(tx.sql())
-        .await?;
+    let (incident, verb) = match known {
+        Some(incident) if !widens_an_old_incident(tx, incident, seen).await? => return Ok(incident),
+        Some(incident) => (incident, "widened"),
+        None => {
+            let open = sqlx::query("INSERT INTO incidents (seq, started_at) VALUES ($1, $2)");
+            open.bind(seq.0).bind(millis(seen.started_at)).execute(tx.sql()).await?;
+            (seq.0, "opened")
+        }
+    };
     let replica: Option<String> = sqlx::query_scalar("SELECT name FROM replicas WHERE id = $1")
         .bind(replica_id)
         .fetch_optional(tx.sql())
         .await?;
     let what = subject(seen.dependency, seen.site.as_ref(), seen.target.as_deref());
     let text = format!(
-        "Incident {seq} opened: {what} on {}: {}.",
+        "Incident {incident} {verb}: {what} on {}: {}.",
         replica.unwrap_or_default(),
         seen.cause.replace('\0', "")
     );
-    alerts::raise(tx, &text).await.map(|()| seq.0)
+    alerts::raise(tx, &text).await.map(|()| incident)
+}
+
+/// One forgotten outage must not silence the alerts on everything else.
+async fn widens_an_old_incident(tx: &mut Tx, incident: i64, seen: &Sighting) -> Result<bool> {
+    let query = sqlx::query(
+        "SELECT 1 FROM incidents WHERE seq = $1 AND ended_at IS NULL AND started_at < $2
+           AND NOT EXISTS (SELECT 1 FROM outages WHERE incident = $1 AND dependency = $3 AND (ended_at IS NULL OR ended_at >= $2))",
+    );
+    let query = query.bind(incident).bind(millis(tx.now - ALERT_AGAIN_AFTER)).bind(seen.dependency.as_str());
+    Ok(query.fetch_optional(tx.sql()).await?.is_some())
 }
 
 pub(crate) async fn end(tx: &mut Tx, id: &str, at: Time, end_unknown: bool) -> Result<()> {

@@ -1,17 +1,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::Utc;
-use model::{Band, Caller, Dependency, Range, SiteName, Time, Timeline, subject};
+use model::{Band, Caller, Dependency, Happening, Mark, Range, SiteName, Time, Timeline, subject};
 
 use super::{latest, select};
 use crate::{
     Control, Result,
     database::{Connection, Sql, millis, parsed, time},
+    ledger::Event,
 };
 
 /// More than a chart has room for.
 const MOST_OUTAGES: usize = 500;
-const MOST_MARKS: i64 = 300;
+/// Of each kind. Plain busts are sampled: one for each of this many slots of the range.
+const MOST_MARKS: i64 = 150;
 
 impl Control {
     pub async fn timeline(&self, caller: &Caller, range: Range) -> Result<Timeline> {
@@ -63,17 +65,11 @@ impl Control {
             replica,
         };
 
-        let mut sql = Sql::new("SELECT at, kind FROM busts");
-        sql.filter(" WHERE site = ", caller.site.as_ref().map(SiteName::as_str));
-        sql.push(" ORDER BY seq DESC LIMIT ").bind(MOST_MARKS);
-        let busts: Vec<(i64, String)> = sql.rows(connection).await?;
-        let marks =
-            busts.iter().filter(|(at, _)| time(*at) >= from).map(|(at, kind)| Ok((time(*at), parsed(kind)?)));
         Ok(Timeline {
             from,
             to,
             bands: subjects.into_iter().map(band).collect(),
-            marks: marks.collect::<Result<_>>()?,
+            marks: marks(connection, caller.site.as_ref(), from, to).await?,
             cut_short: outages.next.is_some(),
         })
     }
@@ -98,4 +94,58 @@ async fn running_spans(
         spans.entry(name).or_default().push((time(started_at).max(from), time(ended_at).min(to)));
     }
     Ok(spans)
+}
+
+async fn marks(
+    connection: &mut Connection,
+    site: Option<&SiteName>,
+    from: Time,
+    to: Time,
+) -> Result<Vec<Mark>> {
+    let (from, slot) = (millis(from), (millis(to) - millis(from)) / MOST_MARKS + 1);
+    let mut sampled = Sql::new("WITH slots (start) AS (VALUES ");
+    sampled.each(0..=MOST_MARKS, |row, index| {
+        row.push("(").bind((from / slot + index) * slot).push(")");
+    });
+    sampled.push(") SELECT at, kind, id FROM busts WHERE seq IN (SELECT (SELECT seq FROM busts WHERE at >= start AND at < start + ").bind(slot);
+    sampled
+        .filter(" AND site || '' = ", site.map(SiteName::as_str))
+        .push(" ORDER BY at LIMIT 1) FROM slots)");
+    let mut busts: BTreeSet<(i64, String, String)> = sampled.rows(connection).await?.into_iter().collect();
+    for kind in ["flush", "withdrawal"] {
+        let mut latest = Sql::new("SELECT at, kind, id FROM busts WHERE kind = ");
+        latest
+            .bind(kind)
+            .filter(" AND site || '' = ", site.map(SiteName::as_str))
+            .push(" ORDER BY seq DESC LIMIT ")
+            .bind(MOST_MARKS);
+        busts.extend(latest.rows(connection).await?);
+    }
+    let mut marks = Vec::new();
+    for (at, kind, id) in busts.into_iter().filter(|(at, ..)| *at >= from) {
+        marks.push(Mark { at: time(at), what: Happening::Bust { kind: parsed(&kind)?, id } });
+    }
+
+    let mut latest = async |query: &'static str| {
+        sqlx::query_as::<_, (i64, String)>(query)
+            .bind(from)
+            .bind(MOST_MARKS)
+            .fetch_all(&mut *connection)
+            .await
+    };
+    let starts = latest("SELECT b.started_at, r.name FROM boots b JOIN replicas r ON r.id = b.replica WHERE b.started_at >= $1 ORDER BY b.seq DESC LIMIT $2").await?;
+    marks.extend(
+        starts.into_iter().map(|(at, replica)| Mark { at: time(at), what: Happening::Start { replica } }),
+    );
+    for (at, body) in
+        latest("SELECT at, body FROM events WHERE topic = 'config' AND at >= $1 ORDER BY at DESC LIMIT $2")
+            .await?
+    {
+        if let Ok(Event::RulesChanged { site: changed, changes }) = serde_json::from_str(&body)
+            && site.is_none_or(|site| *site == changed)
+        {
+            marks.push(Mark { at: time(at), what: Happening::Config { site: changed, changes } });
+        }
+    }
+    Ok(marks)
 }

@@ -109,7 +109,7 @@ pub(super) fn finish_inner_layers(tx: &Tx) -> Sql {
 pub(super) async fn move_on(tx: &mut Tx, mut finished: Sql) -> Result<()> {
     finished.push(" RETURNING seq, edges_left");
     let busts: Vec<(i64, i64)> = finished.rows(tx.sql()).await?;
-    let with_edges: Vec<i64> =
-        busts.into_iter().filter(|(_, edges)| *edges > 0).map(|(seq, _)| seq).collect();
-    deliveries::make_edges_due(tx, &with_edges).await
+    let (confirmed, with_edges): (Vec<_>, Vec<_>) = busts.into_iter().partition(|(_, edges)| *edges == 0);
+    crate::busts::note_confirmed(tx, confirmed.into_iter().map(|(seq, _)| Seq(seq)).collect()).await?;
+    deliveries::make_edges_due(tx, &with_edges.into_iter().map(|(seq, _)| seq).collect::<Vec<_>>()).await
 }

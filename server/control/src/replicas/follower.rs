@@ -24,6 +24,7 @@ use super::{
 };
 use crate::{
     Control, Error, Result, StartError, busts,
+    deliveries::known,
     ledger::{Cursor, Recorded, events_from},
 };
 
@@ -42,6 +43,8 @@ pub(crate) struct Following {
     applied: watch::Sender<Seq>,
     pub acknowledged: watch::Sender<Seq>,
     pub look_now: Notify,
+    /// The replicas that were attested as stopped while this one ran, and have not joined since.
+    pub attested: Mutex<std::collections::HashSet<String>>,
     boot: AtomicI64,
     ledger_id: Mutex<String>,
     halted: Mutex<Option<String>>,
@@ -85,6 +88,8 @@ pub(crate) struct Follower {
     is_serving: bool,
     is_superseded: bool,
     copy_is_behind: bool,
+    /// A receipt waits for an event that has been applied. Others are acknowledged with the heartbeat.
+    is_awaited: bool,
     /// For each event that is not yet swept, the bust that it counts for.
     unswept: HashMap<Seq, Seq>,
     sweep: Option<JoinHandle<Vec<Swept>>>,
@@ -109,6 +114,7 @@ impl Follower {
             is_serving: false,
             is_superseded: false,
             copy_is_behind: false,
+            is_awaited: false,
             unswept: HashMap::new(),
             sweep: None,
             counted: Vec::new(),
@@ -171,9 +177,7 @@ impl Follower {
             self.copy_is_behind = false;
         }
         let horizon = &self.control.gateway.store().horizon;
-        let has_news = *self.control.following.acknowledged.borrow() != self.understood.seq
-            || !self.counted.is_empty()
-            || horizon.needed() != horizon.declared();
+        let has_news = self.is_awaited || !self.counted.is_empty() || horizon.needed() != horizon.declared();
         if !self.is_superseded && (has_news || Instant::now() >= self.next_heartbeat) {
             self.acknowledge().await?;
         }
@@ -202,7 +206,8 @@ impl Follower {
         (self.cursor, self.understood) = (Some(head.clone()), head.clone());
         LocalCopy::write(control, head).await?;
         joining::mark_on_roster(control, true).await?;
-        self.must_join = false;
+        (self.must_join, self.is_awaited) = (false, true);
+        control.changes.start_over(self.understood.seq);
         self.unswept.clear();
         self.counted.clear();
         self.start_sweep();
@@ -221,11 +226,21 @@ impl Follower {
             self.must_join = true;
             return Ok(0);
         }
+        let is_about_the_roster = |recorded: &Recorded| {
+            recorded.event.as_ref().is_ok_and(|event| event.topic() == model::Topic::Replica)
+        };
+        if events.as_slice().iter().any(is_about_the_roster) {
+            let targets =
+                database.watched(async { known::read(&mut *database.snapshot().await?).await }).await?;
+            *self.control.courier.known.lock() = targets;
+        }
         for Recorded { cursor, event } in events {
             match event {
                 Ok(event) => {
                     let effects = event.effects(cursor.seq);
                     gateway.apply(cursor.seq, &effects);
+                    self.is_awaited |= event.is_awaited();
+                    self.control.react(cursor.seq, &event);
                     self.copy_is_behind |=
                         effects.iter().any(|effect| !matches!(effect, Effect::Bust { .. }));
                     let counts_for =
@@ -298,7 +313,8 @@ impl Follower {
                     store.horizon.declare(horizon);
                     self.copy_is_behind = true;
                 }
-                if control.following.acknowledged.send_replace(self.understood.seq) != self.understood.seq {
+                control.following.acknowledged.send_replace(self.understood.seq);
+                if self.is_awaited || !self.counted.is_empty() {
                     control.announce_progress();
                 }
             }
@@ -312,6 +328,7 @@ impl Follower {
             }
         }
         self.counted.clear();
+        self.is_awaited = false;
         self.next_heartbeat = Instant::now() + HEARTBEAT;
         Ok(())
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Control, Error, Result, StartError,
     busts::{self, withdrawals},
+    deliveries::known,
     ledger::{Bust, Cursor, Event, SYSTEM, Standing, Tx},
     secret::{digest, random_id},
 };
@@ -69,6 +70,9 @@ pub(super) async fn join(control: &Arc<Control>, last: Option<Cursor>, was_servi
                 None => Standing::Holds,
             };
             let boot = enter_roster(tx, &owner).await?;
+            known::declare(tx, &owner).await?;
+            let targets = known::read(tx.sql()).await?;
+            *owner.courier.known.lock() = targets;
             match standing {
                 Standing::Diverged => recover_from_restore(tx, &owner).await?,
                 Standing::Pruned if was_serving => {

@@ -7,12 +7,13 @@ use model::{Pages, Seq, SiteName};
 
 use super::{
     HOLDER,
-    write::{delete, deletion, path_name, tag_name},
+    write::{delete, deletion},
 };
 use crate::{
     Control, Result, busts,
     database::{Connection, ROWS_PER_STATEMENT, Sql},
     ledger::{Recorded, Tx, events_from},
+    names::{path_name, tag_name},
 };
 
 /// Commands wait for the same writer, so a large bust is swept in turns.
@@ -42,7 +43,7 @@ async fn take_turn(tx: &mut Tx, until: Seq) -> Result<bool> {
     let mut swept = if bytes == 0 { until.max(Seq(swept)) } else { Seq(swept) };
     let mut is_stuck = false;
     let events = events_from(tx.sql(), swept.next(), EVENTS_PER_TURN).await?;
-    if events.first().is_some_and(|first| first.cursor.seq != swept.next()) {
+    if swept < tx.head.seq && events.first().is_none_or(|first| first.cursor.seq != swept.next()) {
         // The busts in between are no longer in the ledger, so any page may be void.
         let mut some = deletion();
         some.push("id IN (SELECT id FROM shared_pages LIMIT ").bind(PAGES_PER_TURN.cast_signed()).push(")");

@@ -8,6 +8,7 @@ use crate::{
     Control, Result,
     database::{Connection, ROWS_PER_STATEMENT, Sql},
     ledger::Tx,
+    names::{path_name, tag_name},
     secret::digest,
 };
 
@@ -132,14 +133,6 @@ async fn insert(
         insert.run(tx.sql()).await?;
     }
     Ok(())
-}
-
-pub(super) fn tag_name(tag: &str) -> String {
-    format!("t{tag}")
-}
-
-pub(super) fn path_name(path: &str) -> String {
-    format!("p{path}")
 }
 
 /// The start of a statement for [`delete`], up to its condition.

@@ -9,7 +9,7 @@ use model::{Finding, Gone, Layer, Probe, Seq};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::{Control, Driver, SiteSettings, targets::Answer};
+use crate::{Control, Driver, SiteSettings, input::as_requested, targets::Answer};
 
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 const CACHE_HEADERS: [&str; 6] =
@@ -51,21 +51,16 @@ pub(super) fn outer_vantages(site: &SiteSettings) -> Vec<Vantage<'_>> {
         .collect()
 }
 
-impl Check {
-    /// Escaped for a request line. The base only lends its syntax.
-    fn target(&self) -> String {
-        Url::parse(&format!("http://site{}", self.url))
-            .map_or_else(|_| self.url.clone(), |url| url[Position::BeforePath..].to_owned())
-    }
-}
-
 impl Control {
     pub(crate) async fn probe_own_gateway(&self, site: &Site, checks: &[Check]) -> Vec<Probe> {
-        let host = site.visited_host();
+        let host = site
+            .visited_host()
+            .or_else(|| site.rules().hosts.first().cloned())
+            .unwrap_or_else(|| "site".to_owned());
         let fetch = async |check: &Check| {
             let (answer, body) = self
                 .gateway
-                .probe(site, &check.target())
+                .probe(site, &as_requested(&check.url))
                 .await
                 .ok_or("the URL cannot be requested")?
                 .into_parts();
@@ -90,14 +85,17 @@ impl Control {
         &self,
         site: &Site,
         vantage: &Vantage<'_>,
+        hosts: &[String],
         checks: &[Check],
     ) -> Vec<Probe> {
-        let own_host = || vantage.url[Position::BeforeHost..Position::AfterPort].to_owned();
-        let host = if vantage.needs_host { site.visited_host() } else { own_host() };
+        let own_host = [vantage.url[Position::BeforeHost..Position::AfterPort].to_owned()];
+        let hosts = if vantage.needs_host { hosts } else { &own_host };
         let mut probes = Vec::new();
-        for check in checks {
-            let url = format!("{}{}", &vantage.url[..Position::BeforePath], check.target());
-            let (request, host) = (self.courier.client.get(url).header(header::HOST, &host), &host);
+        for (host, check) in
+            hosts.iter().flat_map(|host| checks.iter().map(move |check| (host, check))).collect::<Vec<_>>()
+        {
+            let url = format!("{}{}", &vantage.url[..Position::BeforePath], as_requested(&check.url));
+            let request = self.courier.client.get(url).header(header::HOST, host);
             probes.push(async move {
                 let answer = Answer::to(request, limits::PAGE_BYTES).await.map_err(|failure| failure.cause);
                 judge(site, host, vantage.name, Layer::Edge, check, answer)

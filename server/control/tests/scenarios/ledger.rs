@@ -21,7 +21,7 @@ async fn concurrent_commands_from_two_processes_form_one_gapless_chain(engine: E
             .fetch_all(&world.sql().await)
             .await
             .unwrap();
-    assert_eq!(events.len(), 102);
+    assert_eq!(events.iter().filter(|event| event.2 == "on-call").count(), 100);
     let mut previous = String::new();
     for (expected, (seq, at, actor, body, hash)) in (1..).zip(events) {
         assert_eq!(seq, expected);

@@ -118,6 +118,22 @@ impl Route {
         self.tags.iter().filter_map(fill).collect()
     }
 
+    pub(crate) fn paths_tagged(&self, tag: &Tag) -> impl Iterator<Item = (String, bool)> {
+        self.tags.iter().filter_map(|template| {
+            let path = match (template.split_once('{'), template.rsplit_once('}')) {
+                (Some((before, _)), Some((_, after))) => {
+                    let value = tag.as_str().strip_prefix(before)?.strip_suffix(after)?;
+                    // With two parameters there is no telling where one ends, so neither is filled in.
+                    let name = &template[before.len()..template.len() - after.len()];
+                    let path = self.path.replace("{*", "{");
+                    if parameters(name).count() == 1 { path.replace(name, value) } else { path }
+                }
+                _ => (template.parse().as_ref() == Ok(tag)).then(|| self.path.clone())?,
+            };
+            Some(path.split_once('{').map_or((path.clone(), true), |(start, _)| (start.to_owned(), false)))
+        })
+    }
+
     /// The query that goes into the key and to the origin.
     pub(crate) fn keyed_query<'a>(&self, query: &'a str) -> Cow<'a, str> {
         if query.is_empty() {

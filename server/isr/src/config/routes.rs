@@ -61,6 +61,11 @@ impl Routes {
         Some(tags)
     }
 
+    /// Where routes give this tag: whole paths, and the starts of paths that it does not fill in.
+    pub fn paths_tagged(&self, tag: &Tag) -> impl Iterator<Item = (String, bool)> {
+        self.routes.iter().flat_map(move |route| route.paths_tagged(tag))
+    }
+
     /// Every route, and last the one for all other paths, whose path is `*`.
     pub fn all(&self) -> impl Iterator<Item = &Route> {
         self.routes.iter().chain([&self.fallback]).map(Arc::as_ref)

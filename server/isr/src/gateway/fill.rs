@@ -77,8 +77,16 @@ impl Gateway {
         if fill.recall && self.recall(site, visit, fill.held.is_some()).await {
             return Filled::Recalled;
         }
-        let failed = |error| Filled::Failed { response: upstream::failure(&error), status: None };
-        let filled = self.fetch_page(site, &fill).await.unwrap_or_else(failed);
+        let fetched = self.fetch_page(site, &fill).await;
+        let error = match &fetched {
+            Ok(Filled::Failed { response, .. }) => Some(OriginError::Answered(response.status())),
+            other => other.as_ref().err().cloned(),
+        };
+        if let (Some(held), Some(error)) = (&fill.held, error) {
+            self.store.note_error(held, error.to_string());
+        }
+        let filled = fetched
+            .unwrap_or_else(|error| Filled::Failed { response: upstream::failure(&error), status: None });
         match &filled {
             Filled::Failed { response, .. } if !visit.has_credentials => {
                 site.flights.remember(&visit.key, false, Memo::Failed(response.status()));
@@ -204,16 +212,17 @@ impl Gateway {
         match &fill.held {
             Some(held) if is_about_the_visitor && !is_forbidden => {
                 site.flights.remember(&visit.key, visit.has_credentials, Memo::Refused);
+                self.store.note_error(held, OriginError::Answered(status).to_string());
                 held.needs_credentials.fetch_or(matches!(status.as_u16(), 401 | 403), Relaxed);
             }
             // What credentials get says nothing about the page that everybody else gets.
             Some(held) if !visit.has_credentials || held.variant.is_personal() => {
-                site.flights.remember(&visit.key, visit.has_credentials, Memo::Unstored);
+                site.flights.remember(&visit.key, visit.has_credentials, Memo::Unstored(reason));
                 site.forget(&visit.key);
                 self.store.drop_page(held);
             }
             _ if is_about_the_visitor && reason == Unstored::Status => {}
-            _ => site.flights.remember(&visit.key, visit.has_credentials, Memo::Unstored),
+            _ => site.flights.remember(&visit.key, visit.has_credentials, Memo::Unstored(reason)),
         }
     }
 }

@@ -51,7 +51,7 @@ pub(super) enum Memo {
     Failed(StatusCode),
     /// A 4xx that says nothing about the held page.
     Refused,
-    Unstored,
+    Unstored(model::Unstored),
 }
 
 type Board = Arc<Mutex<HashMap<FlightKey, Flight>>>;
@@ -148,7 +148,7 @@ impl Flights {
     pub(super) fn remember(&self, key: &Key, has_credentials: bool, memo: Memo) {
         let span: Duration = match memo {
             Memo::Failed(_) | Memo::Refused => limits::COOLDOWN,
-            Memo::Unstored => limits::UNSTORED_MEMORY,
+            Memo::Unstored(_) => limits::UNSTORED_MEMORY,
         };
         self.memos.insert(self.hasher.hash_one((key, has_credentials)), (memo, Instant::now() + span));
     }

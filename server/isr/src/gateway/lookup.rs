@@ -105,7 +105,7 @@ impl Gateway {
             if let Some(Memo::Failed(status)) = site.flights.memo(&visit.key, false) {
                 return self.stale_or(&visit, failure(status, CacheStatus::Cooldown));
             }
-            let is_unstored = memo == Some(Memo::Unstored);
+            let is_unstored = matches!(memo, Some(Memo::Unstored(_)));
             let must_validate = miss.held.as_ref().is_some_and(|page| page.lifetime.ttl.is_zero());
             let fill = Fill {
                 visit: visit.clone(),

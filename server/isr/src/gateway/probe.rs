@@ -9,23 +9,36 @@ use crate::{Body, Site, full, headers::forwarding::Arrival};
 
 impl Site {
     pub(super) fn note_visited(&self, arrival: &Arrival) {
-        if let Some(mut visited_as) = self.visited_as.try_lock() {
+        if !arrival.is_own
+            && let Some(mut visited_as) = self.visited_as.try_lock()
+        {
             *visited_as = Some(Arrival::own(arrival.scheme, arrival.host.clone()));
         }
     }
 
-    /// The `Host` that a probe of an edge should send.
-    pub fn visited_host(&self) -> String {
-        self.own_arrival().host.to_string()
+    /// The `Host` under which a visitor's page was last stored.
+    pub fn visited_host(&self) -> Option<String> {
+        Some(self.visited_as.lock().as_ref()?.host.to_string())
     }
 
     /// Where visitors last found the site, or else a name that its origin answers to.
-    fn own_arrival(&self) -> Arrival {
+    pub(super) fn own_arrival(&self) -> Arrival {
         self.visited_as.lock().clone().unwrap_or_else(|| {
             let rules = self.rules();
             let host = rules.hosts.first().and_then(|host| host.parse::<Authority>().ok());
             Arrival::own("http", host.unwrap_or_else(|| rules.origin.authority.clone()))
         })
+    }
+}
+
+impl Site {
+    /// As [`Self::own_arrival`], under a host that a URL named.
+    pub(super) fn arrival_at(&self, host: Option<&str>) -> Arrival {
+        let own = self.own_arrival();
+        let named = host.and_then(|host| host.to_ascii_lowercase().parse::<Authority>().ok());
+        named
+            .filter(|host| *host != self.rules().origin.authority)
+            .map_or(own.clone(), |host| Arrival::own(own.scheme, host))
     }
 }
 

@@ -88,6 +88,7 @@ impl Gateway {
             tokio::time::sleep(rules.origin_timeout).await;
         };
 
+        site.stats.origin_requests.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         let mut request = Request::new(body);
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, uri, headers);
         let answer = tokio::select! {

@@ -1,4 +1,5 @@
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet, HashMap},
     ops::Bound,
 };
@@ -22,6 +23,10 @@ pub(super) struct Catalog {
     pub by_tag: BTreeMap<Tag, Tagged>,
     /// A companion is here under its own path and under its page's.
     by_path: BTreeMap<FoldedPath, Ranked>,
+    /// The tags that have more than one page, the most first.
+    pub crowded: BTreeSet<(Reverse<usize>, Tag)>,
+    /// Why a page's last refresh failed.
+    pub errors: BTreeMap<(u64, PageId), String>,
     pub pages: usize,
     pub bytes: usize,
 }
@@ -44,11 +49,13 @@ impl Catalog {
             let tagged = self.by_tag.entry(tag.clone()).or_default();
             tagged.ids.insert((page.rank, id));
             tagged.bytes += page.weight;
+            recount(&mut self.crowded, tag, tagged.ids.len() - 1, tagged.ids.len());
         }
     }
 
     pub fn remove(&mut self, id: PageId, page: &Page) {
         self.pages -= 1;
+        self.errors.remove(&(page.rank, id));
         self.bytes -= page.weight;
         if let Some(ids) = self.by_key.get_mut(&page.key) {
             ids.retain(|each| *each != id);
@@ -64,6 +71,7 @@ impl Catalog {
         for tag in &page.tags {
             let Some(tagged) = self.by_tag.get_mut(tag) else { continue };
             tagged.bytes -= page.weight;
+            recount(&mut self.crowded, tag, tagged.ids.len(), tagged.ids.len() - 1);
             if tagged.ids.remove(&(page.rank, id)) && tagged.ids.is_empty() {
                 self.by_tag.remove(tag);
             }
@@ -88,6 +96,14 @@ impl Catalog {
             .take_while(move |(path, _)| path.as_str().starts_with(prefix))
     }
 
+    /// The one tag that accounts for all that a selection names, if there is one.
+    pub fn only_tag(&self, selection: &Selection) -> Option<&Tagged> {
+        let mut tagged = selection.tags_reached().filter_map(|tag| self.by_tag.get(tag));
+        tagged
+            .next()
+            .filter(|_| tagged.next().is_none() && selection.urls.is_empty() && selection.prefixes.is_empty())
+    }
+
     /// Each page that a selection names, once.
     pub fn select(&self, selection: &Selection) -> Vec<PageId> {
         if selection.whole_site {
@@ -102,5 +118,14 @@ impl Catalog {
         ids.sort_unstable();
         ids.dedup();
         ids
+    }
+}
+
+fn recount(crowded: &mut BTreeSet<(Reverse<usize>, Tag)>, tag: &Tag, before: usize, after: usize) {
+    if before > 1 {
+        crowded.remove(&(Reverse(before), tag.clone()));
+    }
+    if after > 1 {
+        crowded.insert((Reverse(after), tag.clone()));
     }
 }

@@ -2,11 +2,17 @@
 
 use std::ops::Bound;
 
-use model::{Listing, PageRow, Pages, Problem, TagRow, bad_cursor};
+use model::{Listing, PageRow, Pages, Problem, TagOrder, TagRow, bad_cursor};
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::{Store, shelf::PageId, sweep::Tally};
-use crate::{Prefix, Selection, SiteId, Tag};
+use super::{
+    Store,
+    catalog::{Catalog, Tagged},
+    shelf::PageId,
+    sweep::Tally,
+};
+use crate::{FoldedPath, Prefix, Selection, SiteId, Tag, limits, page::Page};
 
 /// It sorts before anything in a folded path, so positions sort as text in the order of the list.
 const BEFORE_RANK: char = '\t';
@@ -18,6 +24,20 @@ pub struct Size {
     pub tags: u64,
 }
 
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct PageFilter {
+    pub tag: Option<Tag>,
+    pub prefix: Option<Prefix>,
+    /// Only pages whose last refresh failed.
+    pub stuck: bool,
+}
+
+impl Catalog {
+    fn row(&self, id: PageId, page: &Page, position: String, now: Instant) -> PageRow {
+        PageRow { last_error: self.errors.get(&(page.rank, id)).cloned(), ..page.row(position, now) }
+    }
+}
+
 impl Store {
     pub fn size(&self, site: SiteId) -> Size {
         self.sweep();
@@ -26,28 +46,43 @@ impl Store {
         Size { pages: catalog.pages as u64, bytes: catalog.bytes as u64, tags: catalog.by_tag.len() as u64 }
     }
 
-    /// Tags in byte order.
-    pub fn tags(&self, site: SiteId, prefix: &str, after: Option<&str>, limit: usize) -> Listing<TagRow> {
+    /// By name, tags come in byte order.
+    pub fn tags(
+        &self,
+        site: SiteId,
+        prefix: &str,
+        order: TagOrder,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Listing<TagRow> {
         self.sweep();
         let start = after.filter(|after| *after >= prefix).map_or(Bound::Included(prefix), Bound::Excluded);
         let shelf = self.shelf.read();
-        let rows = (shelf.catalog(site).by_tag.range::<str, _>((start, Bound::Unbounded)))
-            .take_while(|(tag, _)| tag.as_str().starts_with(prefix))
-            .map(|(tag, tagged)| TagRow {
-                tag: tag.to_string(),
-                pages: tagged.ids.len() as u64,
-                bytes: tagged.bytes as u64,
-                replicas: Vec::new(),
-            });
-        Listing::window(rows, limit, |row| row.tag.clone())
+        let catalog = shelf.catalog(site);
+        let by_name = catalog
+            .by_tag
+            .range::<str, _>((start, Bound::Unbounded))
+            .take_while(|(tag, _)| tag.as_str().starts_with(prefix));
+        let row = |(tag, tagged): (&Tag, &Tagged)| TagRow {
+            tag: tag.to_string(),
+            pages: tagged.ids.len() as u64,
+            bytes: tagged.bytes as u64,
+            replicas: Vec::new(),
+        };
+        if order == TagOrder::Name {
+            return Listing::window(by_name.map(row), limit, |row| row.tag.clone());
+        }
+        let crowded = catalog.crowded.iter().filter(|(_, tag)| tag.as_str().starts_with(prefix));
+        let crowded = crowded.filter_map(|(_, tag)| catalog.by_tag.get_key_value(tag));
+        let rows = crowded.chain(by_name.filter(|(_, tagged)| tagged.ids.len() == 1));
+        Listing { items: rows.take(limit).map(row).collect(), next: None }
     }
 
-    /// A tag's pages in no set order, or else all pages by path.
+    /// A tag's pages, or the stuck ones, in no set order; or else all pages by path.
     pub fn pages(
         &self,
         site: SiteId,
-        tag: Option<&Tag>,
-        prefix: Option<&Prefix>,
+        filter: &PageFilter,
         cursor: Option<&str>,
         limit: usize,
     ) -> Result<Listing<PageRow>, Problem> {
@@ -59,40 +94,71 @@ impl Store {
             Some(cursor) => read_cursor(cursor).ok_or_else(|| bad_cursor(cursor))?,
             None => (Bound::Unbounded, String::new()),
         };
-        let prefix = prefix.map_or("/", Prefix::folded);
+        let prefix = filter.prefix.as_ref().map_or("/", Prefix::folded);
 
         self.sweep();
         let shelf = self.shelf.read();
         let catalog = shelf.catalog(site);
-        let page = |(_, id): &(u64, PageId)| shelf.get(*id);
-        let pages: Box<dyn Iterator<Item = _>> = match tag {
+        let page = |(_, id): &(u64, PageId)| Some((*id, shelf.get(*id)?));
+        let rest = (after_id, Bound::Unbounded);
+        let pages: Box<dyn Iterator<Item = _>> = match &filter.tag {
+            _ if filter.stuck => Box::new(catalog.errors.range(rest).filter_map(|(id, _)| page(id))),
             Some(tag) => Box::new(
-                (catalog.by_tag.get(tag).into_iter())
-                    .flat_map(|tagged| tagged.ids.range((after_id, Bound::Unbounded)))
-                    .filter_map(page)
-                    .filter(|page| page.path.as_str().starts_with(prefix)),
+                catalog
+                    .by_tag
+                    .get(tag)
+                    .into_iter()
+                    .flat_map(|tagged| tagged.ids.range(rest))
+                    .filter_map(page),
             ),
             None => Box::new(catalog.under(prefix, &from_path).flat_map(|(path, ids)| {
                 let after = if path.as_str() == from_path { after_id } else { Bound::Unbounded };
-                ids.range((after, Bound::Unbounded)).filter_map(page).filter(move |page| page.path == *path)
+                ids.range((after, Bound::Unbounded))
+                    .filter_map(page)
+                    .filter(move |(_, page)| page.path == *path)
             })),
         };
+        let is_wanted = |page: &Page| {
+            page.path.as_str().starts_with(prefix) && filter.tag.iter().all(|tag| page.tags.contains(tag))
+        };
         let now = Instant::now();
-        let rows = pages.map(|page| {
-            let path = if tag.is_some() { "" } else { page.path.as_str() };
-            page.row(format!("{path}{BEFORE_RANK}{:016x}", page.rank), now)
+        let rows = pages.filter(|(_, page)| is_wanted(page)).map(|(id, page)| {
+            let path = if filter.stuck || filter.tag.is_some() { "" } else { page.path.as_str() };
+            catalog.row(id, page, format!("{path}{BEFORE_RANK}{:016x}", page.rank), now)
         });
         Ok(Listing::window(rows, limit, |row| row.position.clone()))
+    }
+
+    /// The first few copies of one page.
+    pub(crate) fn pages_at(&self, site: SiteId, path: &FoldedPath) -> Vec<PageRow> {
+        self.sweep();
+        let (shelf, now) = (self.shelf.read(), Instant::now());
+        let catalog = shelf.catalog(site);
+        let ids = catalog.at(path).take(limits::VARIANTS_PER_URL);
+        ids.filter_map(|id| Some(catalog.row(id, shelf.get(id)?, String::new(), now))).collect()
     }
 
     /// The pages that a bust of this selection would reach now.
     pub fn reach(&self, site: SiteId, selection: &Selection) -> Pages {
         self.sweep();
         let shelf = self.shelf.read();
+        let catalog = shelf.catalog(site);
         let mut tally = Tally::new(selection);
-        for page in shelf.catalog(site).select(selection).into_iter().filter_map(|id| shelf.get(id)) {
-            tally.add(page);
-        }
-        tally.finish()
+        let page = |id| shelf.get(id);
+        // A flush and a single tag can be huge, and their counts are known.
+        let (known, ids): (_, Box<dyn Iterator<Item = PageId>>) =
+            match (catalog.only_tag(selection), selection.whole_site) {
+                (_, true) => (
+                    catalog.pages,
+                    Box::new(catalog.under("/", "").flat_map(|(_, ids)| ids.iter().map(|(_, id)| *id))),
+                ),
+                (Some(tagged), _) => (tagged.ids.len(), Box::new(tagged.ids.iter().map(|(_, id)| *id))),
+                (None, _) => {
+                    catalog.select(selection).into_iter().filter_map(page).for_each(|page| tally.add(page));
+                    return tally.finish();
+                }
+            };
+        ids.take(Pages::SAMPLE.min(known)).filter_map(page).for_each(|page| tally.add(page));
+        Pages { count: known as u64, ..tally.finish() }
     }
 }

@@ -32,6 +32,14 @@ impl Shelf {
         &self.catalogs[site.index()]
     }
 
+    pub fn note_error(&mut self, page: &Page, cause: String) {
+        let held = self
+            .variants(page.site, &page.key.0)
+            .find(|(_, held)| std::ptr::eq(&***held, page))
+            .map(|(id, _)| id);
+        self.catalogs[page.site.index()].errors.extend(held.map(|id| ((page.rank, id), cause)));
+    }
+
     pub fn get(&self, id: PageId) -> Option<&Arc<Page>> {
         self.pages.get(id as usize)
     }

@@ -134,8 +134,12 @@ async fn listing_count_and_store_agree_after_retagging_and_eviction() {
     assert_eq!(tags[0].pages + tags[1].pages, stored);
     assert_eq!(tags[0].bytes + tags[1].bytes, world.gateway.store().held().1);
 
-    let listed =
-        world.gateway.store().pages(world.site().id, Some(&"blue".parse().unwrap()), None, None, 1_000);
+    let listed = world.gateway.store().pages(
+        world.site().id,
+        &purgeboard_isr::PageFilter { tag: "blue".parse().ok(), ..Default::default() },
+        None,
+        1_000,
+    );
     assert_eq!(listed.unwrap().items.len() as u64, tags[0].pages);
     world.purge_tag("blue");
     assert_eq!(world.counts(), [tags[0].pages]);
@@ -153,7 +157,12 @@ async fn paging_through_the_store_shows_each_page_once() {
             let window = world
                 .gateway
                 .store()
-                .pages(world.site().id, tag.as_ref(), None, cursor.as_deref(), 2)
+                .pages(
+                    world.site().id,
+                    &purgeboard_isr::PageFilter { tag: tag.as_ref().cloned(), ..Default::default() },
+                    cursor.as_deref(),
+                    2,
+                )
                 .unwrap();
             listed.extend(window.items.into_iter().map(|page| page.url));
             cursor = window.next;

@@ -90,7 +90,7 @@ async fn a_page_that_varies_on_a_cookie_stays_with_its_holder_and_out_of_listing
     assert_eq!(world.get("/a").await.text(), "v3");
     pass(61).await;
     assert_eq!(world.get_with("/a", &[CREDENTIALS[0]]).await.text(), "v4");
-    let pages = world.gateway.store().pages(world.site().id, None, None, None, 9).unwrap();
+    let pages = world.gateway.store().pages(world.site().id, &Default::default(), None, 9).unwrap();
     assert!(!format!("{pages:?}").contains("sid="));
 }
 

@@ -303,11 +303,11 @@ impl World {
     }
 
     pub fn tags(&self) -> Vec<TagRow> {
-        self.gateway.store().tags(self.site().id, "", None, 10_000).items
+        self.gateway.store().tags(self.site().id, "", model::TagOrder::Name, None, 10_000).items
     }
 
     pub fn stored(&self) -> Vec<String> {
-        let pages = self.gateway.store().pages(self.site().id, None, None, None, 10_000).unwrap();
+        let pages = self.gateway.store().pages(self.site().id, &Default::default(), None, 10_000).unwrap();
         pages.items.into_iter().map(|page| page.url).collect()
     }
 }
