@@ -9,8 +9,8 @@ test("an operator sorts tags, inspects a page, and reads its body as text", asyn
   await page.getByRole("button", { name: "Find" }).click();
   await expect(page.locator("tbody tr").first()).toContainText("locale:");
 
-  await page.getByRole("link", { name: "locale:en", exact: true }).click();
-  await page.getByRole("link", { name: "/en/blog/tags", exact: true }).click();
+  // The demo's visitors move the rows, so the click is not aimed by position.
+  for (const name of ["locale:en", "/en/blog/tags"]) await page.getByRole("link", { name, exact: true }).dispatchEvent("click");
   await expect(page.getByRole("row", { name: /demo hit A fresh copy/ })).toBeVisible();
   await expect(page.getByText("/{locale}/blog/{slug}")).toBeVisible();
   await expect(page.locator("pre").last()).toContainText("<h1>One tag, many pages</h1>");

@@ -11,7 +11,7 @@ mod receipts;
 use leptos::prelude::*;
 use model::{Coverage, Frame, Pages, Problem, SiteName, Time};
 
-pub use actions::{ActionLink, Submit};
+pub use actions::{ActionLink, Post, Submit};
 pub use bar::CommandStatus;
 pub use chart::Picture;
 #[cfg(feature = "ssr")]

@@ -57,6 +57,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/posts") view=PostsPage ssr=WHOLE />
                     <Route path=path!("/outages") view=OutagesPage ssr=WHOLE />
                     <Route path=path!("/snapshots") view=SnapshotsPage ssr=WHOLE />
+                    <Route path=path!("/sitemaps") view=SitemapsPage ssr=WHOLE />
                     <Route path=path!("/replicas") view=ReplicasPage ssr=WHOLE />
                     <Route path=path!("/access") view=AccessPage ssr=WHOLE />
                     <Route path=path!("/account") view=AccountPage ssr=WHOLE />

@@ -10,6 +10,7 @@ mod posts;
 mod receipt;
 mod replicas;
 mod routes;
+mod sitemaps;
 mod snapshots;
 mod store;
 
@@ -25,5 +26,6 @@ pub use posts::PostsPage;
 pub use receipt::ReceiptPage;
 pub use replicas::ReplicasPage;
 pub use routes::RoutesPage;
+pub use sitemaps::SitemapsPage;
 pub use snapshots::SnapshotsPage;
 pub use store::StorePage;

@@ -216,12 +216,68 @@ CREATE TABLE post_urls (
 CREATE INDEX post_urls_by_post ON post_urls (site, post);
 CREATE INDEX post_urls_by_page ON post_urls (site, page, query);
 
--- The last event that could change a snapshot.
+-- The last event that could change a built-in snapshot, or one day of `status`.
 CREATE TABLE revisions (
+    subject  TEXT PRIMARY KEY,
+    revision TEXT NOT NULL
+);
+
+-- The latest revisions of each snapshot that a replica has built.
+CREATE TABLE editions (
     site     TEXT NOT NULL,
     snapshot TEXT NOT NULL,
-    seq      BIGINT NOT NULL,
-    PRIMARY KEY (site, snapshot)
+    seen_at  BIGINT NOT NULL,
+    revision TEXT NOT NULL,
+    diff     TEXT NOT NULL,
+    PRIMARY KEY (site, snapshot, seen_at)
+);
+
+-- The roots of sitemaps. `walk` is the last one that completed, whose files are the tree.
+CREATE TABLE sitemaps (
+    id           BIGINT PRIMARY KEY,
+    site         TEXT NOT NULL,
+    url          TEXT NOT NULL,
+    warm         BIGINT NOT NULL,
+    every_ms     BIGINT,
+    next_walk_at BIGINT,
+    walk         BIGINT,
+    UNIQUE (site, url)
+);
+
+CREATE TABLE walks (
+    id           BIGINT PRIMARY KEY,
+    root         BIGINT NOT NULL REFERENCES sitemaps (id) ON DELETE CASCADE,
+    state        TEXT NOT NULL,
+    -- Only the holder of this may write. It changes when the walk is taken over.
+    owner        TEXT,
+    started_at   BIGINT NOT NULL,
+    heartbeat_at BIGINT,
+    ended_at     BIGINT,
+    progress     TEXT NOT NULL
+);
+CREATE INDEX walks_by_root ON walks (root, id);
+CREATE INDEX walks_running ON walks (id) WHERE state = 'running';
+
+CREATE TABLE sitemap_files (
+    walk     BIGINT NOT NULL REFERENCES walks (id) ON DELETE CASCADE,
+    position BIGINT NOT NULL,
+    -- Empty for the URLs whose removal waits for an operator.
+    url      TEXT NOT NULL,
+    parent   TEXT,
+    list     TEXT,
+    urls     BIGINT NOT NULL,
+    error    TEXT,
+    PRIMARY KEY (walk, position)
+);
+
+-- One file's URLs in one packed value, named by a digest of the file.
+CREATE TABLE sitemap_lists (
+    root    BIGINT NOT NULL REFERENCES sitemaps (id) ON DELETE CASCADE,
+    digest  TEXT NOT NULL,
+    urls    BIGINT NOT NULL,
+    skipped TEXT NOT NULL,
+    entries BYTEA NOT NULL,
+    PRIMARY KEY (root, digest)
 );
 
 CREATE TABLE outages (

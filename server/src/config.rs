@@ -2,6 +2,7 @@
 
 mod options;
 mod site;
+mod snapshot;
 mod source;
 mod target;
 

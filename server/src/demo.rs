@@ -10,7 +10,7 @@ use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::{Result, anyhow};
 use control::{SigningKey, Target, Webhook};
-use model::{Caller, Command, NewPost, Role};
+use model::{Caller, Command, NewPost, NewWalk, Role};
 
 use crate::{
     config::{self, Config},
@@ -88,6 +88,9 @@ pub async fn run(options: Options) -> Result<()> {
         };
         replica.control.execute(&cms, Command::SavePost { id: article.slug.to_owned(), post }, None).await?;
     }
+    let walk =
+        NewWalk { url: Some("/sitemap.xml".to_owned()), every: Some("15m".to_owned()), ..NewWalk::default() };
+    replica.control.execute(&cms, Command::Walk(walk), None).await?;
     let visitors = tokio::spawn(visitors::browse(site_urls));
 
     println!(

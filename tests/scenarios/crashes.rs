@@ -35,7 +35,7 @@ async fn every_accepted_bust_outlives_a_sigkill(engine: Engine) {
     let receipts = server.list("/busts").await;
     assert!(accepted.iter().all(|id| receipts.iter().any(|receipt| receipt["id"] == *id)));
     assert!(
-        receipts.iter().all(|receipt| receipt["state"] == "confirmed"),
+        receipts.iter().all(|receipt| receipt["confirmed_at"].is_string()),
         "the new boot stands in for the old one"
     );
     assert_eq!(server.list("/replicas").await.len(), 1);

@@ -50,19 +50,63 @@ pub enum Command {
     Bust(NewBust),
     Flush(NewFlush),
     Withdraw(NewWithdrawal),
-    Restore { withdrawal: String, reason: String },
-    SavePost { id: String, post: NewPost },
-    DeletePost { id: String, site: Option<SiteName> },
-    RetryDeliveries { bust: String },
-    WaiveDelivery { bust: String, target: String },
-    AttestStopped { replica: String },
-    AddNote { incident: crate::Seq, text: String },
+    Restore {
+        withdrawal: String,
+        reason: String,
+    },
+    SavePost {
+        id: String,
+        post: NewPost,
+    },
+    DeletePost {
+        id: String,
+        site: Option<SiteName>,
+    },
+    RetryDeliveries {
+        bust: String,
+    },
+    WaiveDelivery {
+        bust: String,
+        target: String,
+    },
+    AttestStopped {
+        replica: String,
+    },
+    AddNote {
+        incident: crate::Seq,
+        text: String,
+    },
+    RebuildSnapshot {
+        site: Option<SiteName>,
+        name: String,
+    },
+    Walk(crate::NewWalk),
+    /// Walks each of the site's roots that is not being walked.
+    WalkAll {
+        site: Option<SiteName>,
+    },
+    CancelWalk {
+        walk: String,
+    },
+    ApproveRemovals {
+        sitemap: crate::Seq,
+    },
+    DeleteSitemap {
+        sitemap: crate::Seq,
+    },
     AddOperator(NewOperator),
-    SetRole { name: String, role: Role },
+    SetRole {
+        name: String,
+        role: Role,
+    },
     SetPassword(NewPassword),
-    RemoveOperator { name: String },
+    RemoveOperator {
+        name: String,
+    },
     CreateToken(NewToken),
-    RevokeToken { name: String },
+    RevokeToken {
+        name: String,
+    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

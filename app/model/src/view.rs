@@ -69,6 +69,7 @@ views! {
     Posts(PostsQuery) -> Posts,
     Outages(TimelineQuery) -> DrawnTimeline,
     Snapshots(SnapshotsQuery) -> Vec<Snapshot>,
+    Sitemaps(SitemapsQuery) -> Vec<Sitemap>,
     Replicas(ReplicasQuery) -> Vec<Replica>,
     Access(AccessQuery) -> Access,
     Account(AccountQuery) -> Account,
@@ -86,6 +87,7 @@ impl Query {
             Self::Posts(_) => &[Post, Bust, Delivery],
             Self::Outages(_) => &[Outage, Replica, Config],
             Self::Snapshots(_) => &[Snapshot, Post],
+            Self::Sitemaps(_) => &[Sitemap],
             Self::Replicas(_) => &[Replica],
             Self::Access(_) => &[Access],
             // A preview must not change under the hand that confirms it.
@@ -341,6 +343,9 @@ pub struct DrawnTimeline {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SnapshotsQuery {}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SitemapsQuery {}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReplicasQuery {}

@@ -38,3 +38,20 @@ pub fn Submit(
         {why.map(|why| view! { <small class="muted">{why}</small> })}
     }
 }
+
+/// A button that sends a few fixed fields, for an action that needs no preview.
+#[component]
+pub fn Post(
+    action: &'static str,
+    fields: Vec<(&'static str, String)>,
+    #[prop(into)] label: String,
+    #[prop(optional)] class: &'static str,
+) -> impl IntoView {
+    let field = |(name, value)| view! { <crate::ui::Hidden name value=Some(value) /> };
+    view! {
+        <form class="buttons" method="post" action=action>
+            {fields.into_iter().map(field).collect_view()}
+            <Submit role=Role::Operator label class />
+        </form>
+    }
+}

@@ -1,7 +1,7 @@
 use leptos::prelude::*;
 use leptos_router::components::A;
 
-const PAGES: [(&str, &str); 10] = [
+const PAGES: [(&str, &str); 11] = [
     ("/", "Overview"),
     ("/busts", "Busts"),
     ("/posts", "Posts"),
@@ -10,6 +10,7 @@ const PAGES: [(&str, &str); 10] = [
     ("/routes", "Routes"),
     ("/outages", "Outages"),
     ("/snapshots", "Snapshots"),
+    ("/sitemaps", "Sitemaps"),
     ("/replicas", "Replicas"),
     ("/access", "Access"),
 ];

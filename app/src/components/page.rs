@@ -108,6 +108,8 @@ impl Reader {
         let has_data = self.reading.with_untracked(|shown| matches!(shown, Some(Ok(_))));
         match answer {
             Err(problem) if has_data && will_pass(&problem) => self.trouble.set(Some(problem)),
+            // The store's rows change places, and a link must not become another under the pointer.
+            Ok(Reading { answer: Answer::Store(_), .. }) if has_data && points_at_a_row() => {}
             answer => self.reading.set(Some(answer)),
         }
     }
@@ -124,6 +126,10 @@ fn held_still(query: Query, shown: Option<&Reading>) -> Query {
         }
         (query, _) => query,
     }
+}
+
+fn points_at_a_row() -> bool {
+    document().query_selector("tbody a:hover").is_ok_and(|link| link.is_some())
 }
 
 fn window_is_scrolled() -> bool {

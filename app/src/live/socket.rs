@@ -18,10 +18,12 @@ const TICK: Duration = Duration::from_secs(1);
 /// Three missed heartbeats.
 const DEAD_AFTER_TICKS: u32 = 7;
 
+type Handler<E> = Closure<dyn FnMut(E)>;
+
 struct Socket {
     socket: WebSocket,
     quiet_ticks: Rc<Cell<u32>>,
-    _handlers: (Closure<dyn FnMut(MessageEvent)>, Closure<dyn FnMut(CloseEvent)>),
+    _handlers: (Handler<MessageEvent>, Handler<CloseEvent>),
 }
 
 impl Drop for Socket {

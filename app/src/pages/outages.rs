@@ -22,7 +22,7 @@ pub fn OutagesPage() -> impl IntoView {
             </Heading>
             {timeline.cut_short.then(|| view! { <Notice tone=Tone::Warn>"Only the latest outages are shown. Pick a shorter range."</Notice> })}
             <Panel title="Timeline" aside="Times in UTC".into_any()>
-                <figure class="timeline" role="img" aria-label=summary>
+                <figure class="timeline" aria-label=summary>
                     <Picture chart=wide class="wide" />
                     <Picture chart=narrow class="slim" />
                 </figure>

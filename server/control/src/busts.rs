@@ -40,8 +40,7 @@ pub(crate) async fn note_confirmed(tx: &mut Tx, mut busts: Vec<Seq>) -> Result<(
 
 pub(crate) async fn record(control: &Control, tx: &mut Tx, actor: &str, bust: Bust) -> Result<Seq> {
     let seq = tx.append(actor, &Event::Bust(bust.clone())).await?;
-    // With part of the hash in it, an id names no other bust after a backup is restored.
-    let id = format!("{seq}-{}", &tx.head.hash[..8]);
+    let id = tx.head.id();
     let hook_lane = withdrawals::record(tx, seq, &bust).await?;
     let queued = deliveries::queue(control, tx, seq, &bust, hook_lane).await?;
     let now = tx.millis();

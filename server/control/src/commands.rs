@@ -15,7 +15,7 @@ use crate::{
     ledger::Tx,
     posts, replicas,
     secret::digest,
-    verification,
+    sitemaps, snapshots, verification,
 };
 
 const OUTCOME_LIFETIME: TimeDelta = TimeDelta::hours(24);
@@ -26,6 +26,7 @@ pub enum Outcome {
     /// A dry run.
     Preview(Box<Preview>),
     Post(Post),
+    Walk(Box<model::Walk>),
     /// A new token's secret. It is shown this once.
     Token(String),
     Done,
@@ -37,6 +38,7 @@ pub enum Outcome {
 enum Applied {
     Bust(Seq),
     Post(Post),
+    Walk(Seq),
     Token(#[serde(skip)] Option<String>),
     Done,
 }
@@ -52,6 +54,12 @@ fn role_needed(caller: &Caller, command: &Command) -> Role {
         | Command::DeletePost { .. }
         | Command::RetryDeliveries { .. }
         | Command::WaiveDelivery { .. }
+        | Command::RebuildSnapshot { .. }
+        | Command::Walk(_)
+        | Command::WalkAll { .. }
+        | Command::CancelWalk { .. }
+        | Command::ApproveRemovals { .. }
+        | Command::DeleteSitemap { .. }
         | Command::AddNote { .. }
         | Command::AttestStopped { .. } => Role::Operator,
         Command::AddOperator(_)
@@ -77,6 +85,7 @@ impl Control {
         if is_dry_run(&command) {
             return Ok(Outcome::Preview(Box::new(self.preview(caller, &command).await?)));
         }
+        let waits_for_walk = matches!(&command, Command::Walk(walk) if walk.background == Some(false));
         let repeat = key.map(|key| Repeat::new(caller, key, &command)).transpose()?;
         let applied = match (self.commit(caller, command, repeat.clone()).await, repeat) {
             // No limit may hide an outcome that is already stored.
@@ -89,6 +98,10 @@ impl Control {
         Ok(match applied {
             Applied::Bust(seq) => Outcome::Receipt(Box::new(self.receipt_when_confirmed(seq).await?)),
             Applied::Post(post) => Outcome::Post(post),
+            Applied::Walk(id) if waits_for_walk => {
+                Outcome::Walk(self.walk_when_ended(caller, &id.to_string()).await?.into())
+            }
+            Applied::Walk(id) => Outcome::Walk(self.walk(caller, &id.to_string()).await?.into()),
             Applied::Token(secret) => Outcome::Token(secret.ok_or_else(|| {
                 Code::Conflict.because(
                     "This token was already created, and its secret is shown only once.",
@@ -156,6 +169,22 @@ impl Control {
             Command::DeletePost { id, site } => {
                 posts::delete(tx, actor, &self.site(caller, site.as_ref())?.name, &id).await?;
             }
+            Command::RebuildSnapshot { site, name } => {
+                snapshots::ask_rebuild(self, tx, caller, site.as_ref(), name).await?
+            }
+            Command::Walk(walk) => {
+                return Ok(Applied::Walk(sitemaps::start_walk(self, tx, caller, walk).await?));
+            }
+            Command::CancelWalk { walk } => {
+                return Ok(Applied::Walk(sitemaps::cancel(tx, caller, &walk).await?));
+            }
+            Command::WalkAll { site } => {
+                sitemaps::start_all(tx, caller, &self.site(caller, site.as_ref())?.name).await?
+            }
+            Command::ApproveRemovals { sitemap } => {
+                sitemaps::approve_removals(self, tx, caller, sitemap).await?
+            }
+            Command::DeleteSitemap { sitemap } => sitemaps::delete(tx, caller, sitemap).await?,
             Command::AddNote { incident, text } => {
                 crate::outages::add_note(tx, caller, incident, &text).await?
             }

@@ -64,9 +64,9 @@ impl Files {
     }
 
     /// Replaces a file durably: after a crash it holds the old value or the new one.
-    pub async fn write(&self, name: &'static str, value: &impl Serialize) -> io::Result<()> {
-        let (files, bytes) = (self.clone(), serde_json::to_vec(value)?);
-        tokio::task::spawn_blocking(move || files.write_now(name, &bytes)).await?
+    pub async fn write(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        let (files, name, bytes) = (self.clone(), name.to_owned(), serde_json::to_vec(value)?);
+        tokio::task::spawn_blocking(move || files.write_now(&name, &bytes)).await?
     }
 
     fn write_now(&self, name: &str, bytes: &[u8]) -> io::Result<()> {

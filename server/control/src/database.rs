@@ -38,7 +38,7 @@ pub(crate) const TIMEOUT: Duration = Duration::from_secs(8);
 /// A `sqlite:` or `postgres:` URL. It is shown without its password.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct DatabaseUrl(Url);
+pub struct DatabaseUrl(pub(crate) Url);
 
 impl DatabaseUrl {
     /// The SQLite file of a data folder.
@@ -53,7 +53,7 @@ impl DatabaseUrl {
         })
     }
 
-    fn is_sqlite(&self) -> bool {
+    pub(crate) fn is_sqlite(&self) -> bool {
         self.0.scheme() == "sqlite"
     }
 }
@@ -68,7 +68,7 @@ impl FromStr for DatabaseUrl {
             .ok_or("a database is postgres://USER:PASSWORD@HOST/NAME or sqlite:///PATH")?;
         if url.scheme() == "sqlite" {
             if url.path().contains(":memory:") || url.query().is_some() {
-                return Err("the ledger must be durable: give SQLite a file's path and no options".to_owned());
+                return Err("give SQLite a file's path and no options".to_owned());
             }
             url.set_query(Some("mode=rwc"));
         }
@@ -118,7 +118,7 @@ impl Pools {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
         } else {
             // A writer that is cut off in mid-transaction must not hold the fleet's lock for long.
-            "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'"
+            "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '8s'"
         };
         let pool = |size| {
             AnyPoolOptions::new()

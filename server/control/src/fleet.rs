@@ -24,6 +24,8 @@ pub(crate) enum Question {
     Pages { filter: PageFilter, cursor: Option<String>, limit: usize },
     Reach(Arc<Selection>),
     Probe(Vec<Check>),
+    Snapshots,
+    Coverage,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub(crate) enum Told {
     Reach { pages: Pages, stored: u64 },
     Probes { probes: Vec<Probe>, visited_host: Option<String> },
     Outlook(Box<Outlook>),
+    Snapshots(Vec<crate::snapshots::Seen>),
+    Coverage(Vec<(Seq, Held)>),
 }
 
 /// Answers a question from the bus, with fewer rows if all would not fit into a message.
@@ -92,6 +96,8 @@ impl Control {
             Question::Pages { filter, cursor, limit } => Told::Pages(
                 self.in_store(move |store| store.pages(id, &filter, cursor.as_deref(), limit)).await?,
             ),
+            Question::Snapshots => Told::Snapshots(self.own_snapshots(site).await),
+            Question::Coverage => Told::Coverage(self.own_coverage(&site.name).await),
             Question::Reach(selection) => {
                 self.in_store(move |store| Told::Reach {
                     pages: store.reach(id, &selection),

@@ -44,6 +44,13 @@ pub(crate) struct Cursor {
     pub hash: String,
 }
 
+impl Cursor {
+    /// With part of the hash in it, it names no other event after a backup is restored.
+    pub fn id(&self) -> String {
+        format!("{}-{:.8}", self.seq, self.hash)
+    }
+}
+
 /// How a cursor relates to the ledger.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {

@@ -22,6 +22,7 @@ mod rules;
 mod secret;
 mod settings;
 mod shared;
+mod sitemaps;
 mod snapshots;
 mod targets;
 mod ultimate;
@@ -45,6 +46,8 @@ pub use ledger::audit::{Audited, Breach, audit};
 pub use live::Feed;
 pub use secret::random_text;
 pub use settings::{Settings, SiteSettings};
+pub use sitemaps::SitemapSettings;
+pub use snapshots::{Declared, SnapshotSettings, Source};
 pub use targets::{ApiToken, Cloudflare, Dialect, Driver, Fastly, SigningKey, Target, Varnish, Webhook};
 pub use views::Readiness;
 
@@ -56,7 +59,6 @@ use crate::{
     deliveries::Courier,
     ledger::{Event, Ledger},
     replicas::Following,
-    snapshots::Snapshots,
 };
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -76,7 +78,8 @@ pub struct Control {
     config_digest: Mutex<String>,
     courier: Courier,
     guard: Guard,
-    snapshots: Arc<Snapshots>,
+    snapshots: Vec<Arc<snapshots::Slot>>,
+    sitemaps: sitemaps::Sitemaps,
     stop: CancellationToken,
     tasks: TaskTracker,
 }
@@ -97,7 +100,8 @@ impl Control {
             config_digest: Mutex::default(),
             courier: Courier::new(&settings)?,
             guard: Guard::new(settings.admin_token.as_ref()),
-            snapshots: Arc::new(Snapshots::new(database.clone(), &settings)),
+            snapshots: snapshots::slots(&settings),
+            sitemaps: sitemaps::Sitemaps::new(&settings),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
             settings,
@@ -105,7 +109,6 @@ impl Control {
             folder,
             database,
         });
-        control.gateway.serve_documents(control.snapshots.clone());
 
         control.note_rules();
 
@@ -123,6 +126,8 @@ impl Control {
         deliveries::start(&control);
         verification::start(&control);
         ultimate::listen(&control);
+        snapshots::start(&control)?;
+        sitemaps::start(&control);
         control.spawn(replicas::patrol(control.clone()));
         control.spawn(alerts::send_all(control.clone()));
         control.spawn(live::share_presence(control.clone()));
@@ -191,6 +196,12 @@ impl Control {
                 _ = self.following.attested.lock().insert(replica.clone())
             }
             Event::ReplicaJoined { replica, .. } => _ = self.following.attested.lock().remove(replica),
+            Event::RebuildAsked { site, snapshot } => {
+                self.snapshots.iter().filter(|slot| slot.is(site, snapshot)).for_each(|slot| slot.rebuild())
+            }
+            Event::WalkStarted { .. } => self.sitemaps.started.notify_one(),
+            Event::WalkEnded { site, state: model::WalkState::Completed, .. }
+            | Event::SitemapDeleted { site, .. } => self.sitemaps.note_changed(site),
             _ => {}
         }
         self.changes.note(seq, event.topic());

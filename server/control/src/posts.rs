@@ -160,7 +160,7 @@ pub(crate) async fn save(
     let seq = tx.append(&caller.actor, &saved).await?;
     upsert.bind(seq.0).execute(tx.sql()).await?;
     replace_urls(tx.sql(), site, id, &selection.urls).await?;
-    snapshots::move_revision(tx, site).await?;
+    snapshots::posts_changed(tx, site).await?;
     block_new_urls(control, tx, &caller.actor, site, id, &selection).await?;
     get(tx.sql(), site, id).await
 }
@@ -224,7 +224,7 @@ pub(crate) async fn delete(tx: &mut Tx, actor: &str, site: &SiteName, id: &str) 
         .await?;
     replace_urls(tx.sql(), site, &id, &[]).await?;
     tx.append(actor, &Event::PostDeleted { site: site.clone(), id }).await?;
-    snapshots::move_revision(tx, site).await
+    snapshots::posts_changed(tx, site).await
 }
 
 impl Control {

@@ -4,7 +4,7 @@ use model::{Layer, ReplicaRole, SiteName};
 use secrecy::SecretString;
 use url::Url;
 
-use crate::{DatabaseUrl, Nats, StartError, Target};
+use crate::{DatabaseUrl, Nats, SitemapSettings, SnapshotSettings, StartError, Target};
 
 #[derive(Default)]
 pub struct Settings {
@@ -29,7 +29,8 @@ pub struct SiteSettings {
     pub public_url: Option<Url>,
     pub verify: bool,
     pub shared_store: bool,
-    pub posts_are_public: bool,
+    pub snapshots: Vec<SnapshotSettings>,
+    pub sitemaps: SitemapSettings,
 }
 
 impl SiteSettings {

@@ -1,188 +1,178 @@
-//! The `posts` snapshot: a site's published posts, built from one read and stamped with its revision.
+//! Public JSON documents, each built from one consistent read and stamped with its revision.
+//!
+//! One task for each snapshot does all of its checks and builds, one after another. So requests share
+//! them, a stalled source collects no pile of them, and an old build can never land after a newer one.
 
-use std::{collections::BTreeMap, sync::Arc};
+mod builder;
+mod declared;
+mod edition;
+mod history;
+mod posts;
+mod serving;
+mod sqlite_rows;
+mod status;
 
-use bytes::Bytes;
-use chrono::Utc;
-use futures_util::future::BoxFuture;
-use http::{HeaderMap, HeaderValue, Response, StatusCode, header};
-use isr::{Documents, etag_matches};
-use model::{Caller, Problem, SiteName, Snapshot, Time};
-use serde::Serialize;
-use sqlx::{Any, Executor};
-use tokio::{sync::Mutex, time::Instant};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
-use crate::{Control, Result, Settings, database::Database, ledger::Tx, posts, secret::digest};
+use isr::{Site, Tag};
+use model::{Mode, SiteName, Time};
+use tokio::sync::{Notify, watch};
 
-const POSTS: &str = "posts";
-/// How many posts the console shows of a snapshot.
-const EXCERPT: usize = 20;
+pub use declared::Declared;
+use edition::Edition;
+pub(crate) use history::{Seen, ask_rebuild};
+pub(crate) use posts::posts_changed;
+pub(crate) use status::outages_changed;
 
-/// Call it in the transaction that changes which posts a site has published, after its event.
-pub(crate) async fn move_revision(tx: &mut Tx, site: &SiteName) -> Result<()> {
-    sqlx::query(
-        "INSERT INTO revisions (site, snapshot, seq) VALUES ($1, $2, $3)
-         ON CONFLICT (site, snapshot) DO UPDATE SET seq = excluded.seq",
-    )
-    .bind(site.as_str())
-    .bind(POSTS)
-    .bind(tx.head.seq.0)
-    .execute(tx.sql())
-    .await?;
+use crate::{Control, Result, Settings, StartError, database::Connection, ledger::Tx};
+
+/// How long a request waits for a fresh answer.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, PartialEq)]
+pub struct SnapshotSettings {
+    pub name: String,
+    pub public: bool,
+    pub source: Source,
+    /// Of the pages that are built from the same data.
+    pub tags: Vec<Tag>,
+    /// How a new revision busts those tags, if it does.
+    pub on_change: Option<Mode>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Source {
+    Posts,
+    Status,
+    Declared(Declared),
+}
+
+impl SnapshotSettings {
+    pub fn new(name: &str, public: bool, source: Source) -> Self {
+        Self { name: name.to_owned(), public, source, tags: Vec::new(), on_change: None }
+    }
+}
+
+pub(crate) struct Slot {
+    site: SiteName,
+    settings: SnapshotSettings,
+    /// In the config, and so kept warm. Otherwise it is built only for the console.
+    is_configured: bool,
+    /// The number of requests so far.
+    asked: AtomicU64,
+    wanted: Notify,
+    must_rebuild: AtomicBool,
+    state: watch::Sender<State>,
+}
+
+#[derive(Clone, Default)]
+struct State {
+    /// The requests up to this number came before the last check began.
+    answered: u64,
+    /// The last good one, and when it was last found current.
+    edition: Option<(Arc<Edition>, Time)>,
+    /// Of the last check.
+    error: Option<String>,
+    source_revision: Option<(Time, String)>,
+}
+
+enum Found {
+    Fresh(Arc<Edition>),
+    Fallback { edition: Arc<Edition>, current_at: Time },
+    Nothing,
+}
+
+pub(crate) fn slots(settings: &Settings) -> Vec<Arc<Slot>> {
+    let mut slots = Vec::new();
+    for site in &settings.sites {
+        let has_posts = site.snapshots.iter().any(|snapshot| snapshot.source == Source::Posts);
+        let posts = (!has_posts).then(|| (SnapshotSettings::new("posts", false, Source::Posts), false));
+        slots.extend(site.snapshots.iter().map(|snapshot| (snapshot.clone(), true)).chain(posts).map(
+            |(settings, is_configured)| {
+                Arc::new(Slot {
+                    site: site.name.clone(),
+                    settings,
+                    is_configured,
+                    asked: AtomicU64::new(0),
+                    wanted: Notify::new(),
+                    must_rebuild: AtomicBool::new(false),
+                    state: watch::Sender::default(),
+                })
+            },
+        ));
+    }
+    slots
+}
+
+pub(crate) fn start(control: &Arc<Control>) -> Result<(), StartError> {
+    control.gateway.serve_documents(Arc::new(serving::Public(control.snapshots.clone())));
+    for slot in &control.snapshots {
+        history::load(control, slot)?;
+        control.spawn(builder::run(control.clone(), slot.clone()));
+        control.spawn(history::keep_on_disk(control.clone(), slot.clone()));
+        control.spawn(history::record(control.clone(), slot.clone()));
+    }
     Ok(())
 }
 
-async fn revision(database: impl Executor<'_, Database = Any>, site: &SiteName) -> Result<i64> {
-    let seq = sqlx::query_scalar("SELECT seq FROM revisions WHERE site = $1 AND snapshot = $2")
-        .bind(site.as_str())
-        .bind(POSTS)
-        .fetch_optional(database)
-        .await?;
-    Ok(seq.unwrap_or(0))
-}
-
-#[derive(Serialize)]
-struct Document<'a> {
-    site: &'a SiteName,
-    revision: &'a str,
-    posts: &'a [PublicPost],
-}
-
-/// Tags are left out: they tell how the site is built.
-#[derive(Serialize)]
-struct PublicPost {
-    id: String,
-    title: String,
-    urls: Vec<String>,
-    updated_at: Time,
-}
-
-struct Built {
-    revision: i64,
-    body: Bytes,
-    summary: Snapshot,
-}
-
-type Found = Result<Arc<Built>, Problem>;
-
-struct Slot {
-    public: bool,
-    /// When the last check began, and what it found. The lock makes requests share checks and builds.
-    checked: Mutex<Option<(Instant, Found)>>,
-}
-
-pub(crate) struct Snapshots {
-    database: Database,
-    slots: BTreeMap<SiteName, Slot>,
-}
-
-impl Snapshots {
-    pub fn new(database: Database, settings: &Settings) -> Self {
-        let slot = |public| Slot { public, checked: Mutex::default() };
-        Self {
-            database,
-            slots: settings
-                .sites
-                .iter()
-                .map(|site| (site.name.clone(), slot(site.posts_are_public)))
-                .collect(),
-        }
+impl Slot {
+    pub fn is(&self, site: &SiteName, name: &str) -> bool {
+        self.site == *site && self.settings.name == name
     }
 
-    async fn current(&self, site: &SiteName, slot: &Slot) -> Result<Arc<Built>, Problem> {
-        let arrived = Instant::now();
-        let mut checked = slot.checked.lock().await;
-        // A check that began before this request could have missed a write that it has seen.
-        if let Some((_, found)) = checked.as_ref().filter(|(began, _)| *began > arrived) {
-            return found.clone();
-        }
-        let began = Instant::now();
-        let last = checked.as_ref().and_then(|(_, found)| found.clone().ok());
-        let check = async {
-            let revision = revision(&self.database.pool(), site).await?;
-            match last.filter(|last| last.revision == revision) {
-                Some(last) => Ok(last),
-                None => self.build(site, slot.public).await.map(Arc::new),
+    pub fn rebuild(&self) {
+        self.must_rebuild.store(true, Ordering::SeqCst);
+        self.wanted.notify_one();
+    }
+
+    /// Waits for a check that begins after now: an earlier one could have missed a write that the caller has seen.
+    async fn find(&self, site: &Site) -> Found {
+        let number = self.asked.fetch_add(1, Ordering::SeqCst) + 1;
+        self.wanted.notify_one();
+        let mut state = self.state.subscribe();
+        let _ = tokio::time::timeout(PATIENCE, state.wait_for(|state| state.answered >= number)).await;
+
+        let state = state.borrow();
+        let (edition, is_current) =
+            (state.edition.clone(), state.answered >= number && state.error.is_none());
+        drop(state);
+        match edition {
+            Some((edition, _)) if is_current => Found::Fresh(edition),
+            Some((edition, current_at)) if !self.may_show_withdrawn(site, &edition) => {
+                Found::Fallback { edition, current_at }
             }
-        };
-        let found = self.database.watched(check).await.map_err(Problem::from);
-        checked.insert((began, found)).1.clone()
-    }
-
-    async fn build(&self, site: &SiteName, public: bool) -> Result<Built> {
-        let mut read = self.database.snapshot().await?;
-        let revision = revision(&mut *read, site).await?;
-        let posts: Vec<_> = (posts::published(&mut read, site).await?.into_iter())
-            .map(|post| PublicPost {
-                id: post.id,
-                title: post.title,
-                urls: post.urls,
-                updated_at: post.updated_at,
-            })
-            .collect();
-        let document = Document { site, revision: &revision.to_string(), posts: &posts };
-        let body = serde_json::to_string(&document)?;
-        let summary = Snapshot {
-            name: POSTS.to_owned(),
-            site: site.clone(),
-            public,
-            revision: revision.to_string(),
-            // From the content, since a restored backup uses revisions again.
-            etag: format!("\"{}\"", &digest(&[&body])[..32]),
-            built_at: Utc::now(),
-            bytes: body.len() as u64,
-            excerpt: serde_json::to_string_pretty(&Document {
-                posts: &posts[..posts.len().min(EXCERPT)],
-                ..document
-            })?,
-            excerpt_is_whole: posts.len() <= EXCERPT,
-        };
-        Ok(Built { revision, body: body.into(), summary })
-    }
-}
-
-impl Documents for Snapshots {
-    fn get<'a>(
-        &'a self,
-        site: &'a SiteName,
-        path: &'a str,
-        request: &'a HeaderMap,
-    ) -> BoxFuture<'a, Option<Response<Bytes>>> {
-        Box::pin(async move {
-            let slot = self
-                .slots
-                .get(site)
-                .filter(|slot| slot.public && path.strip_prefix("snapshots/") == Some(POSTS))?;
-            let response = Response::builder().header(header::CONTENT_TYPE, "application/json");
-            let Ok(built) = self.current(site, slot).await else {
-                let body = Bytes::from_static(br#"{"code":"unavailable"}"#);
-                let response = response
-                    .status(StatusCode::SERVICE_UNAVAILABLE)
-                    .header(header::CACHE_CONTROL, "no-store");
-                return response.body(body).ok();
-            };
-            let etag = HeaderValue::try_from(&built.summary.etag).ok()?;
-            let (status, body) = if etag_matches(request, &etag) {
-                (StatusCode::NOT_MODIFIED, Bytes::new())
-            } else {
-                (StatusCode::OK, built.body.clone())
-            };
-            response
-                .status(status)
-                .header(header::ETAG, etag)
-                .header(header::CACHE_CONTROL, "no-cache")
-                .body(body)
-                .ok()
-        })
-    }
-}
-
-impl Control {
-    pub async fn snapshots(&self, caller: &Caller) -> Result<Vec<Snapshot>> {
-        let mut summaries = Vec::new();
-        for (site, slot) in self.snapshots.slots.iter().filter(|(site, _)| caller.reaches(site)) {
-            summaries.push(self.snapshots.current(site, slot).await?.summary.clone());
+            _ => Found::Nothing,
         }
-        Ok(summaries)
     }
+
+    /// Only in a built-in snapshot is it known which row is which post.
+    fn may_show_withdrawn(&self, site: &Site, edition: &Edition) -> bool {
+        matches!(self.settings.source, Source::Declared(_))
+            && (site
+                .withdrawals_tagged(&self.settings.tags)
+                .iter()
+                .any(|seq| edition.withdrawals.binary_search(seq).is_err())
+                || edition.links().iter().any(|link| site.is_blocked(link)))
+    }
+}
+
+/// Call it after the event of the change.
+async fn move_revision(tx: &mut Tx, subject: &str) -> Result<()> {
+    sqlx::query("INSERT INTO revisions (subject, revision) VALUES ($1, $2) ON CONFLICT (subject) DO UPDATE SET revision = excluded.revision")
+        .bind(subject)
+        .bind(tx.head.id())
+        .execute(tx.sql())
+        .await?;
+    Ok(())
+}
+
+async fn revision(connection: &mut Connection, subject: &str) -> Result<String> {
+    let query = sqlx::query_scalar("SELECT revision FROM revisions WHERE subject = $1").bind(subject);
+    Ok(query.fetch_optional(connection).await?.unwrap_or_else(|| "0".to_owned()))
 }

@@ -90,6 +90,11 @@ impl Rules {
         self.hosts.iter().any(|own| own == host.trim_end_matches('.'))
     }
 
+    /// Whether a URL in a sitemap can be of this site. Generators often write the origin's own name.
+    pub fn lists(&self, host: &str) -> bool {
+        self.answers_for(host) || host == self.origin.authority.host()
+    }
+
     pub fn answers_for(&self, host: &str) -> bool {
         self.hosts.is_empty() || self.names_host(host)
     }

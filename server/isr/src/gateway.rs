@@ -10,8 +10,10 @@ mod lookup;
 mod pass;
 mod probe;
 mod sharing;
+mod sitemaps;
 mod upstream;
 mod visit;
+mod warming;
 
 use std::{
     net::IpAddr,
@@ -20,7 +22,7 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::{HeaderMap, Method, Request, Response, StatusCode, request::Parts};
+use http::{Method, Request, Response, StatusCode, request::Parts};
 use hyper::body::Body as _;
 use ipnet::IpNet;
 use model::{Seq, SiteName, Unstored};
@@ -28,6 +30,7 @@ use tokio::sync::Semaphore;
 
 pub(crate) use flights::Flights;
 pub use groups::GroupInvalidations;
+pub(crate) use sitemaps::Sitemaps;
 
 pub use crate::headers::cookies::SESSION_COOKIE;
 use crate::{
@@ -48,9 +51,9 @@ pub trait Documents: Send + Sync + 'static {
     /// `path` is what follows `/_purgeboard/`. `None` answers 404.
     fn get<'a>(
         &'a self,
-        site: &'a SiteName,
+        site: &'a Site,
         path: &'a str,
-        request: &'a HeaderMap,
+        request: &'a Parts,
     ) -> BoxFuture<'a, Option<Response<Bytes>>>;
 }
 
@@ -83,7 +86,10 @@ impl Gateway {
     pub fn new(sites: Vec<(SiteName, Rules)>, origin: impl Origin, options: GatewayOptions) -> Arc<Self> {
         Arc::new(Self {
             store: Store::new(sites.len(), options.store_size, options.fence_marks),
-            sites: (0..).zip(sites).map(|(id, (name, rules))| Site::new(SiteId(id), name, rules)).collect(),
+            sites: (0..)
+                .zip(sites)
+                .map(|(id, (name, rules))| Site::new(SiteId(id), name, rules, &options))
+                .collect(),
             origin: Box::new(origin),
             documents: OnceLock::new(),
             trusted_proxies: options.trusted_proxies,
@@ -165,7 +171,7 @@ impl Gateway {
             return own_answer(StatusCode::MISDIRECTED_REQUEST, "No site here has this host.");
         };
         if let Some(path) = request.uri.path().strip_prefix(OWN_PATHS) {
-            return self.document(site, &request.method, path, &request.headers).await;
+            return self.document(site, path, &request).await;
         }
 
         let uri = request.uri.clone();
@@ -201,9 +207,16 @@ impl Gateway {
         } else {
             None
         };
-        let answer = match bypass {
-            Some(reason) => Box::pin(self.pass(site, &rules, &arrival, request, body, reason)).await,
-            None => self.look_up(site, Visit::new(site.id, rules, arrival, request)).await,
+        let sitemap = match bypass {
+            None if site.sitemaps.covers(&uri) => {
+                Box::pin(self.sitemap(site, &arrival, &uri, &request.headers)).await
+            }
+            _ => None,
+        };
+        let answer = match (sitemap, bypass) {
+            (Some(answer), _) => answer,
+            (_, Some(reason)) => Box::pin(self.pass(site, &rules, &arrival, request, body, reason)).await,
+            (_, None) => self.look_up(site, Visit::new(site.id, rules, arrival, request)).await,
         };
         // A withdrawal may have come while this request waited.
         if self.store.fence.is_at(arrived) { answer } else { withdrawn().unwrap_or(answer) }
@@ -214,16 +227,10 @@ impl Gateway {
         named.or_else(|| self.sites.iter().find(|site| site.rules.load().hosts.is_empty()))
     }
 
-    async fn document(
-        &self,
-        site: &Site,
-        method: &Method,
-        path: &str,
-        request: &HeaderMap,
-    ) -> Response<Body> {
+    async fn document(&self, site: &Site, path: &str, request: &Parts) -> Response<Body> {
         if let Some(documents) = self.documents.get()
-            && matches!(*method, Method::GET | Method::HEAD)
-            && let Some(response) = documents.get(&site.name, path, request).await
+            && matches!(request.method, Method::GET | Method::HEAD)
+            && let Some(response) = documents.get(site, path, request).await
         {
             return response.map(full);
         }

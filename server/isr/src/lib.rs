@@ -20,6 +20,7 @@ mod page;
 mod selection;
 mod shared;
 mod site;
+pub mod sitemap;
 mod stats;
 mod store;
 mod tag;

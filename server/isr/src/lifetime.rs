@@ -113,6 +113,20 @@ impl Lifetime {
         })
     }
 
+    /// For what is stored on another's word, and not by its headers.
+    pub fn fixed(ttl: Duration, while_refreshing: Duration) -> Self {
+        Self {
+            ttl,
+            initial_age: Duration::ZERO,
+            while_refreshing,
+            on_error: while_refreshing,
+            public: true,
+            purge_only: false,
+            keep_expired: false,
+            downstream: Downstream::Origin,
+        }
+    }
+
     /// How long from its arrival the page can answer anyone without the origin.
     pub fn useful_for(&self) -> Duration {
         self.ttl.saturating_add(self.on_error).saturating_sub(self.initial_age)

@@ -161,6 +161,10 @@ impl Page {
         self.marked.get().map(|(bust, _)| *bust)
     }
 
+    pub fn hits(&self) -> u64 {
+        self.hits.load(Ordering::Relaxed)
+    }
+
     pub fn count_hit(&self) {
         self.hits.fetch_add(1, Ordering::Relaxed);
         self.visited.store(true, Ordering::Relaxed);
@@ -212,7 +216,7 @@ impl Page {
             age_seconds: self.age(now).as_secs(),
             ttl_seconds: self.lifetime.ttl.as_secs(),
             bytes: self.weight as u64,
-            hits: self.hits.load(Ordering::Relaxed),
+            hits: self.hits(),
             stamp: self.stamp.seq,
             position,
             last_error: None,

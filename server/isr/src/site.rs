@@ -7,10 +7,15 @@ use arc_swap::ArcSwap;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use model::{SiteName, SiteUsage};
 use parking_lot::Mutex;
+use url::{Position, Url};
 
 use crate::{
-    GroupInvalidations, Health, Impact, Rules, SharedStore, Size, gateway::Flights,
-    headers::forwarding::Arrival, limits, stats::SiteStats, tombstones::Tombstones,
+    GatewayOptions, GroupInvalidations, Health, Impact, Rules, SharedStore, Size,
+    gateway::{Flights, Sitemaps},
+    headers::forwarding::Arrival,
+    limits,
+    stats::SiteStats,
+    tombstones::Tombstones,
 };
 
 /// A site's position in its gateway.
@@ -37,11 +42,14 @@ pub struct Site {
     pub(crate) local_invalidations: DefaultDirectRateLimiter,
     /// The scheme and host under which a page was last stored.
     pub(crate) visited_as: Mutex<Option<Arrival>>,
+    /// What visitors are taken to use until one has come.
+    pub(crate) likely_scheme: &'static str,
+    pub(crate) sitemaps: Sitemaps,
     pub(crate) shared: OnceLock<Arc<dyn SharedStore>>,
 }
 
 impl Site {
-    pub(crate) fn new(id: SiteId, name: SiteName, rules: Rules) -> Self {
+    pub(crate) fn new(id: SiteId, name: SiteName, rules: Rules, options: &GatewayOptions) -> Self {
         let rate = const { NonZeroU32::new(limits::LOCAL_INVALIDATIONS_PER_SECOND).unwrap() };
         Self {
             id,
@@ -54,6 +62,8 @@ impl Site {
             stats: SiteStats::default(),
             local_invalidations: RateLimiter::direct(Quota::per_second(rate)),
             visited_as: Mutex::default(),
+            likely_scheme: if options.trusted_proxies.is_empty() { "http" } else { "https" },
+            sitemaps: Sitemaps::new(options.store_size / 4),
             shared: OnceLock::new(),
         }
     }
@@ -77,7 +87,21 @@ impl Site {
         self.stats.sample(until);
     }
 
+    /// The withdrawals in force that have one of these tags, in order.
+    pub fn withdrawals_tagged(&self, tags: &[crate::Tag]) -> Vec<model::Seq> {
+        self.tombstones.tagged(tags)
+    }
+
+    /// Whether a tombstone covers a path, or an absolute URL on one of the site's hosts.
     pub fn is_blocked(&self, url: &str) -> bool {
+        let absolute = (!url.starts_with('/')).then(|| Url::parse(url).ok()).flatten();
+        let url = match &absolute {
+            Some(url) if url.host_str().is_some_and(|host| self.rules.load().lists(host)) => {
+                &url[Position::BeforePath..Position::AfterQuery]
+            }
+            _ if url.starts_with('/') => url.split('#').next().unwrap_or(url),
+            _ => return false,
+        };
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         self.tombstones.blocks(path, query).is_some()
     }

@@ -5,6 +5,7 @@ mod horizon;
 mod listing;
 mod shelf;
 mod sweep;
+mod wanted;
 
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ pub struct Store {
     pub horizon: Horizon,
     shelf: RwLock<Shelf>,
     sweeper: Sweeper,
+    wanted: Vec<wanted::Wanted>,
     capacity: usize,
 }
 
@@ -46,6 +48,7 @@ impl Store {
             horizon: Horizon::default(),
             shelf,
             sweeper: Sweeper::default(),
+            wanted: (0..sites).map(|_| Default::default()).collect(),
             capacity,
         }
     }
@@ -147,6 +150,6 @@ impl Store {
     /// Every page leaves through here, so a busted page is counted even if the sweep comes second.
     fn remove(&self, shelf: &mut Shelf, id: shelf::PageId) {
         let page = shelf.remove(id);
-        self.sweeper.count(&page, self.fence.check(&page));
+        self.count(&page, self.fence.check(&page));
     }
 }

@@ -4,7 +4,7 @@ use model::{Gone, Seq, SiteName};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
-use crate::{FoldedPath, UrlRule};
+use crate::{FoldedPath, Tag, UrlRule};
 
 /// URLs that one withdrawal blocks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub struct Block {
     pub withdrawal: Seq,
     pub status: Gone,
     pub urls: Vec<UrlRule>,
+    /// Not blocked, but they tell what else may show the post.
+    pub tags: Vec<Tag>,
 }
 
 /// One site's blocked URLs. A URL stays blocked while any withdrawal names it.
@@ -23,10 +25,13 @@ pub(crate) struct Tombstones(RwLock<Blocked>);
 struct Blocked {
     by_page: HashMap<FoldedPath, Vec<(Seq, Gone, UrlRule)>>,
     by_withdrawal: BTreeMap<Seq, Block>,
+    /// Moves with every change.
+    version: u64,
 }
 
 impl Blocked {
     fn add(&mut self, block: &Block) {
+        self.version += 1;
         for url in &block.urls {
             self.by_page.entry(url.page().clone()).or_default().push((
                 block.withdrawal,
@@ -35,7 +40,10 @@ impl Blocked {
             ));
         }
         (self.by_withdrawal.entry(block.withdrawal))
-            .and_modify(|earlier| earlier.urls.extend_from_slice(&block.urls))
+            .and_modify(|earlier| {
+                earlier.urls.extend_from_slice(&block.urls);
+                earlier.tags.extend_from_slice(&block.tags);
+            })
             .or_insert_with(|| block.clone());
     }
 }
@@ -49,11 +57,13 @@ impl Tombstones {
     pub fn replace<'a>(&self, blocks: impl Iterator<Item = &'a Block>) {
         let mut blocked = Blocked::default();
         blocks.for_each(|block| blocked.add(block));
-        *self.0.write() = blocked;
+        let mut current = self.0.write();
+        *current = Blocked { version: current.version + 1, ..blocked };
     }
 
     pub fn lift(&self, withdrawal: Seq) {
         let mut blocked = self.0.write();
+        blocked.version += 1;
         for url in blocked.by_withdrawal.remove(&withdrawal).into_iter().flat_map(|block| block.urls) {
             if let Some(rules) = blocked.by_page.get_mut(url.page()) {
                 rules.retain(|(owner, ..)| *owner != withdrawal);
@@ -62,6 +72,20 @@ impl Tombstones {
                 }
             }
         }
+    }
+
+    pub fn version(&self) -> u64 {
+        self.0.read().version
+    }
+
+    pub fn tagged(&self, tags: &[Tag]) -> Vec<Seq> {
+        let blocked = self.0.read();
+        blocked
+            .by_withdrawal
+            .values()
+            .filter(|block| block.tags.iter().any(|tag| tags.contains(tag)))
+            .map(|block| block.withdrawal)
+            .collect()
     }
 
     pub fn all(&self) -> Vec<Block> {

@@ -1,9 +1,14 @@
 //! A `[[site]]` table.
 
-use std::{ops::Range, path::PathBuf, time::Duration};
+use std::{
+    num::{NonZeroU8, NonZeroU32},
+    ops::Range,
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::Result;
-use control::{SiteSettings, Target, Webhook};
+use control::{SiteSettings, SitemapSettings, SnapshotSettings, Target, Webhook};
 use isr::{OriginUrl, RouteConfig, Routes, Rules, Span};
 use model::{Layer, SiteName};
 use serde::Deserialize;
@@ -12,6 +17,7 @@ use url::Url;
 
 use super::{
     options::WebUrl,
+    snapshot::SnapshotTable,
     source::Source,
     target::{TargetTable, secret},
 };
@@ -46,7 +52,9 @@ pub(super) struct SiteTable {
     #[serde(default)]
     route: Vec<Spanned<RouteConfig>>,
     #[serde(default)]
-    snapshot: Vec<SnapshotTable>,
+    snapshot: Vec<Spanned<SnapshotTable>>,
+    #[serde(default)]
+    sitemaps: SitemapsTable,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -57,18 +65,28 @@ enum StoreKind {
     Shared,
 }
 
-#[derive(Clone, Deserialize)]
+/// `[site.sitemaps]`.
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct SnapshotTable {
-    name: SnapshotName,
-    #[serde(default)]
-    public: bool,
+struct SitemapsTable {
+    max_removed_percent: Option<u8>,
+    warm_rate: Option<NonZeroU32>,
+    warm_concurrency: Option<NonZeroU8>,
+    warm_every: Option<Span>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum SnapshotName {
-    Posts,
+impl SitemapsTable {
+    fn settings(&self) -> SitemapSettings {
+        let default = SitemapSettings::default();
+        SitemapSettings {
+            max_removed_percent: self.max_removed_percent.unwrap_or(default.max_removed_percent),
+            warm_rate: self.warm_rate.map_or(default.warm_rate, NonZeroU32::get),
+            warm_concurrency: self
+                .warm_concurrency
+                .map_or(default.warm_concurrency, |count| count.get().into()),
+            warm_every: self.warm_every.map_or(default.warm_every, |span| span.0),
+        }
+    }
 }
 
 impl SiteTable {
@@ -116,10 +134,8 @@ impl SiteTable {
             public_url: public_url.transpose()?,
             verify: self.verify.unwrap_or(true),
             shared_store: self.store == StoreKind::Shared,
-            posts_are_public: self
-                .snapshot
-                .iter()
-                .any(|snapshot| snapshot.name == SnapshotName::Posts && snapshot.public),
+            snapshots: self.snapshots(source)?,
+            sitemaps: self.sitemaps.settings(),
         };
         Ok((rules, settings))
     }
@@ -138,6 +154,21 @@ impl SiteTable {
         );
         let configs = self.route.iter().map(|route| route.get_ref().clone()).collect();
         Routes::new(configs, ttl).map_err(|(index, why)| anyhow::anyhow!(describe(&self.route[index], &why)))
+    }
+
+    fn snapshots(&self, source: &Source) -> Result<Vec<SnapshotSettings>> {
+        let mut snapshots: Vec<SnapshotSettings> = Vec::new();
+        for table in &self.snapshot {
+            let snapshot = table.get_ref().check(source).map_err(|why| source.error(table.span(), why))?;
+            if snapshots.iter().any(|other| other.name == snapshot.name) {
+                return Err(source.error(
+                    table.span(),
+                    format!("there is already a snapshot {}: list it once", snapshot.name),
+                ));
+            }
+            snapshots.push(snapshot);
+        }
+        Ok(snapshots)
     }
 
     fn targets(&self, span: Range<usize>, source: &Source) -> Result<Vec<Target>> {

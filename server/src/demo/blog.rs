@@ -33,6 +33,7 @@ pub const SWITCH: &str = "/_switch";
 pub const BUS_SWITCH: &str = "/_switch/bus";
 
 struct Blog {
+    address: String,
     key: SigningKey,
     unpublished: Mutex<HashSet<&'static str>>,
     is_broken: AtomicBool,
@@ -43,10 +44,19 @@ type Shared = State<Arc<Blog>>;
 
 /// Returns the origin's address.
 pub async fn start(key: SigningKey, bus: Option<Relay>) -> std::io::Result<String> {
-    let blog = Arc::new(Blog { key, unpublished: Mutex::default(), is_broken: AtomicBool::new(false), bus });
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = format!("http://{}", listener.local_addr()?);
+    let blog = Arc::new(Blog {
+        address: address.clone(),
+        key,
+        unpublished: Mutex::default(),
+        is_broken: AtomicBool::new(false),
+        bus,
+    });
     let router = Router::new()
         .route("/", get(Redirect::temporary("/en")))
         .route("/pricing", get(pricing))
+        .route("/sitemap.xml", get(sitemap))
         .route("/{locale}", get(index))
         .route("/{locale}/search", get(search))
         .route("/{locale}/blog/{slug}", get(article))
@@ -55,8 +65,6 @@ pub async fn start(key: SigningKey, bus: Option<Relay>) -> std::io::Result<Strin
         .route(SWITCH, get(switch).post(flip_switch))
         .route(BUS_SWITCH, post(flip_bus))
         .with_state(blog);
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let address = format!("http://{}", listener.local_addr()?);
     tokio::spawn(axum::serve(listener, router).into_future());
     Ok(address)
 }
@@ -84,6 +92,20 @@ async fn article(blog: Shared, Path((locale, slug)): Path<(Locale, String)>) -> 
     let article =
         blog.published().into_iter().find(|article| article.slug == slug).ok_or(StatusCode::NOT_FOUND)?;
     Ok(pages::article(locale, article).into_response())
+}
+
+async fn sitemap(blog: Shared) -> Response {
+    let articles =
+        blog.published().into_iter().flat_map(|article| Locale::ALL.map(|locale| article.path(locale)));
+    let entries: String =
+        (Locale::ALL.map(|locale| format!("/{}", locale.code())).into_iter().chain(articles))
+            .map(|path| format!("<url><loc>{}{path}</loc></url>", blog.address))
+            .collect();
+    (
+        [(header::CONTENT_TYPE, "application/xml")],
+        format!(r#"<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</urlset>"#),
+    )
+        .into_response()
 }
 
 #[derive(Deserialize)]

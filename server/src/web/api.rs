@@ -50,6 +50,11 @@ async fn execute(call: Call, command: Command) -> Reply {
                 .into_response()
         }
         Outcome::Preview(preview) => Json(DryRun { dry_run: true, preview }).into_response(),
+        Outcome::Walk(walk) => {
+            let status = if walk.state == WalkState::Running { StatusCode::ACCEPTED } else { StatusCode::OK };
+            (status, [(header::LOCATION, format!("/api/v1/sitemap-walks/{}", walk.id))], Json(walk))
+                .into_response()
+        }
         Outcome::Post(post) => Json(post).into_response(),
         Outcome::Token(token) => (StatusCode::CREATED, Json(json!({ "token": token }))).into_response(),
         Outcome::Done => StatusCode::NO_CONTENT.into_response(),
@@ -199,6 +204,42 @@ pub async fn add_note(
 
 pub async fn snapshots(call: Call) -> Reply {
     whole(call.control.snapshots(&call.caller).await)
+}
+
+pub async fn rebuild_snapshot(call: Call, Named(name): Named, QueryString(on): QueryString<OnSite>) -> Reply {
+    execute(call, Command::RebuildSnapshot { site: on.site, name }).await
+}
+
+pub async fn start_walk(
+    call: Call,
+    QueryString(on): QueryString<OnSite>,
+    JsonBody(walk): JsonBody<NewWalk>,
+) -> Reply {
+    execute(call, Command::Walk(NewWalk { site: either_site(on.site, walk.site)?, ..walk })).await
+}
+
+pub async fn walk(call: Call, Named(id): Named) -> Reply {
+    found(call.control.walk(&call.caller, &id).await)
+}
+
+pub async fn cancel_walk(call: Call, Named(walk): Named) -> Reply {
+    execute(call, Command::CancelWalk { walk }).await
+}
+
+pub async fn sitemaps(call: Call, QueryString(on): QueryString<ListQuery>) -> Reply {
+    whole(call.control.sitemaps(&call.caller, on.site.as_ref()).await)
+}
+
+pub async fn walk_all(call: Call, QueryString(on): QueryString<OnSite>) -> Reply {
+    execute(call, Command::WalkAll { site: on.site }).await
+}
+
+pub async fn approve_removals(call: Call, Named(sitemap): Named<Seq>) -> Reply {
+    execute(call, Command::ApproveRemovals { sitemap }).await
+}
+
+pub async fn delete_sitemap(call: Call, Named(sitemap): Named<Seq>) -> Reply {
+    execute(call, Command::DeleteSitemap { sitemap }).await
 }
 
 pub async fn replicas(call: Call) -> Reply {

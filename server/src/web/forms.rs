@@ -7,7 +7,7 @@ use axum::{
     response::{Html, IntoResponse, Redirect, Response},
 };
 use control::Outcome;
-use model::{Accepted, Command, Draft, Problem, Role, Seq};
+use model::{Accepted, Command, Draft, Problem, Role, Seq, SiteName};
 use serde::Deserialize;
 
 use super::{
@@ -44,6 +44,12 @@ async fn execute(read: Reader, call: Call, request: Request) -> Result<(Outcome,
         Command::SetPassword(password) if password.name == call.caller.actor => paths::SIGN_IN.to_owned(),
         Command::AttestStopped { .. } => "/replicas".to_owned(),
         Command::AddNote { incident, .. } => paths::incident(*incident),
+        Command::RebuildSnapshot { .. } => "/snapshots".to_owned(),
+        Command::Walk(_)
+        | Command::WalkAll { .. }
+        | Command::CancelWalk { .. }
+        | Command::ApproveRemovals { .. }
+        | Command::DeleteSitemap { .. } => "/sitemaps".to_owned(),
         _ => "/access".to_owned(),
     };
     let outcome =
@@ -76,6 +82,12 @@ form!(retry: RetryDeliveries { bust: String });
 form!(waive: WaiveDelivery { bust: String, target: String });
 form!(attest_stopped: AttestStopped { replica: String });
 form!(add_note: AddNote { incident: Seq, text: String });
+form!(rebuild: RebuildSnapshot { site: Option<SiteName>, name: String });
+form!(walk: Command::Walk);
+form!(walk_all: WalkAll { site: Option<SiteName> });
+form!(cancel_walk: CancelWalk { walk: String });
+form!(approve_removals: ApproveRemovals { sitemap: Seq });
+form!(delete_sitemap: DeleteSitemap { sitemap: Seq });
 form!(add_operator: Command::AddOperator);
 form!(set_role: SetRole { name: String, role: Role });
 form!(set_password: Command::SetPassword);

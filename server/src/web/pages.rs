@@ -93,6 +93,13 @@ impl Reader {
                 .into(),
             Query::Outages(query) => charts::timeline(control.timeline(caller, query.range).await?).into(),
             Query::Snapshots(_) => control.snapshots(caller).await?.into(),
+            Query::Sitemaps(_) => {
+                let mut sitemaps = Vec::new();
+                for site in control.sites(caller) {
+                    sitemaps.extend(control.sitemaps(caller, Some(&site.name)).await?);
+                }
+                sitemaps.into()
+            }
             Query::Replicas(_) => control.replicas().await?.into(),
             Query::Access(_) => control.access(caller).await?.into(),
             Query::Account(_) => control.account(caller).await?.into(),

@@ -1,5 +1,7 @@
 //! Withdrawals in force, and their tombstones.
 
+use std::collections::BTreeMap;
+
 use isr::{Block, UrlRule};
 use model::{BustKind, Caller, Code, Gone, Seq, SiteName};
 
@@ -57,7 +59,7 @@ pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<
         }
         _ => return Ok(None),
     };
-    snapshots::move_revision(tx, &bust.site).await?;
+    snapshots::posts_changed(tx, &bust.site).await?;
     // Messages about one post go in order, whether they name it or one of its URLs.
     let owner = match bust.post {
         Some(_) => None,
@@ -144,10 +146,29 @@ pub(crate) async fn blocked_urls(connection: &mut Connection, withdrawal: Seq) -
 /// Every tombstone in force, for a replica that starts.
 pub(crate) async fn all_tombstones(connection: &mut Connection) -> Result<Vec<Block>> {
     let rows: Vec<(i64, String, i64, String)> =
-        sqlx::query_as("SELECT withdrawal, site, status, url FROM tombstones").fetch_all(connection).await?;
-    let block = |(withdrawal, site, status, url): (i64, String, i64, String)| {
+        sqlx::query_as("SELECT withdrawal, site, status, url FROM tombstones")
+            .fetch_all(&mut *connection)
+            .await?;
+    let mut blocks = BTreeMap::<i64, Block>::new();
+    for (withdrawal, site, status, url) in rows {
         let status = u16::try_from(status).ok().and_then(|status| status.try_into().ok()).unwrap_or_default();
-        Ok(Block { site: parsed(&site)?, withdrawal: Seq(withdrawal), status, urls: vec![url.into()] })
-    };
-    rows.into_iter().map(block).collect()
+        let empty = Block {
+            site: parsed(&site)?,
+            withdrawal: Seq(withdrawal),
+            status,
+            urls: Vec::new(),
+            tags: Vec::new(),
+        };
+        blocks.entry(withdrawal).or_insert(empty).urls.push(url.into());
+    }
+    let tags: Vec<(i64, String)> = sqlx::query_as(
+        "SELECT w.bust, SUBSTR(n.name, 2) FROM withdrawals w CROSS JOIN bust_names n
+         WHERE w.restored_by IS NULL AND n.bust = w.bust AND SUBSTR(n.name, 1, 1) = 't'",
+    )
+    .fetch_all(connection)
+    .await?;
+    for (withdrawal, tag) in tags {
+        blocks.entry(withdrawal).and_modify(|block| block.tags.extend(tag.parse()));
+    }
+    Ok(blocks.into_values().collect())
 }

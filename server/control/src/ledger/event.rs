@@ -84,6 +84,31 @@ pub(crate) enum Event {
         failures: i64,
         end_unknown: bool,
     },
+    /// It had been closed as unknown, and its replica still sees it.
+    OutageResumed {
+        outage: String,
+    },
+    RebuildAsked {
+        site: SiteName,
+        snapshot: String,
+    },
+    WalkStarted {
+        site: SiteName,
+        url: String,
+    },
+    WalkEnded {
+        site: SiteName,
+        walk: Seq,
+        state: model::WalkState,
+    },
+    RemovalsApproved {
+        site: SiteName,
+        url: String,
+    },
+    SitemapDeleted {
+        site: SiteName,
+        url: String,
+    },
     SignedIn {
         by_link: bool,
     },
@@ -186,7 +211,15 @@ impl Event {
             Self::RulesChanged { .. } => Topic::Config,
             Self::ReplicaJoined { .. } | Self::ReplicaLeft { .. } => Topic::Replica,
             Self::Pruned { .. } => Topic::Ledger,
-            Self::NoteAdded { .. } | Self::OutageBegan { .. } | Self::OutageEnded { .. } => Topic::Outage,
+            Self::RebuildAsked { .. } => Topic::Snapshot,
+            Self::WalkStarted { .. }
+            | Self::WalkEnded { .. }
+            | Self::RemovalsApproved { .. }
+            | Self::SitemapDeleted { .. } => Topic::Sitemap,
+            Self::OutageResumed { .. }
+            | Self::NoteAdded { .. }
+            | Self::OutageBegan { .. }
+            | Self::OutageEnded { .. } => Topic::Outage,
             Self::SignedIn { .. }
             | Self::SignedOut
             | Self::SignInsFailed { .. }
@@ -230,6 +263,7 @@ impl Event {
                         withdrawal,
                         status: bust.status.unwrap_or_default(),
                         urls: urls(),
+                        tags: bust.selection.tags.clone(),
                     })
                 });
                 let lift = bust.restores().map(|withdrawal| Effect::Lift { site: site(), withdrawal });

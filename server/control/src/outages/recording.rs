@@ -10,6 +10,7 @@ use crate::{
     database::{Sql, millis, time},
     ledger::{Event, SYSTEM, Tx},
     secret::random_id,
+    snapshots,
 };
 
 /// An incident outlasts its outages by this long, so that a flapping dependency makes one.
@@ -71,6 +72,8 @@ pub(crate) async fn record(tx: &mut Tx, replica_id: &str, seen: &Sighting) -> Re
                 "UPDATE outages SET ended_at = NULL, end_unknown = 0, delayed = NULL WHERE id = $1",
             );
             reopen.bind(&seen.id).execute(tx.sql()).await?;
+            tx.append(SYSTEM, &Event::OutageResumed { outage: seen.id.clone() }).await?;
+            snapshots::outages_changed(tx, seen.started_at).await?;
         }
         _ => {}
     }
@@ -102,10 +105,8 @@ async fn begin(tx: &mut Tx, replica_id: &str, seen: &Sighting) -> Result<()> {
     .bind(millis(*started_at))
     .bind(cause)
     .bind(seen.failures)
-    .bind(incident)
-    .execute(tx.sql())
-    .await?;
-    Ok(())
+    .bind(incident).execute(tx.sql()).await?;
+    snapshots::outages_changed(tx, *started_at).await
 }
 
 /// The open incident; or, for an outage that is filled in late, a past one that it overlaps; or a new one.
@@ -150,8 +151,8 @@ async fn widens_an_old_incident(tx: &mut Tx, incident: i64, seen: &Sighting) -> 
 }
 
 pub(crate) async fn end(tx: &mut Tx, id: &str, at: Time, end_unknown: bool) -> Result<()> {
-    let failures = sqlx::query_scalar(
-        "UPDATE outages SET ended_at = $1, end_unknown = $2 WHERE id = $3 RETURNING failures",
+    let (failures, started_at) = sqlx::query_as(
+        "UPDATE outages SET ended_at = $1, end_unknown = $2 WHERE id = $3 RETURNING failures, started_at",
     )
     .bind(millis(at))
     .bind(i64::from(end_unknown))
@@ -161,9 +162,8 @@ pub(crate) async fn end(tx: &mut Tx, id: &str, at: Time, end_unknown: bool) -> R
     let mut count = Sql::new("UPDATE outages AS o SET delayed = ");
     count.push(DELAYED).push(" WHERE id = ").bind(id);
     count.run(tx.sql()).await?;
-    tx.append(SYSTEM, &Event::OutageEnded { outage: id.to_owned(), at, failures, end_unknown })
-        .await
-        .map(drop)
+    tx.append(SYSTEM, &Event::OutageEnded { outage: id.to_owned(), at, failures, end_unknown }).await?;
+    snapshots::outages_changed(tx, time(started_at)).await
 }
 
 /// Ends the outages that a replica saw and has stopped watching.

@@ -138,11 +138,12 @@ async fn recover_from_restore(tx: &mut Tx, control: &Control) -> Result<()> {
     let recorded = withdrawals::all_tombstones(tx.sql()).await?;
     let recorded: HashSet<_> =
         recorded.iter().flat_map(|block| block.urls.iter().map(|url| (&block.site, url.as_str()))).collect();
-    for Block { site, status, mut urls, .. } in control.gateway.tombstones() {
+    for Block { site, status, mut urls, tags, .. } in control.gateway.tombstones() {
         urls.retain(|url| !recorded.contains(&(&site, url.as_str())));
         if !urls.is_empty() {
             let reason = "A replica held this withdrawal, and the restored ledger did not. Restore it if it is not wanted.";
-            let purge = Bust::purge(&site, Selection { urls, ..Selection::default() }, reason.to_owned());
+            let purge =
+                Bust::purge(&site, Selection { urls, tags, ..Selection::default() }, reason.to_owned());
             busts::record(
                 control,
                 tx,

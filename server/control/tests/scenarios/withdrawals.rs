@@ -1,7 +1,7 @@
 use http::Request;
 use kit::{Engine, Reply, Server, eventually};
 use model::*;
-use purgeboard_control::{SigningKey, Target, Webhook};
+use purgeboard_control::{SigningKey, SnapshotSettings, Source, Target, Webhook};
 
 use crate::world::*;
 
@@ -178,7 +178,7 @@ async fn the_posts_snapshot_follows_its_revision_and_leaves_out_what_is_withdraw
     const FEED: &str = "/_purgeboard/snapshots/posts";
     let mut world = World::new(engine).await;
     assert_eq!(world.start("private").await.get(FEED).await, "404");
-    world.site.posts_are_public = true;
+    world.site.snapshots.push(SnapshotSettings::new("posts", true, Source::Posts));
     let replica = world.start("one").await;
     let read = async || {
         let answer = replica.answer(Request::get(FEED)).await;
@@ -203,7 +203,7 @@ async fn the_posts_snapshot_follows_its_revision_and_leaves_out_what_is_withdraw
 
     let withdrawal = replica.bust(withdraw_url("/A/")).await;
     let (ids, revision, new_etag) = read().await;
-    assert_eq!((ids, revision), (strings(&["b"]), withdrawal.seq.to_string()));
+    assert_eq!((ids, revision), (strings(&["b"]), withdrawal.id));
     assert_ne!(new_etag, etag);
 }
 

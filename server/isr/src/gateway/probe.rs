@@ -26,7 +26,7 @@ impl Site {
         self.visited_as.lock().clone().unwrap_or_else(|| {
             let rules = self.rules();
             let host = rules.hosts.first().and_then(|host| host.parse::<Authority>().ok());
-            Arrival::own("http", host.unwrap_or_else(|| rules.origin.authority.clone()))
+            Arrival::own(self.likely_scheme, host.unwrap_or_else(|| rules.origin.authority.clone()))
         })
     }
 }
@@ -45,9 +45,18 @@ impl Site {
 impl Gateway {
     /// `None` if `url` is not a path and query.
     pub async fn probe(self: &Arc<Self>, site: &Site, url: &str) -> Option<Response<Body>> {
-        let (request, ()) =
-            Request::get(url).header(header::USER_AGENT, "purgeboard-probe").body(()).ok()?.into_parts();
-        let mut answer = self.answer(site, site.own_arrival(), request, full("")).await;
+        self.visit_as("purgeboard-probe", site, site.own_arrival(), url).await
+    }
+
+    pub(super) async fn visit_as(
+        self: &Arc<Self>,
+        agent: &str,
+        site: &Site,
+        arrival: Arrival,
+        url: &str,
+    ) -> Option<Response<Body>> {
+        let (request, ()) = Request::get(url).header(header::USER_AGENT, agent).body(()).ok()?.into_parts();
+        let mut answer = self.answer(site, arrival, request, full("")).await;
         answer.status.append_to(answer.response.headers_mut());
         Some(answer.response)
     }

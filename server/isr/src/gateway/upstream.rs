@@ -45,6 +45,24 @@ impl Gateway {
         Ok(answer)
     }
 
+    /// Reads a file that is the same for everybody, past the store.
+    pub(super) async fn get_from_origin(
+        &self,
+        site: &Site,
+        arrival: &Arrival,
+        path_and_query: &str,
+    ) -> Result<Response<Body>, OriginError> {
+        let fields = [(header::USER_AGENT, "purgeboard"), (header::ACCEPT_ENCODING, "gzip")];
+        let headers =
+            fields.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
+        self.send(
+            site,
+            &site.rules(),
+            Outgoing { arrival, method: Method::GET, path_and_query, headers, body: full(Bytes::new()) },
+        )
+        .await
+    }
+
     /// Asks for the origin's front page, so that an outage can end while no visitor needs the origin.
     pub async fn probe_origin(&self, site: &Site) {
         let rules = site.rules();

@@ -30,6 +30,10 @@ pub(crate) fn accepts_gzip(request: &HeaderMap) -> bool {
 }
 
 impl Bodies {
+    pub fn plain(plain: Bytes) -> Self {
+        Self { plain, gzip: None, came_as_gzip: false }
+    }
+
     /// Builds both codings, and leaves `headers` describing the plain one.
     /// A body that would unpack to more than `largest` stays as it came.
     pub fn new(headers: &mut HeaderMap, body: Bytes, largest: usize) -> Self {
@@ -45,7 +49,11 @@ impl Bodies {
             && media_type(headers).is_some_and(|kind| is_compressible(&kind));
         let bodies = match unpacked {
             Some(plain) => Self { plain, gzip: Some(body), came_as_gzip: true },
-            None => Self { gzip: compress.then(|| gzip(&body)).flatten(), plain: body, came_as_gzip: false },
+            None => Self {
+                gzip: compress.then(|| gzip(&body)).flatten().filter(|packed| packed.len() < body.len()),
+                plain: body,
+                came_as_gzip: false,
+            },
         };
         if bodies.came_as_gzip {
             headers.remove(header::CONTENT_ENCODING);
@@ -81,14 +89,14 @@ fn is_compressible(media_type: &str) -> bool {
         || ["json", "xml", "javascript", "wasm"].iter().any(|kind| media_type.ends_with(kind))
 }
 
-fn gzip(plain: &[u8]) -> Option<Bytes> {
+pub(crate) fn gzip(plain: &[u8]) -> Option<Bytes> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(plain).ok()?;
-    encoder.finish().ok().filter(|packed| packed.len() < plain.len()).map(exact)
+    encoder.finish().ok().map(exact)
 }
 
 /// `None` if it is not gzip after all, or unpacks to more than a page may hold.
-fn gunzip(packed: &[u8], largest: usize) -> Option<Bytes> {
+pub(crate) fn gunzip(packed: &[u8], largest: usize) -> Option<Bytes> {
     let mut plain = Vec::new();
     MultiGzDecoder::new(packed).take(largest as u64 + 1).read_to_end(&mut plain).ok()?;
     (plain.len() <= largest).then(|| exact(plain))

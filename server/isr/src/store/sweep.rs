@@ -69,21 +69,20 @@ pub(super) struct Sweeper {
     check_everything: AtomicBool,
 }
 
-impl Sweeper {
-    pub fn count(&self, page: &Page, verdict: Result<(), Void>) {
+impl Store {
+    pub(super) fn count(&self, page: &Page, verdict: Result<(), Void>) {
         let bust = match verdict {
             Err(Void(bust)) => bust,
             Ok(()) => page.marked_by().filter(|_| !page.counted_as_marked.swap(true, Relaxed)),
         };
         if let Some(bust) = bust
-            && let Some(unswept) = self.unswept.lock().get_mut(&bust)
+            && let Some(unswept) = self.sweeper.unswept.lock().get_mut(&bust)
         {
             unswept.tally.add(page);
+            self.wanted[page.site.index()].note(page);
         }
     }
-}
 
-impl Store {
     /// Takes effect once the fence's cursor reaches `seq`.
     pub(crate) fn bust(&self, seq: Seq, site: SiteId, selection: &Arc<Selection>, mode: Mode) {
         let unswept = Unswept { site, selection: selection.clone(), tally: Tally::new(selection) };
@@ -134,7 +133,7 @@ impl Store {
             for &id in batch {
                 let Some(page) = shelf.get(id) else { continue };
                 match self.fence.check(page) {
-                    Ok(()) => self.sweeper.count(page, Ok(())),
+                    Ok(()) => self.count(page, Ok(())),
                     Err(_) => self.remove(&mut shelf, id),
                 }
             }

@@ -9,5 +9,7 @@ mod interleavings;
 mod limits;
 mod privacy;
 mod routes;
+mod sitemap_files;
+mod sitemaps;
 mod withdrawals;
 mod world;

@@ -284,6 +284,7 @@ impl World {
                 withdrawal,
                 status: Gone::NotFound,
                 urls: selection.urls.clone(),
+                tags: selection.tags.clone(),
             });
             vec![block, Effect::Bust { site, selection: selection.into(), mode: Mode::Purge }]
         })

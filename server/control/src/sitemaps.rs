@@ -1,0 +1,93 @@
+//! Sitemaps tell which pages a site has, so that they can be warmed and their removal noticed.
+//!
+//! No URL has a row. A file's URLs are one packed *list*, named by a digest of the file, so a file that
+//! has not changed is neither parsed nor written. A walk builds a new tree of files beside the old one,
+//! and one transaction swaps the two and records the busts: a walk that dies has changed nothing.
+
+mod commands;
+mod coverage;
+mod difference;
+mod download;
+mod list;
+mod reads;
+mod tree;
+mod walker;
+mod warmer;
+
+use std::{sync::Arc, time::Duration};
+
+use chrono::TimeDelta;
+use model::SiteName;
+use tokio::sync::{Notify, watch};
+
+pub(crate) use commands::{approve_removals, cancel, delete, start as start_walk, start_all};
+
+use crate::{Control, Settings};
+
+/// After this long without a heartbeat, a walk is taken over.
+const STALLED_AFTER: TimeDelta = TimeDelta::seconds(6);
+/// Of each list in a walk's progress.
+const SAMPLE: usize = 20;
+
+#[derive(Clone, PartialEq)]
+pub struct SitemapSettings {
+    /// A walk that would remove more waits for an operator.
+    pub max_removed_percent: u8,
+    /// Fetches a second, on each replica.
+    pub warm_rate: u32,
+    pub warm_concurrency: usize,
+    pub warm_every: Duration,
+}
+
+impl Default for SitemapSettings {
+    fn default() -> Self {
+        Self {
+            max_removed_percent: 25,
+            warm_rate: 10,
+            warm_concurrency: 4,
+            warm_every: Duration::from_secs(3_600),
+        }
+    }
+}
+
+pub(crate) struct Sitemaps {
+    /// A walk waits to be claimed.
+    pub started: Notify,
+    sites: Vec<(SiteName, OfSite)>,
+}
+
+#[derive(Default)]
+struct OfSite {
+    /// Moves when one of the site's trees has changed.
+    changed: watch::Sender<()>,
+    coverage: coverage::Counts,
+}
+
+impl Sitemaps {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            started: Notify::new(),
+            sites: settings.sites.iter().map(|site| (site.name.clone(), OfSite::default())).collect(),
+        }
+    }
+
+    fn of(&self, site: &SiteName) -> Option<&OfSite> {
+        self.sites.iter().find(|(name, _)| name == site).map(|(_, state)| state)
+    }
+
+    pub fn note_changed(&self, site: &SiteName) {
+        self.of(site).iter().for_each(|site| site.changed.send_replace(()));
+    }
+}
+
+pub(crate) fn start(control: &Arc<Control>) {
+    // Two, so that one slow origin does not hold up every site.
+    for _ in 0..2 {
+        control.spawn(walker::run(control.clone()));
+    }
+    for site in control.settings.sites.iter().filter(|_| control.settings.role != model::ReplicaRole::Console)
+    {
+        control.spawn(warmer::run(control.clone(), site.name.clone(), site.sitemaps.clone()));
+        control.spawn(coverage::count_when_asked(control.clone(), site.name.clone()));
+    }
+}

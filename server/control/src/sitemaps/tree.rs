@@ -1,0 +1,108 @@
+//! The files that a walk found.
+
+use std::collections::{HashMap, HashSet};
+
+use model::Seq;
+use sqlx::FromRow;
+
+use crate::{
+    Result,
+    database::{Connection, ROWS_PER_STATEMENT, Sql},
+};
+
+pub(super) const MOST_FILES: usize = 50_000;
+/// The `url` of the file that holds the URLs whose removal waits for an operator.
+pub(super) const HELD: &str = "";
+
+#[derive(Clone, FromRow)]
+pub(super) struct File {
+    pub url: String,
+    pub parent: Option<String>,
+    pub list: Option<String>,
+    pub urls: i64,
+    pub error: Option<String>,
+}
+
+pub(super) async fn read(connection: &mut Connection, root: Seq, limit: usize) -> Result<Vec<File>> {
+    let query = sqlx::query_as(
+        "SELECT f.* FROM sitemaps s JOIN sitemap_files f ON f.walk = s.walk WHERE s.id = $1 ORDER BY f.position LIMIT $2",
+    );
+    Ok(query.bind(root.0).bind(limit as i64).fetch_all(connection).await?)
+}
+
+pub(super) async fn write(
+    connection: &mut Connection,
+    walk: Seq,
+    first_position: usize,
+    files: &[File],
+) -> Result<()> {
+    let numbered: Vec<_> = (first_position as i64..).zip(files).collect();
+    for files in numbered.chunks(ROWS_PER_STATEMENT) {
+        let mut insert =
+            Sql::new("INSERT INTO sitemap_files (walk, position, url, parent, list, urls, error) VALUES ");
+        insert.each(files, |row, (position, file)| {
+            row.push("(")
+                .bind(walk.0)
+                .push(", ")
+                .bind(*position)
+                .push(", ")
+                .bind(file.url.as_str())
+                .push(", ")
+                .bind(file.parent.as_deref());
+            row.push(", ")
+                .bind(file.list.as_deref())
+                .push(", ")
+                .bind(file.urls)
+                .push(", ")
+                .bind(file.error.as_deref())
+                .push(")");
+        });
+        insert.run(connection).await?;
+    }
+    Ok(())
+}
+
+pub(super) fn lists(files: &[File]) -> Vec<&str> {
+    let mut lists: Vec<_> = files.iter().filter_map(|file| file.list.as_deref()).collect();
+    lists.sort_unstable();
+    lists.dedup();
+    lists
+}
+
+fn by_parent(files: &[File]) -> HashMap<Option<&str>, Vec<&File>> {
+    let mut children: HashMap<_, Vec<_>> = HashMap::new();
+    files.iter().for_each(|file| children.entry(file.parent.as_deref()).or_default().push(file));
+    children
+}
+
+/// The new tree, each index before its children. A file that failed or came back empty keeps what it
+/// held in the old tree, so that it prunes nothing.
+pub(super) fn merge(new: &[File], old: &[File]) -> Vec<File> {
+    let (new_children, old_children) = (by_parent(new), by_parent(old));
+    let old_by_url: HashMap<_, _> = old.iter().map(|file| (file.url.as_str(), file)).collect();
+    let walked: HashSet<_> = new.iter().map(|file| file.url.as_str()).collect();
+
+    let (mut merged, mut stack) = (Vec::new(), new_children.get(&None).cloned().unwrap_or_default());
+    while let Some(file) = stack.pop() {
+        let key = Some(file.url.as_str());
+        let mut children = new_children.get(&key).cloned().unwrap_or_default();
+        let mut file = file.clone();
+        if children.is_empty()
+            && file.urls == 0
+            && let Some(before) = old_by_url.get(file.url.as_str())
+        {
+            (file.list, file.urls) = (before.list.clone(), before.urls);
+            children.extend(
+                old_children
+                    .get(&key)
+                    .into_iter()
+                    .flatten()
+                    .filter(|child| !walked.contains(child.url.as_str())),
+            );
+        }
+        children.sort_by(|a, b| (b.url.len(), &b.url).cmp(&(a.url.len(), &a.url)));
+        stack.extend(children);
+        merged.push(file);
+    }
+    merged
+}

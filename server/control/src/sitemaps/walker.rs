@@ -1,0 +1,354 @@
+//! Claims walks and carries them out. Every write names its owner, so one that was taken over or
+//! cancelled can write nothing more.
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use chrono::Utc;
+use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use isr::Site;
+use model::{Code, Fault, Progress, Seq, SiteName, WalkState};
+use parking_lot::Mutex;
+use url::Url;
+
+use super::{
+    SAMPLE, STALLED_AFTER,
+    commands::{self, bust_all},
+    difference::{self, Difference},
+    download::{self, Contents, Stored},
+    list::{Skipped, address},
+    tree::{self, File, HELD, MOST_FILES},
+};
+use crate::{
+    Control, Error, Result,
+    database::{Sql, millis, parsed},
+    ledger::{SYSTEM, Tx},
+    secret::random_id,
+};
+
+const POLL: Duration = Duration::from_secs(1);
+const HEARTBEAT: Duration = Duration::from_millis(500);
+const FILES_AT_ONCE: usize = 4;
+const FILES_PER_WRITE: usize = 1_000;
+const DEEPEST: usize = 5;
+const MOST_URLS: u64 = 10_000_000;
+/// So few are removed without asking, however small the sitemap.
+const FEW: u64 = 3;
+
+pub(super) async fn run(control: Arc<Control>) {
+    loop {
+        match claim(&control).await {
+            Ok(Some(walk)) => walk.carry_out().await,
+            _ => drop(tokio::time::timeout(POLL, control.sitemaps.started.notified()).await),
+        }
+    }
+}
+
+struct Walker {
+    control: Arc<Control>,
+    id: Seq,
+    root: Seq,
+    site: SiteName,
+    url: Url,
+    owner: String,
+    progress: Mutex<Progress>,
+}
+
+/// The rows of one of this replica's sites. The caller adds conditions on `s`.
+fn of_own_sites(control: &Control, start: &'static str) -> Sql {
+    let mut sql = Sql::new(start);
+    sql.push(" WHERE s.site IN (").each(&control.settings.sites, |list, site| {
+        list.bind(site.name.as_str());
+    });
+    sql.push(")");
+    sql
+}
+
+async fn claim(control: &Arc<Control>) -> Result<Option<Walker>> {
+    let stalled_before = millis(Utc::now() - STALLED_AFTER);
+    let mut due = of_own_sites(control, "SELECT s.id FROM sitemaps s");
+    due.push(" AND s.next_walk_at <= ").bind(millis(Utc::now()));
+    let mut waiting = of_own_sites(
+        control,
+        "SELECT w.id, s.id, s.site, s.url FROM walks w JOIN sitemaps s ON s.id = w.root",
+    );
+    waiting
+        .push(" AND w.state = 'running' AND COALESCE(w.heartbeat_at, 0) < ")
+        .bind(stalled_before)
+        .push(" ORDER BY w.id LIMIT 1");
+    let look = async {
+        let mut read = control.database.snapshot().await?;
+        Ok((
+            due.rows::<(i64,)>(&mut read).await?,
+            waiting.rows::<(i64, i64, String, String)>(&mut read).await?.pop(),
+        ))
+    };
+    let (due, waiting) = control.database.watched(look).await?;
+    for (root,) in due {
+        control.ledger.write(move |tx| Box::pin(commands::start_if_due(tx, Seq(root)))).await?;
+    }
+
+    let Some((id, root, site, url)) = waiting else { return Ok(None) };
+    let owner = random_id();
+    let take = sqlx::query(
+        "UPDATE walks SET owner = $1, heartbeat_at = $2 WHERE id = $3 AND state = 'running' AND COALESCE(heartbeat_at, 0) < $4",
+    );
+    let take = take.bind(owner.clone()).bind(millis(Utc::now())).bind(id).bind(stalled_before);
+    let is_taken = control
+        .ledger
+        .write(move |tx| Box::pin(async move { Ok(take.execute(tx.sql()).await?.rows_affected() == 1) }))
+        .await?;
+    let (site, url) = (parsed(&site)?, url.parse().map_err(|_| Error::Unreadable(url))?);
+    Ok(is_taken.then(|| Walker {
+        control: control.clone(),
+        id: Seq(id),
+        root: Seq(root),
+        site,
+        url,
+        owner,
+        progress: Mutex::default(),
+    }))
+}
+
+impl Walker {
+    /// If the database fails, the heartbeat stops and the walk is taken over.
+    async fn carry_out(self) {
+        let Some(site) = self.control.gateway.site(&self.site) else { return };
+        let beat = async {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                if matches!(self.write(|_| Box::pin(async { Ok(()) })).await, Err(Error::Refused(problem)) if problem.code == Code::Conflict)
+                {
+                    return;
+                }
+            }
+        };
+        tokio::select! {
+            () = beat => {}
+            result = self.walk(site) => if let Err(error) = result {
+                tracing::warn!(%error, "the walk of {} was interrupted", self.url);
+            },
+        }
+    }
+
+    /// Also stores the progress, as a heartbeat.
+    async fn write<F>(&self, job: F) -> Result<()>
+    where
+        F: for<'a> FnOnce(&'a mut Tx) -> BoxFuture<'a, Result<()>> + Send + 'static,
+    {
+        let (id, owner, progress) =
+            (self.id, self.owner.clone(), serde_json::to_string(&*self.progress.lock())?);
+        let owned = self.control.ledger.write(move |tx| {
+            Box::pin(async move {
+                let beat = sqlx::query("UPDATE walks SET heartbeat_at = $1, progress = $2 WHERE id = $3 AND owner = $4 AND state = 'running'");
+                if beat.bind(tx.millis()).bind(progress).bind(id.0).bind(owner).execute(tx.sql()).await?.rows_affected() == 0 {
+                    return Err(Code::Conflict.because("The walk was cancelled or taken over.", "").into());
+                }
+                job(tx).await
+            })
+        });
+        owned.await
+    }
+
+    async fn walk(&self, site: &Site) -> Result<()> {
+        let (database, root) = (&self.control.database, self.root);
+        let before = async {
+            let mut read = database.snapshot().await?;
+            let lists = sqlx::query_as("SELECT digest, urls, skipped FROM sitemap_lists WHERE root = $1")
+                .bind(root.0);
+            let lists: Vec<(String, i64, String)> = lists.fetch_all(&mut *read).await?;
+            let last = sqlx::query_scalar(
+                "SELECT w.progress FROM sitemaps s JOIN walks w ON w.id = s.walk WHERE s.id = $1",
+            )
+            .bind(root.0);
+            let last: Option<String> = last.fetch_optional(&mut *read).await?;
+            Ok((lists, last, tree::read(&mut read, root, 2 * MOST_FILES).await?))
+        };
+        let (lists, last, old) = database.watched(before).await?;
+        let stored = |(digest, urls, skipped): (String, i64, String)| {
+            Ok((digest, Stored { urls: urls.cast_unsigned(), skipped: serde_json::from_str(&skipped)? }))
+        };
+        let known = lists.into_iter().map(stored).collect::<Result<_>>()?;
+
+        let found = self.crawl(site, &known).await?;
+        if let Some(cause) = self.root_failure(&found) {
+            self.progress.lock().error = Some(cause);
+            let id = self.id;
+            return self.write(move |tx| Box::pin(commands::end(tx, SYSTEM, id, WalkState::Failed))).await;
+        }
+
+        let new = tree::merge(&found, &old);
+        let (old_lists, new_lists) = (tree::lists(&old), tree::lists(&new));
+        let last: Option<Progress> = last.as_deref().map(serde_json::from_str).transpose()?;
+        let difference = match last.filter(|_| old_lists == new_lists) {
+            Some(last) => Difference { urls: last.urls, ..Difference::default() },
+            None => difference::between(&self.control, root, &old_lists, &new_lists).await?,
+        };
+        self.finish(new, difference).await
+    }
+
+    /// `robots.txt` only points at the real roots, so there it is they that count.
+    fn root_failure(&self, found: &[File]) -> Option<String> {
+        let (root, rest) = found.split_first()?;
+        if root.error.is_some() || self.url.path() != "/robots.txt" {
+            return root.error.clone();
+        }
+        let first =
+            self.progress.lock().failed.first().map(|fault| format!("{}: {}", fault.url, fault.cause));
+        first.filter(|_| rest.iter().all(|file| file.error.is_some()))
+    }
+
+    async fn crawl(&self, site: &Site, known: &HashMap<String, Stored>) -> Result<Vec<File>> {
+        let mut seen = HashSet::from([address(&self.url).to_owned()]);
+        let mut queue = VecDeque::from([(self.url.clone(), None, 0)]);
+        let (mut reading, mut files) = (FuturesUnordered::new(), Vec::new());
+        self.progress.lock().sitemaps_discovered = 1;
+        loop {
+            while reading.len() < FILES_AT_ONCE
+                && let Some((url, parent, depth)) = queue.pop_front()
+            {
+                let refusal = match () {
+                    () if depth > DEEPEST => Some(format!("indexes are nested more than {DEEPEST} deep")),
+                    () if files.len() >= MOST_FILES || self.progress.lock().urls >= MOST_URLS => {
+                        Some("the walk has reached 50,000 files or 10 million URLs".to_owned())
+                    }
+                    () => None,
+                };
+                reading.push(async move {
+                    let contents = match refusal {
+                        Some(why) => Err(why),
+                        None => download::read(&self.control, site, &url, known).await,
+                    };
+                    Ok::<_, Error>((self.store(contents).await?, url, parent, depth))
+                });
+            }
+            let Some((contents, url, parent, depth)) = reading.next().await.transpose()? else {
+                return Ok(files);
+            };
+
+            let mut progress = self.progress.lock();
+            let Progress { failed, failed_count, skipped, skipped_count, urls, .. } = &mut *progress;
+            let add = |count: &mut u64, sample: &mut Vec<Fault>, more: Skipped| {
+                *count += more.count;
+                sample.extend(more.sample);
+                sample.truncate(SAMPLE);
+            };
+            let mut file = File { url: url.to_string(), parent, list: None, urls: 0, error: None };
+            match contents {
+                Err(cause) => {
+                    let cause = format!("{:.1000}", cause.replace('\0', ""));
+                    add(
+                        failed_count,
+                        failed,
+                        Skipped {
+                            count: 1,
+                            sample: vec![Fault { url: file.url.clone(), cause: cause.clone() }],
+                        },
+                    );
+                    file.error = Some(cause);
+                }
+                Ok(Contents::Index { children, refused }) => {
+                    add(failed_count, failed, refused);
+                    let unseen = children.into_iter().filter(|child| seen.insert(address(child).to_owned()));
+                    queue.extend(unseen.map(|child| (child, Some(file.url.clone()), depth + 1)));
+                }
+                Ok(Contents::Pages { digest, stored, .. }) => {
+                    add(skipped_count, skipped, stored.skipped);
+                    *urls += stored.urls;
+                    (file.list, file.urls) = (Some(digest), stored.urls.cast_signed());
+                }
+            }
+            files.push(file);
+            (progress.sitemaps_processed, progress.sitemaps_discovered) =
+                (files.len() as u64, seen.len() as u64);
+        }
+    }
+
+    async fn store(&self, mut contents: Result<Contents, String>) -> Result<Result<Contents, String>> {
+        if let Ok(Contents::Pages { digest, stored, packed }) = &mut contents
+            && let Some(packed) = packed.take()
+        {
+            self.store_list(digest.clone(), stored, packed).await?;
+        }
+        Ok(contents)
+    }
+
+    async fn store_list(&self, digest: String, stored: &Stored, packed: Vec<u8>) -> Result<()> {
+        let insert = sqlx::query(
+            "INSERT INTO sitemap_lists (root, digest, urls, skipped, entries) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+        );
+        let insert = insert
+            .bind(self.root.0)
+            .bind(digest)
+            .bind(stored.urls.cast_signed())
+            .bind(serde_json::to_string(&stored.skipped)?)
+            .bind(packed);
+        self.write(move |tx| Box::pin(async move { Ok(insert.execute(tx.sql()).await.map(drop)?) })).await
+    }
+
+    async fn finish(&self, mut files: Vec<File>, mut difference: Difference) -> Result<()> {
+        let (id, root, removed) = (self.id, self.root, difference.removed.count);
+        let allowed =
+            self.control.settings.site(&self.site).map_or(0, |site| site.sitemaps.max_removed_percent);
+        let listed_before = difference.urls - difference.created + removed;
+        if removed > FEW && removed * 100 > listed_before * u64::from(allowed) {
+            // They stay in the tree, so the next walk misses them again or finds them back.
+            let (digest, held) = (format!("held-{}", self.owner), std::mem::take(&mut difference.removed));
+            self.store_list(
+                digest.clone(),
+                &Stored { urls: removed, skipped: Skipped::default() },
+                held.list.pack(),
+            )
+            .await?;
+            files.push(File {
+                url: HELD.to_owned(),
+                parent: None,
+                list: Some(digest),
+                urls: removed.cast_signed(),
+                error: None,
+            });
+            self.progress.lock().held = removed;
+            tracing::warn!(
+                "{removed} of {listed_before} URLs have left {}; their removal waits for an operator",
+                self.url
+            );
+        }
+
+        let clear = sqlx::query("DELETE FROM sitemap_files WHERE walk = $1").bind(id.0);
+        self.write(move |tx| Box::pin(async move { Ok(clear.execute(tx.sql()).await.map(drop)?) })).await?;
+        for (index, files) in files.chunks(FILES_PER_WRITE).map(<[File]>::to_vec).enumerate() {
+            self.write(move |tx| {
+                Box::pin(async move { tree::write(tx.sql(), id, index * FILES_PER_WRITE, &files).await })
+            })
+            .await?;
+        }
+
+        difference.report(&mut self.progress.lock());
+        let (control, site) = (self.control.clone(), self.site.clone());
+        let swap = self.write(move |tx| {
+            Box::pin(async move {
+                let actor = format!("sitemap:walk-{id}");
+                bust_all(&control, tx, &actor, &site, &difference.removed.list, "Left the sitemap").await?;
+                bust_all(
+                    &control,
+                    tx,
+                    &actor,
+                    &site,
+                    &difference.updated.list,
+                    "A new lastmod in the sitemap",
+                )
+                .await?;
+                sqlx::query("UPDATE sitemaps SET walk = $1 WHERE id = $2")
+                    .bind(id.0)
+                    .bind(root.0)
+                    .execute(tx.sql())
+                    .await?;
+                commands::end(tx, SYSTEM, id, WalkState::Completed).await
+            })
+        });
+        swap.await
+    }
+}

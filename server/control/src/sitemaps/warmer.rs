@@ -1,0 +1,167 @@
+//! Keeps a site's listed pages in this replica's store.
+//!
+//! A URL's turn comes once in each `warm_every`, at an offset that its hash gives. So it keeps its turn
+//! wherever it is listed, and nothing is stored for it. A pass takes every turn since the last pass
+//! that finished, which fills any gap.
+
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use chrono::Utc;
+use isr::Site;
+use model::{PageState, Seq, SiteName};
+use tokio::{sync::Semaphore, time::Instant};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{
+    SitemapSettings,
+    list::{List, target},
+    reads,
+};
+use crate::{Control, Result};
+
+const PASSES_PER_PERIOD: u32 = 60;
+const IDLE: Duration = Duration::from_millis(100);
+const FIRST_BACKOFF_MS: u64 = 500;
+const LONGEST_BACKOFF_MS: u64 = 30_000;
+/// Past this share of the store, a listed page would push out one that visitors asked for.
+const FULL_PERCENT: u64 = 90;
+
+/// Whether a URL's turn falls into a span of milliseconds since 1970.
+fn has_turn(address: &str, period: u64, span: &Range<u64>) -> bool {
+    let offset = xxh3_64(address.as_bytes()) % period;
+    (offset + period - span.start % period) % period < span.end.saturating_sub(span.start)
+}
+
+struct Warmer<'a> {
+    control: &'a Arc<Control>,
+    site: &'a Site,
+    settings: SitemapSettings,
+    places: Arc<Semaphore>,
+    /// Added to the pause between fetches while the origin struggles.
+    backoff_ms: Arc<AtomicU64>,
+    next_fetch: Instant,
+}
+
+pub(super) async fn run(control: Arc<Control>, name: SiteName, settings: SitemapSettings) {
+    let (Some(site), Some(state)) = (control.gateway.site(&name), control.sitemaps.of(&name)) else { return };
+    let (places, mut changed) =
+        (Arc::new(Semaphore::new(settings.warm_concurrency)), state.changed.subscribe());
+    let between_passes = (settings.warm_every / PASSES_PER_PERIOD).clamp(IDLE, Duration::from_secs(3_600));
+    let mut warmer = Warmer {
+        control: &control,
+        site,
+        settings,
+        places,
+        backoff_ms: Arc::default(),
+        next_fetch: Instant::now(),
+    };
+    // At boot and after a walk, it is every URL's turn.
+    let mut done_until = 0;
+    loop {
+        let pass = async {
+            let now = Utc::now().timestamp_millis().cast_unsigned();
+            let is_done = warmer.pass(done_until..now).await.is_ok();
+            let next_pass = Instant::now() + if is_done { between_passes } else { Duration::from_secs(1) };
+            while Instant::now() < next_pass {
+                warmer.warm_busted().await;
+                tokio::time::sleep(IDLE).await;
+            }
+            if is_done { now } else { done_until }
+        };
+        done_until = tokio::select! {
+            until = pass => until,
+            _ = changed.changed() => 0,
+        };
+    }
+}
+
+impl Warmer<'_> {
+    async fn pass(&mut self, span: Range<u64>) -> Result<()> {
+        let (files, store) =
+            (reads::listed(self.control, &self.site.name).await?, self.control.gateway.store());
+        self.site.know_sitemaps(files.iter().map(|file| &file.url));
+        store.remember_busted(self.site.id, files.iter().any(|file| file.warm == 1));
+
+        let period = self.settings.warm_every.as_millis().clamp(1, 1 << 62) as u64;
+        let span = if span.start == 0 { 0..period } else { span };
+        for file in files.iter().filter(|file| file.warm == 1) {
+            let Some(digest) = &file.list else { continue };
+            let list = List::load(self.control, Seq(file.root), digest).await?;
+            let due: Vec<_> = list
+                .entries()
+                .map(|(address, _)| address)
+                .filter(|address| has_turn(address, period, &span))
+                .collect();
+            for address in due {
+                self.warm_busted().await;
+                let has_room = store.held().1 * 100 < store.capacity() as u64 * FULL_PERCENT;
+                if has_room || self.control.gateway.state_of(self.site, address).is_some() {
+                    self.warm(address.to_owned()).await;
+                }
+                tokio::task::consume_budget().await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn warm_busted(&mut self) {
+        while let Some(address) = self.control.gateway.store().take_most_wanted(self.site.id) {
+            self.warm(address).await;
+        }
+    }
+
+    async fn warm(&mut self, address: String) {
+        let gateway = self.control.gateway.clone();
+        if self.site.is_blocked(target(&address))
+            || gateway.state_of(self.site, &address) == Some(PageState::Fresh)
+        {
+            return;
+        }
+        let Ok(place) = self.places.clone().acquire_owned().await else { return };
+        let jittered = |pause: Duration| pause.mul_f64(rand::random_range(0.75..1.25));
+        tokio::time::sleep_until(
+            self.next_fetch + jittered(Duration::from_millis(self.backoff_ms.load(Relaxed))),
+        )
+        .await;
+        // Timers tick in milliseconds, so a high rate may catch up a little.
+        self.next_fetch = self.next_fetch.max(Instant::now() - Duration::from_millis(5))
+            + jittered(Duration::from_secs(1) / self.settings.warm_rate);
+
+        let (site, backoff) = (self.site.id, self.backoff_ms.clone());
+        self.control.spawn(async move {
+            let site = gateway.site_by_id(site);
+            let status = gateway.warm(site, &address).await;
+            // A stale page answers 200 even while its refreshes fail.
+            let struggles = status.is_some_and(|status| status.is_server_error() || status == 429)
+                || site.health.down_and_last_tried().is_some();
+            let _ = backoff.fetch_update(Relaxed, Relaxed, |ms| {
+                Some(if struggles { (2 * ms).clamp(FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) } else { ms / 4 })
+            });
+            drop(place);
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_turn;
+
+    #[test]
+    fn passes_of_any_length_give_each_url_one_turn_a_period() {
+        let edges = [5_300, 5_310, 5_900, 6_001, 6_300];
+        for address in (0..200).map(|n| format!("site.test/{n}")) {
+            assert_eq!(
+                edges.windows(2).filter(|pass| has_turn(&address, 1_000, &(pass[0]..pass[1]))).count(),
+                1
+            );
+            assert!(has_turn(&address, 1_000, &(5_300..9_000)), "a long gap is filled");
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Checks a snapshot's revision, and builds it if that has moved.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
+
+use chrono::{TimeDelta, Utc};
+
+use super::{
+    Slot, Source, declared,
+    edition::{Edition, Row},
+    posts, status,
+};
+use crate::Control;
+
+/// With no request, the revision is checked this often.
+const POLL: Duration = Duration::from_secs(2);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
+/// An operator's revision may fail to move, as after a restored backup.
+const DECLARED_LIFETIME: TimeDelta = TimeDelta::minutes(5);
+
+/// A source, with what it keeps between reads.
+enum Reader {
+    Posts,
+    Status(status::Days),
+    Declared(declared::Reader),
+}
+
+impl Reader {
+    async fn revision(&mut self, control: &Control, slot: &Slot) -> Result<String, String> {
+        let database = &control.database;
+        let built_in = match self {
+            Self::Declared(reader) => return reader.revision().await,
+            Self::Posts => {
+                database
+                    .watched(async {
+                        posts::revision(&mut *database.pool().acquire().await?, &slot.site).await
+                    })
+                    .await
+            }
+            Self::Status(_) => {
+                database
+                    .watched(async { status::revision(&mut *database.snapshot().await?, Utc::now()).await })
+                    .await
+            }
+        };
+        built_in.map_err(|error| error.to_string())
+    }
+
+    /// The rows, with the revision that the same read saw.
+    async fn build(&mut self, control: &Control, slot: &Slot) -> Result<(String, Vec<Row>), String> {
+        let database = &control.database;
+        let built_in = match self {
+            Self::Declared(reader) => return reader.build().await,
+            Self::Posts => {
+                database
+                    .watched(async { posts::build(&mut *database.snapshot().await?, &slot.site).await })
+                    .await
+            }
+            Self::Status(days) => {
+                database
+                    .watched(async {
+                        days.build(&mut *database.snapshot().await?, &slot.site, Utc::now()).await
+                    })
+                    .await
+            }
+        };
+        built_in.map_err(|error| error.to_string())
+    }
+}
+
+pub(super) async fn run(control: Arc<Control>, slot: Arc<Slot>) {
+    let new_reader = || match &slot.settings.source {
+        Source::Posts => Reader::Posts,
+        Source::Status => Reader::Status(status::Days::default()),
+        Source::Declared(declared) => Reader::Declared(declared::Reader::new(declared.clone())),
+    };
+    let (mut reader, mut failures) = (new_reader(), 0_u64);
+    // What came from disk may have been built under another config.
+    slot.must_rebuild.store(true, Ordering::SeqCst);
+    if slot.is_configured {
+        slot.wanted.notify_one();
+    }
+    loop {
+        let _ = tokio::time::timeout(
+            if slot.is_configured { POLL } else { Duration::MAX },
+            slot.wanted.notified(),
+        )
+        .await;
+        let (number, began) = (slot.asked.load(Ordering::SeqCst), Utc::now());
+        let is_forced = slot.must_rebuild.swap(false, Ordering::SeqCst);
+        if is_forced {
+            reader = new_reader();
+        }
+        let result = check(&control, &slot, &mut reader, is_forced).await;
+        slot.state.send_modify(|state| {
+            (state.answered, state.error) = (number, result.as_ref().err().cloned());
+            state.edition =
+                result.as_ref().ok().map(|edition| (edition.clone(), began)).or(state.edition.take());
+        });
+
+        let name = &slot.settings.name;
+        match result {
+            Ok(_) if std::mem::take(&mut failures) > 0 => {
+                tracing::info!(site = %slot.site, "the snapshot {name} has recovered")
+            }
+            Ok(_) => {}
+            Err(cause) => {
+                failures += 1;
+                if failures.is_power_of_two() {
+                    tracing::warn!(site = %slot.site, failures, cause, "the snapshot {name} cannot be built");
+                }
+                slot.must_rebuild.fetch_or(is_forced, Ordering::SeqCst);
+                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+            }
+        }
+    }
+}
+
+async fn check(
+    control: &Control,
+    slot: &Slot,
+    reader: &mut Reader,
+    is_forced: bool,
+) -> Result<Arc<Edition>, String> {
+    let last = slot.state.borrow().edition.as_ref().map(|(edition, _)| edition.clone());
+    let revision = reader.revision(control, slot).await?;
+    slot.state.send_if_modified(|state| {
+        state.source_revision = Some((Utc::now(), revision.clone()));
+        false
+    });
+    let is_declared = matches!(reader, Reader::Declared(_));
+    let is_current = |last: &&Arc<Edition>| {
+        last.revision == revision && !(is_declared && Utc::now() - last.built_at > DECLARED_LIFETIME)
+    };
+    if let Some(last) = last.as_ref().filter(is_current).filter(|_| !is_forced) {
+        return Ok(last.clone());
+    }
+
+    let (built_at, began) = (Utc::now(), Instant::now());
+    let in_force = control
+        .gateway
+        .site(&slot.site)
+        .filter(|_| is_declared)
+        .map(|site| site.withdrawals_tagged(&slot.settings.tags));
+    let (revision, rows) = reader.build(control, slot).await?;
+    // The same revision holds the same posts, however often it is built.
+    let withdrawals = last
+        .filter(|last| last.revision == revision)
+        .map(|last| last.withdrawals.clone())
+        .or(in_force)
+        .unwrap_or_default();
+    Ok(Arc::new(Edition {
+        revision,
+        built_at,
+        build_ms: began.elapsed().as_millis() as u64,
+        rows,
+        withdrawals,
+        derived: Default::default(),
+    }))
+}
