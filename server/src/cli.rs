@@ -1,12 +1,11 @@
-use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
-    config::{Config, Options},
-    demo, import, serve, tools,
+    config::{self, Config, Options},
+    demo, import, log, remote, serve, tools,
 };
 
 /// Take a page down everywhere, and prove it.
@@ -23,6 +22,16 @@ enum Command {
     Demo(demo::Options),
     /// Run the gateway and the console
     Serve(Options),
+    #[command(flatten)]
+    Remote(remote::Command),
+    /// Write a commented config file to start from
+    Init {
+        #[arg(default_value = "purgeboard.toml")]
+        file: PathBuf,
+        /// The site's own server
+        #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:3000")]
+        origin: isr::OriginUrl,
+    },
     /// Check the config, and change nothing
     Check {
         /// Also try the bus and each target, with a call that purges nothing
@@ -50,6 +59,14 @@ enum Command {
     /// Check the ledger
     #[command(subcommand)]
     Audit(AuditCommand),
+    /// Copy the SQLite ledger to a new file, while the server runs
+    Backup {
+        file: PathBuf,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Print the script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Print a one-time sign-in link, for whoever is locked out
     SignInLink {
         /// The operator to sign in as, whose password is cleared [default: the first admin]
@@ -79,15 +96,20 @@ enum ManifestCommand {
 
 pub async fn run() -> Result<ExitCode> {
     let cli = Cli::parse();
-    // These libraries would log every failure of an outage, which is logged as one fact instead.
-    let level = std::env::var("PURGEBOARD_LOG").unwrap_or_else(|_| "info".to_owned());
-    let filter = EnvFilter::new(format!("async_nats=off,sqlx=off,{level}"));
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
-
+    let format = match &cli.command {
+        Command::Serve(options) => config::options_of(options.clone())?.log_format,
+        _ => None,
+    };
+    log::start(format.unwrap_or_default());
     match cli.command {
         Command::Demo(options) => demo::run(options).await?,
         Command::Serve(options) => serve::run(options).await?,
+        Command::Remote(command) => return remote::run(command).await,
+        Command::Init { file, origin } => tools::init(&file, &origin)?,
+        Command::Backup { file, options } => tools::back_up(options, &file).await?,
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Cli::command(), "purgeboard", &mut std::io::stdout())
+        }
         Command::Check { probe, options } => return Ok(tools::check(&Config::load(&options)?, probe).await),
         Command::Import { manifest, ttl } => print!("{}", import::routes(&manifest, ttl)?),
         Command::Manifest { command: None, options } => tools::print_manifest(&Config::load(&options)?)?,

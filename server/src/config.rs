@@ -6,20 +6,22 @@ mod snapshot;
 mod source;
 mod target;
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use control::{Driver, Nats, Settings, SiteSettings};
-use isr::{GatewayOptions, Routes, Rules};
+use isr::{GatewayOptions, Routes, Rules, Span};
 use model::{ReplicaRole, SiteName};
 use url::Url;
 
-pub use options::{Options, socket_address};
+pub use options::{Options, WebUrl, socket_address};
 use source::Source;
 
 const ADMIN_TOKEN: &str = "PURGEBOARD_ADMIN_TOKEN";
 /// Below this hardly a page would fit, so the unit was likely forgotten.
 const SMALLEST_STORE: u64 = 64 << 10;
+/// A year, and a month for its audit.
+const RETENTION: Span = Span(Duration::from_secs(400 * 86_400));
 
 pub struct Config {
     pub listen: SocketAddr,
@@ -69,6 +71,13 @@ impl Config {
             "a store of {store_size} bytes is too small\nGive --store-size a unit, as in 256MiB."
         );
 
+        let retention = Some(options.retention.unwrap_or(RETENTION))
+            .filter(|span| *span != Span::UNBOUNDED)
+            .map(|span| span.0);
+        ensure!(
+            retention.is_none_or(|span| span.as_secs() > 0),
+            "a retention of zero would keep no receipt\nTo keep every event, write --retention unbounded."
+        );
         let replica = options
             .replica
             .clone()
@@ -98,6 +107,7 @@ impl Config {
             control: Settings {
                 data: options.data(),
                 shared_store_size: options.shared_store_size.map_or(1 << 30, |size| size.as_u64()),
+                retention,
                 database: options.database,
                 nats,
                 role: options.role.unwrap_or_default(),
@@ -151,7 +161,7 @@ type Site = ((SiteName, Rules), SiteSettings);
 fn sites(options: &Options, source: &Source, warnings: &mut Vec<String>) -> Result<Vec<Site>> {
     let ttl = options.ttl.map(|span| span.0);
     ensure!(
-        ttl.is_none_or(|ttl| !ttl.is_zero() && ttl < std::time::Duration::MAX),
+        ttl.is_none_or(|ttl| !ttl.is_zero() && ttl < Duration::MAX),
         "ttl must be a duration above zero\nLeave it out to follow the origin's own headers."
     );
     match (&options.origin, options.site.as_slice()) {

@@ -6,6 +6,8 @@ mod cli;
 mod config;
 mod demo;
 mod import;
+mod log;
+mod remote;
 mod serve;
 mod tools;
 mod web;

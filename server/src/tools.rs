@@ -1,6 +1,6 @@
 //! The commands that work on the config or the database, and need no running server.
 
-use std::{collections::BTreeMap, path::Path, process::ExitCode};
+use std::{collections::BTreeMap, io::Write, path::Path, process::ExitCode};
 
 use anyhow::{Result, anyhow, ensure};
 use control::DatabaseUrl;
@@ -140,5 +140,17 @@ pub async fn sign_in_link(flags: Options, operator: Option<String>) -> Result<()
         "{}",
         web::sign_in_link(&web::base_url(options.console_url.as_ref(), options.console()), &secret)
     );
+    Ok(())
+}
+
+pub async fn back_up(flags: Options, file: &Path) -> Result<()> {
+    Ok(control::back_up(&database_of(&config::options_of(flags)?)?, file).await?)
+}
+
+pub fn init(file: &Path, origin: &isr::OriginUrl) -> Result<()> {
+    let text = include_str!("config/template.toml").replace("ORIGIN", &origin.to_string());
+    let written = std::fs::File::create_new(file).and_then(|mut new| new.write_all(text.as_bytes()));
+    written.map_err(|cause| anyhow!("cannot write {}: {cause}\nName a new file.", file.display()))?;
+    println!("Wrote {0}. Edit it, then run: purgeboard serve --config {0}", file.display());
     Ok(())
 }

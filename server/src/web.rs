@@ -3,12 +3,16 @@
 mod api;
 mod assets;
 mod endpoints;
+mod entries;
 mod export;
 mod extract;
 mod forms;
 mod gate;
 mod health;
 mod live;
+mod metrics;
+mod openapi;
+mod outcome;
 mod pages;
 mod refusal;
 mod session;

@@ -27,6 +27,17 @@ impl Gone {
     pub const ALL: [Self; 3] = [Self::NotFound, Self::ForGood, Self::ForLegalReasons];
 }
 
+#[cfg(feature = "schema")]
+impl schemars::JsonSchema for Gone {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Gone".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": "integer", "enum": Self::ALL })
+    }
+}
+
 impl From<Gone> for u16 {
     fn from(gone: Gone) -> Self {
         gone as Self
@@ -110,6 +121,7 @@ pub enum Command {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct NewBust {
     pub site: Option<SiteName>,
@@ -122,6 +134,7 @@ pub struct NewBust {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct NewFlush {
     pub site: Option<SiteName>,
@@ -130,6 +143,7 @@ pub struct NewFlush {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct NewWithdrawal {
     pub site: Option<SiteName>,
@@ -142,6 +156,7 @@ pub struct NewWithdrawal {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct NewPost {
     pub site: Option<SiteName>,
@@ -152,6 +167,7 @@ pub struct NewPost {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct NewOperator {
     pub name: String,
@@ -169,6 +185,7 @@ pub struct NewPassword {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
     pub name: String,
@@ -178,6 +195,7 @@ pub struct NewToken {
 
 /// Read from a request and never written again, so it stays out of logs and command fingerprints.
 #[derive(Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Password(pub String);
 
@@ -195,6 +213,7 @@ impl Serialize for Password {
 
 /// What a command would reach, with nothing changed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Preview {
     pub site: SiteName,
     pub kind: BustKind,
@@ -278,12 +297,12 @@ fn is_quote(c: char) -> bool {
     matches!(c, '"' | '\u{201c}' | '\u{201d}' | '\u{feff}')
 }
 
-fn split_words(text: &str) -> impl Iterator<Item = &str> {
+pub fn split_words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || is_quote(c) || c == ',').filter(|word| !word.is_empty())
 }
 
 /// A comma or semicolon can be part of a URL, so it separates only before another URL or a blank.
-fn split_urls(text: &str) -> Vec<String> {
+pub fn split_urls(text: &str) -> Vec<String> {
     let starts_url = |rest: &str| {
         rest.is_empty() || ["/", "http://", "https://"].iter().any(|start| rest.starts_with(start))
     };

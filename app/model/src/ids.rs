@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// An event's position in the ledger. The first event is 1, and there are no gaps.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Seq(pub i64);
 
@@ -24,6 +25,7 @@ impl fmt::Display for Seq {
 
 /// A site's name. It is safe as it stands in a URL, a header and a metric label.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub struct SiteName(Arc<str>);
 

@@ -4,6 +4,7 @@ use crate::{Coverage, Gone, PageRow, Receipt, RouteManifest, SiteName};
 
 /// All that is known of one URL.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Inspection {
     pub site: SiteName,
     /// The path and query.
@@ -22,6 +23,7 @@ pub struct Inspection {
 
 /// What one replica would do with a request that has no cookie.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Outlook {
     pub replica: String,
     pub key: String,
@@ -35,6 +37,7 @@ pub struct Outlook {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct StoredCopy {
     pub headers: Vec<String>,
     /// The start of the body, as text.

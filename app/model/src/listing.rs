@@ -7,6 +7,7 @@ pub const MAX_LIMIT: usize = 1_000;
 
 /// One window of a list. `next` is the cursor of the window after it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Listing<T> {
     pub items: Vec<T>,
     pub next: Option<String>,
@@ -46,6 +47,7 @@ pub fn bad_cursor(cursor: &str) -> Problem {
 
 /// One window of a list that is merged from the replicas.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Merged<T> {
     pub items: Vec<T>,
     pub next: Option<String>,
@@ -55,6 +57,7 @@ pub struct Merged<T> {
 
 /// The replicas that an answer speaks for, and those that it does not.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Coverage {
     pub answered: Vec<String>,
     pub unanswered: Vec<String>,

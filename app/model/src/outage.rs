@@ -16,6 +16,7 @@ words! {
 
 /// One span in which one replica could not use one dependency.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Outage {
     pub id: String,
     pub dependency: Dependency,
@@ -111,6 +112,7 @@ pub enum Happening {
 
 /// Outages that overlap.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Incident {
     pub id: Seq,
     pub started_at: Time,
@@ -127,6 +129,7 @@ pub struct Incident {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Note {
     pub at: Time,
     pub actor: String,

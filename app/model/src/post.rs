@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use crate::{SiteName, Time};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Post {
     pub id: String,
     pub site: SiteName,

@@ -47,6 +47,7 @@ impl Code {
 
 /// A refusal: what kind it is, what caused it, and what to do about it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Problem {
     pub code: Code,
     pub detail: String,

@@ -60,6 +60,7 @@ words! {
 
 /// A bust's report: who, why, and what each target did about it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Receipt {
     pub id: String,
     pub seq: Seq,
@@ -92,6 +93,7 @@ pub struct Receipt {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Deadline {
     Unknown,
@@ -100,6 +102,7 @@ pub enum Deadline {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Delivery {
     pub layer: Layer,
     pub target: String,
@@ -116,6 +119,7 @@ pub struct Delivery {
 
 /// An exact count of pages, with a bounded sample.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Pages {
     pub count: u64,
     pub sample: Vec<String>,
@@ -147,6 +151,7 @@ impl Pages {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Verification {
     /// Counts from 1. Each round that finds old content is followed by another purge.
     pub round: i64,
@@ -167,6 +172,7 @@ words! {
 
 /// One URL, as seen from one vantage point.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Probe {
     pub vantage: String,
     pub layer: Layer,

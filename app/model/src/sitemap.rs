@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Seq, SiteName, Time, words::words};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct NewWalk {
     pub site: Option<SiteName>,
@@ -26,6 +27,7 @@ words! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Walk {
     pub id: String,
     pub site: SiteName,
@@ -43,6 +45,7 @@ pub struct Walk {
 
 /// Until the walk ends, `urls` counts a URL each time that it is listed, and the changes are zero.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Progress {
     pub sitemaps_discovered: u64,
@@ -65,6 +68,7 @@ pub struct Progress {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Fault {
     pub url: String,
     pub cause: String,
@@ -72,6 +76,7 @@ pub struct Fault {
 
 /// A root, with the tree that its last completed walk found.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Sitemap {
     pub id: Seq,
     pub site: SiteName,
@@ -90,6 +95,7 @@ pub struct Sitemap {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SitemapFile {
     pub url: String,
     pub depth: usize,
@@ -99,6 +105,7 @@ pub struct SitemapFile {
 
 /// How much of a sitemap one replica holds.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Held {
     pub replica: String,
     pub counted_at: Time,

@@ -4,6 +4,7 @@ use crate::{Coverage, SiteName, Time, words::words};
 
 /// A public JSON document, as the console describes it. Revisions are text, since they can pass 2^53.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Snapshot {
     pub name: String,
     pub site: SiteName,
@@ -29,6 +30,7 @@ words! {
 
 /// What one replica answers with.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ServedSnapshot {
     pub replica: String,
     pub state: SnapshotState,
@@ -40,6 +42,7 @@ pub struct ServedSnapshot {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Revision {
     pub revision: String,
     pub seen_at: Time,

@@ -70,6 +70,7 @@ words! {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TagRow {
     pub tag: String,
     /// On the replica that holds the most.
@@ -80,6 +81,7 @@ pub struct TagRow {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PageRow {
     /// The path and keyed query.
     pub url: String,
@@ -138,6 +140,7 @@ pub struct UnstoredRow {
 
 /// A route as it is in effect, with its defaults filled in.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RouteManifest {
     pub path: String,
@@ -152,6 +155,7 @@ pub struct RouteManifest {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RouteUsage {
     pub route: RouteManifest,
     /// Pages stored through this route, and how many of those had a query in their key.

@@ -7,13 +7,15 @@ mod sessions;
 pub(crate) mod tokens;
 
 use std::{
+    collections::HashMap,
     net::IpAddr,
     num::NonZeroU32,
     sync::atomic::{AtomicU64, Ordering},
 };
 
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use model::{Access, Caller, Code, Problem, Role};
+use model::{Access, Caller, Code, Problem, Role, Seq};
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 
@@ -30,6 +32,8 @@ const TRIES_A_MINUTE_PER_ADDRESS: NonZeroU32 = NonZeroU32::new(60).unwrap();
 
 pub(crate) struct Guard {
     admin_token_digest: Option<String>,
+    /// By digest, with the last event about access before each was read.
+    known_tokens: Mutex<HashMap<String, (Seq, Caller)>>,
     tries_by_name: DefaultKeyedRateLimiter<String>,
     tries_by_address: DefaultKeyedRateLimiter<IpAddr>,
     failed_sign_ins: AtomicU64,
@@ -41,6 +45,7 @@ impl Guard {
     pub fn new(admin_token: Option<&SecretString>) -> Self {
         Self {
             admin_token_digest: admin_token.map(|token| digest(&[token.expose_secret()])),
+            known_tokens: Mutex::default(),
             tries_by_name: RateLimiter::keyed(Quota::per_minute(TRIES_A_MINUTE_PER_NAME)),
             tries_by_address: RateLimiter::keyed(Quota::per_minute(TRIES_A_MINUTE_PER_ADDRESS)),
             failed_sign_ins: AtomicU64::new(0),

@@ -86,6 +86,7 @@ impl Control {
             return Ok(Outcome::Preview(Box::new(self.preview(caller, &command).await?)));
         }
         let waits_for_walk = matches!(&command, Command::Walk(walk) if walk.background == Some(false));
+        let revokes = matches!(command, Command::RevokeToken { .. });
         let repeat = key.map(|key| Repeat::new(caller, key, &command)).transpose()?;
         let applied = match (self.commit(caller, command, repeat.clone()).await, repeat) {
             // No limit may hide an outcome that is already stored.
@@ -95,6 +96,9 @@ impl Control {
             }
             (applied, _) => applied?,
         };
+        if revokes {
+            let _ = tokio::time::timeout(busts::PATIENCE, self.following.applied(self.last_written())).await;
+        }
         Ok(match applied {
             Applied::Bust(seq) => Outcome::Receipt(Box::new(self.receipt_when_confirmed(seq).await?)),
             Applied::Post(post) => Outcome::Post(post),

@@ -343,3 +343,8 @@ impl Sql {
 
 /// Rows per `INSERT`. SQLite looks each `$n` up by name, so long statements grow quadratically.
 pub(crate) const ROWS_PER_STATEMENT: usize = 100;
+
+/// SQLite's "full" and "write failed". Neither leaves a commit record, so nothing was committed.
+pub(crate) fn could_not_write(error: &Error) -> bool {
+    matches!(error, Error::Database(sqlx::Error::Database(cause)) if matches!(cause.code().as_deref(), Some("13" | "778")))
+}

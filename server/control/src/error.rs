@@ -58,6 +58,8 @@ pub enum StartError {
         "this replica was attested as stopped, so its tombstones may be out of date, and the database is away\nStart it once the database is back."
     )]
     Attested,
+    #[error("cannot write the backup {}: {cause}", path.display())]
+    Backup { path: PathBuf, cause: String },
     #[error("cannot set up outgoing requests: {0}")]
     Client(#[from] reqwest::Error),
     #[error("cannot join the ledger: {0}")]

@@ -6,6 +6,7 @@
 pub(crate) mod audit;
 mod event;
 mod read;
+pub(crate) mod retention;
 
 use std::sync::{
     Arc,
@@ -196,7 +197,7 @@ async fn write_batches(database: Database, mut queue: mpsc::Receiver<Job>, reach
     while let Some(first) = queue.recv().await {
         let mut batch = Batch { first: Some(first), replies: Vec::new(), is_committing: false };
         let result = database.watched(batch.write(&database, &mut queue)).await.map_err(|error| {
-            if batch.is_committing {
+            if batch.is_committing && !database::could_not_write(&error) {
                 Code::OutcomeUnknown.because(
                     format!("The commit was not acknowledged ({error}), so the command may or may not be recorded."),
                     "Repeat it with the same Idempotency-Key to learn which.",

@@ -2,6 +2,7 @@
 
 mod access;
 mod alerts;
+mod backup;
 mod bus;
 mod busts;
 mod commands;
@@ -28,6 +29,7 @@ mod targets;
 mod ultimate;
 mod verification;
 mod views;
+mod vitals;
 
 use std::sync::Arc;
 
@@ -38,6 +40,7 @@ use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use access::{issue_sign_in_link, require};
+pub use backup::back_up;
 pub use bus::{Nats, NatsServers};
 pub use commands::Outcome;
 pub use database::DatabaseUrl;
@@ -50,6 +53,7 @@ pub use sitemaps::SitemapSettings;
 pub use snapshots::{Declared, SnapshotSettings, Source};
 pub use targets::{ApiToken, Cloudflare, Dialect, Driver, Fastly, SigningKey, Target, Varnish, Webhook};
 pub use views::Readiness;
+pub use vitals::{Backlog, Vitals};
 
 use crate::{
     access::Guard,
@@ -133,6 +137,7 @@ impl Control {
         control.spawn(live::share_presence(control.clone()));
         control.spawn(views::sample_traffic(control.gateway.clone()));
         busts::record_group_invalidations(&control);
+        control.spawn(ledger::retention::keep(control.clone()));
         control.spawn(control.clone().keep_house());
         Ok(control)
     }
@@ -182,6 +187,15 @@ impl Control {
                 format!("The sites are: {}.", names()),
             )),
         }
+    }
+
+    /// The site whose entries a caller reads and writes.
+    pub fn site_of_entries(&self, caller: &Caller, name: Option<&SiteName>) -> Result<&Site, Problem> {
+        if self.settings.role == ReplicaRole::Console {
+            let cause = "This replica has the console role, so no receipt would wait for its store.";
+            return Err(Code::Conflict.because(cause, "Use a replica in the gateway role, or in both."));
+        }
+        self.site(caller, name)
     }
 
     /// The site that a list is limited to, by its filter or by the caller's token.

@@ -36,6 +36,10 @@ impl Changes {
         self.latest.send_replace(Latest { cursor, by_topic: [cursor; _] });
     }
 
+    pub fn last_on(&self, topic: Topic) -> Seq {
+        self.latest.borrow().by_topic[topic as usize]
+    }
+
     pub fn note(&self, seq: Seq, topic: Topic) {
         self.latest.send_modify(|latest| (latest.cursor, latest.by_topic[topic as usize]) = (seq, seq));
     }

@@ -17,6 +17,8 @@ pub struct Settings {
     pub admin_token: Option<SecretString>,
     pub alert_webhook: Option<Url>,
     pub shared_store_size: u64,
+    /// `None` keeps every event.
+    pub retention: Option<std::time::Duration>,
     pub sites: Vec<SiteSettings>,
 }
 

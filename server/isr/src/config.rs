@@ -161,6 +161,14 @@ impl Span {
     pub const UNBOUNDED: Self = Self(Duration::MAX);
 }
 
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text == "unbounded" { Ok(Self::UNBOUNDED) } else { parse_duration(text).map(Self) }
+    }
+}
+
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Text;
@@ -172,10 +180,7 @@ impl<'de> Deserialize<'de> for Span {
             }
 
             fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Span, E> {
-                match text {
-                    "unbounded" => Ok(Span::UNBOUNDED),
-                    _ => parse_duration(text).map(Span).map_err(E::custom),
-                }
+                text.parse().map_err(E::custom)
             }
         }
         deserializer.deserialize_str(Text)

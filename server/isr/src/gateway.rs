@@ -2,6 +2,7 @@
 
 mod answer;
 mod buffer;
+mod entries;
 mod explain;
 mod fill;
 mod flights;
@@ -28,6 +29,7 @@ use ipnet::IpNet;
 use model::{Seq, SiteName, Unstored};
 use tokio::sync::Semaphore;
 
+pub use entries::{EntryName, EntryRead, EntryRefusal, NewEntry};
 pub(crate) use flights::Flights;
 pub use groups::GroupInvalidations;
 pub(crate) use sitemaps::Sitemaps;

@@ -15,6 +15,7 @@ mod health;
 mod lifetime;
 pub mod limits;
 mod listener;
+mod next;
 mod origin;
 mod page;
 mod selection;
@@ -33,10 +34,14 @@ pub use config::{
 };
 pub use edge::{KeyHeader, STAMP_HEADER, purge_keys};
 pub use effect::Effect;
-pub use gateway::{Documents, Gateway, GatewayOptions, GroupInvalidations, SESSION_COOKIE};
+pub use gateway::{
+    Documents, EntryName, EntryRead, EntryRefusal, Gateway, GatewayOptions, GroupInvalidations, NewEntry,
+    SESSION_COOKIE,
+};
 pub use headers::conditional::etag_matches;
 pub use health::{Failing, Health, Impact, Transition};
 pub use listener::serve;
+pub use next::FENCE_HEADER;
 pub use origin::{HttpOrigin, Origin, OriginError, cause_chain};
 pub use selection::{Selection, SelectionError};
 pub use shared::{SharedPage, SharedStore, SharedWrite};

@@ -24,11 +24,28 @@ use crate::{
 const PAGE_OVERHEAD: usize = size_of::<Page>() + 320;
 const TAG_OVERHEAD: usize = 96;
 
+const ENTRY_SCHEME: &str = "entry://";
+const DATA_PATH: &str = "/_next/data-cache";
+
 /// `scheme://host/path?query`, with the path as spelled and the keyed query.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Key(pub Arc<str>);
 
 impl Key {
+    /// An entry has its digest where a page has its host.
+    pub fn of_entry(digest: &str, path: Option<&str>) -> Self {
+        Self(format!("{ENTRY_SCHEME}next.js:{digest}{}", path.unwrap_or(DATA_PATH)).into())
+    }
+
+    pub fn is_entry(&self) -> bool {
+        self.0.starts_with(ENTRY_SCHEME)
+    }
+
+    /// It belongs to no URL that a visitor could ask for.
+    pub fn is_data(&self) -> bool {
+        self.is_entry() && self.0.ends_with(DATA_PATH)
+    }
+
     /// The host, and the path with its query.
     pub fn split(&self) -> (&str, &str) {
         let address = self.0.split_once("://").map_or(&*self.0, |(_, rest)| rest);
@@ -210,7 +227,7 @@ impl Page {
             url: self.url().to_owned(),
             host: self.key.split().0.to_owned(),
             variant: self.variant.describe(),
-            tags: self.tags.iter().map(Tag::to_string).collect(),
+            tags: self.tags.iter().filter(|tag| !tag.is_implicit()).map(Tag::to_string).collect(),
             status: self.status.as_u16(),
             state: self.state(now),
             age_seconds: self.age(now).as_secs(),

@@ -1,6 +1,9 @@
 use std::{
     num::NonZeroU32,
-    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use arc_swap::ArcSwap;
@@ -45,6 +48,8 @@ pub struct Site {
     /// What visitors are taken to use until one has come.
     pub(crate) likely_scheme: &'static str,
     pub(crate) sitemaps: Sitemaps,
+    /// The origin answers from a fenced cache of its own, which may be behind this replica.
+    pub(crate) is_fenced: AtomicBool,
     pub(crate) shared: OnceLock<Arc<dyn SharedStore>>,
 }
 
@@ -65,6 +70,7 @@ impl Site {
             likely_scheme: if options.trusted_proxies.is_empty() { "http" } else { "https" },
             sitemaps: Sitemaps::new(options.store_size / 4),
             shared: OnceLock::new(),
+            is_fenced: AtomicBool::new(false),
         }
     }
 
@@ -104,6 +110,10 @@ impl Site {
         };
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         self.tombstones.blocks(path, query).is_some()
+    }
+
+    pub fn origin_requests(&self) -> u64 {
+        self.stats.origin_requests.load(Relaxed)
     }
 
     pub fn usage(&self, size: Size) -> SiteUsage {

@@ -15,6 +15,7 @@ use toml::Spanned;
 use url::Url;
 
 use super::site::SiteTable;
+use crate::log::LogFormat;
 
 /// Each setting is a flag, a `PURGEBOARD_*` variable and a key at the top of the config file.
 #[derive(Clone, Default, Args, Deserialize)]
@@ -31,7 +32,7 @@ pub struct Options {
     pub origin: Option<OriginUrl>,
 
     /// Keep pages that no route matches for this long, as in 5m [default: as the origin says]
-    #[arg(long, env = "PURGEBOARD_TTL", value_name = "DURATION", value_parser = |text: &str| isr::parse_duration(text).map(Span))]
+    #[arg(long, env = "PURGEBOARD_TTL", value_name = "DURATION")]
     pub ttl: Option<Span>,
 
     /// The gateway's address, for visitors [default: 127.0.0.1:8080]
@@ -92,6 +93,13 @@ pub struct Options {
     #[serde(alias = "shared-store-size")]
     pub shared_store_size: Option<ByteSize>,
 
+    /// How long the ledger keeps events and outages, or "unbounded" [default: 400d]
+    #[arg(long, env = "PURGEBOARD_RETENTION", value_name = "DURATION")]
+    pub retention: Option<Span>,
+    /// How the log is written [default: text]
+    #[arg(long, env = "PURGEBOARD_LOG_FORMAT", value_name = "FORMAT")]
+    #[serde(alias = "log-format")]
+    pub log_format: Option<LogFormat>,
     /// Addresses or ranges whose X-Forwarded-* headers are believed [default: none]
     #[arg(long, env = "PURGEBOARD_TRUSTED_PROXIES", value_name = "CIDR,…", value_delimiter = ',')]
     #[serde(alias = "trusted-proxies")]
@@ -121,6 +129,8 @@ impl Options {
             replica: self.replica.or(file.replica),
             store_size: self.store_size.or(file.store_size),
             shared_store_size: self.shared_store_size.or(file.shared_store_size),
+            retention: self.retention.or(file.retention),
+            log_format: self.log_format.or(file.log_format),
             trusted_proxies: if self.trusted_proxies.is_empty() {
                 file.trusted_proxies
             } else {

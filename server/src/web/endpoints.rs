@@ -8,7 +8,11 @@ use axum::{
 use http::Method;
 use model::Role::{self, Admin, Operator, Viewer};
 
-use super::{Web, api, assets, export, forms, health, live, pages, session};
+use super::{
+    Web, api, assets, entries, export, forms, health, live, metrics,
+    openapi::{self, DescribedHandler, Operation},
+    pages, session,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -23,17 +27,22 @@ pub enum Access {
     Socket(Role),
 }
 
+/// A summary, and what fills in the rest of an operation in the OpenAPI document.
+type Description = (&'static str, fn(&mut Operation<'_>));
+
 pub struct Endpoint {
     pub method: Method,
     pub path: String,
     pub access: Access,
     pub(super) handler: MethodRouter<Web>,
+    pub(super) description: Option<Description>,
 }
 
 impl Endpoint {
-    /// Whether a replica in the gateway role answers it.
+    /// Whether a replica in the gateway role answers it: checks, and what a cache handler calls.
     pub(super) fn is_on_gateways(&self) -> bool {
-        ["/healthz", "/readyz", "/metrics"].contains(&self.path.as_str())
+        ["/healthz", "/readyz", "/metrics", "/api/v1/entries"].contains(&self.path.as_str())
+            || (self.method == Method::POST && self.path == "/api/v1/busts")
     }
 }
 
@@ -44,7 +53,23 @@ fn endpoint<T: 'static>(
     handler: impl Handler<T, Web>,
 ) -> Endpoint {
     let filter = MethodFilter::try_from(method.clone()).expect("the table holds standard methods");
-    Endpoint { method, path: path.to_owned(), access, handler: on(filter, handler) }
+    Endpoint { method, path: path.to_owned(), access, handler: on(filter, handler), description: None }
+}
+
+fn call<T: 'static, Arguments, H>(
+    method: Method,
+    path: &str,
+    role: Role,
+    handler: H,
+    summary: &'static str,
+) -> Endpoint
+where
+    H: Handler<T, Web> + DescribedHandler<Arguments>,
+{
+    Endpoint {
+        description: Some((summary, H::describe)),
+        ..endpoint(method, &format!("/api/v1{path}"), Access::Api(role), handler)
+    }
 }
 
 fn form(path: &str, role: Role, read: forms::Reader) -> Endpoint {
@@ -64,49 +89,52 @@ pub fn endpoints() -> Vec<Endpoint> {
     let mut table = vec![
         endpoint(GET,    "/healthz",                          Public,            health::alive),
         endpoint(GET,    "/readyz",                           Public,            health::ready),
-        endpoint(GET,    "/metrics",                          Api(Viewer),       health::metrics),
+        endpoint(GET,    "/metrics",                          Api(Viewer),       metrics::scrape),
+        endpoint(GET,    openapi::PATH,                       Api(Viewer),       openapi::serve),
         endpoint(GET,    "/assets/{name}",                    Public,            assets::get),
 
-        endpoint(POST,   "/api/v1/busts",                     Api(Operator),     api::bust),
-        endpoint(GET,    "/api/v1/busts",                     Api(Viewer),       api::receipts),
-        endpoint(GET,    "/api/v1/busts.csv",                 Api(Viewer),       export::csv),
-        endpoint(GET,    "/api/v1/busts.jsonl",               Api(Viewer),       export::json_lines),
-        endpoint(GET,    "/api/v1/busts/{id}",                Api(Viewer),       api::receipt),
-        endpoint(POST,   "/api/v1/busts/{id}/retries",        Api(Operator),     api::retry),
-        endpoint(POST,   "/api/v1/busts/{id}/waivers",        Api(Operator),     api::waive),
-        endpoint(POST,   "/api/v1/flushes",                   Api(Operator),     api::flush),
-        endpoint(POST,   "/api/v1/withdrawals",               Api(Operator),     api::withdraw),
-        endpoint(DELETE, "/api/v1/withdrawals/{id}",          Api(Operator),     api::restore),
-        endpoint(GET,    "/api/v1/tags",                      Api(Viewer),       api::tags),
-        endpoint(GET,    "/api/v1/pages",                     Api(Viewer),       api::pages),
-        endpoint(GET,    "/api/v1/inspection",                Api(Viewer),       api::inspect),
-        endpoint(GET,    "/api/v1/routes",                    Api(Viewer),       api::routes),
-        endpoint(GET,    "/api/v1/posts",                     Api(Viewer),       api::posts),
-        endpoint(GET,    "/api/v1/posts/{id}",                Api(Viewer),       api::post),
-        endpoint(PUT,    "/api/v1/posts/{id}",                Api(Operator),     api::save_post),
-        endpoint(DELETE, "/api/v1/posts/{id}",                Api(Operator),     api::delete_post),
-        endpoint(GET,    "/api/v1/outages",                   Api(Viewer),       api::outages),
-        endpoint(GET,    "/api/v1/incidents/{id}",            Api(Viewer),       api::incident),
-        endpoint(POST,   "/api/v1/incidents/{id}/notes",      Api(Operator),     api::add_note),
-        endpoint(GET,    "/api/v1/snapshots",                 Api(Viewer),       api::snapshots),
-        endpoint(POST,   "/api/v1/snapshots/{name}/rebuilds", Api(Operator),     api::rebuild_snapshot),
-        endpoint(POST,   "/api/v1/sitemap-walks",             Api(Operator),     api::start_walk),
-        endpoint(GET,    "/api/v1/sitemap-walks/{id}",        Api(Viewer),       api::walk),
-        endpoint(DELETE, "/api/v1/sitemap-walks/{id}",        Api(Operator),     api::cancel_walk),
-        endpoint(GET,    "/api/v1/sitemaps",                  Api(Viewer),       api::sitemaps),
-        endpoint(POST,   "/api/v1/sitemaps/walks",            Api(Operator),     api::walk_all),
-        endpoint(POST,   "/api/v1/sitemaps/{id}/removals",    Api(Operator),     api::approve_removals),
-        endpoint(DELETE, "/api/v1/sitemaps/{id}",             Api(Operator),     api::delete_sitemap),
-        endpoint(GET,    "/api/v1/replicas",                  Api(Viewer),       api::replicas),
-        endpoint(DELETE, "/api/v1/replicas/{id}",             Api(Operator),     api::attest_stopped),
-        endpoint(GET,    "/api/v1/operators",                 Api(Admin),        api::operators),
-        endpoint(POST,   "/api/v1/operators",                 Api(Admin),        api::add_operator),
-        endpoint(PUT,    "/api/v1/operators/{name}/role",     Api(Admin),        api::set_role),
-        endpoint(PUT,    "/api/v1/operators/{name}/password", Api(Admin),        api::set_password),
-        endpoint(DELETE, "/api/v1/operators/{name}",          Api(Admin),        api::remove_operator),
-        endpoint(GET,    "/api/v1/tokens",                    Api(Admin),        api::tokens),
-        endpoint(POST,   "/api/v1/tokens",                    Api(Admin),        api::create_token),
-        endpoint(DELETE, "/api/v1/tokens/{name}",             Api(Admin),        api::revoke_token),
+        call(POST,   "/busts",                     Operator, api::bust,             "Purge or mark stale by tag, URL or prefix"),
+        call(GET,    "/busts",                     Viewer,   api::receipts,         "List receipts, newest first"),
+        call(GET,    "/busts.csv",                 Viewer,   export::csv,           "Export receipts as CSV"),
+        call(GET,    "/busts.jsonl",               Viewer,   export::json_lines,    "Export receipts as JSON Lines"),
+        call(GET,    "/busts/{id}",                Viewer,   api::receipt,          "Read a receipt"),
+        call(POST,   "/busts/{id}/retries",        Operator, api::retry,            "Try failed deliveries again"),
+        call(POST,   "/busts/{id}/waivers",        Operator, api::waive,            "Stop waiting for a target"),
+        call(POST,   "/flushes",                   Operator, api::flush,            "Purge a whole site"),
+        call(POST,   "/withdrawals",               Operator, api::withdraw,         "Withdraw a post or URLs"),
+        call(DELETE, "/withdrawals/{id}",          Operator, api::restore,          "End a withdrawal"),
+        call(GET,    "/tags",                      Viewer,   api::tags,             "List stored tags"),
+        call(GET,    "/pages",                     Viewer,   api::pages,            "List stored pages"),
+        call(GET,    "/inspection",                Viewer,   api::inspect,          "Explain a URL"),
+        call(GET,    "/routes",                    Viewer,   api::routes,           "List routes in effect"),
+        call(GET,    "/posts",                     Viewer,   api::posts,            "List posts"),
+        call(GET,    "/posts/{id}",                Viewer,   api::post,             "Read a post"),
+        call(PUT,    "/posts/{id}",                Operator, api::save_post,        "Register a post"),
+        call(DELETE, "/posts/{id}",                Operator, api::delete_post,      "Forget a post"),
+        call(GET,    "/outages",                   Viewer,   api::outages,          "List outages"),
+        call(GET,    "/incidents/{id}",            Viewer,   api::incident,         "Read an incident"),
+        call(POST,   "/incidents/{id}/notes",      Operator, api::add_note,         "Add a note to an incident"),
+        call(GET,    "/snapshots",                 Viewer,   api::snapshots,        "List snapshots"),
+        call(POST,   "/snapshots/{name}/rebuilds", Operator, api::rebuild_snapshot, "Build a snapshot again"),
+        call(POST,   "/sitemap-walks",             Operator, api::start_walk,       "Walk a sitemap"),
+        call(GET,    "/sitemap-walks/{id}",        Viewer,   api::walk,             "Read a walk"),
+        call(DELETE, "/sitemap-walks/{id}",        Operator, api::cancel_walk,      "Cancel a walk"),
+        call(GET,    "/sitemaps",                  Viewer,   api::sitemaps,         "List sitemaps"),
+        call(POST,   "/sitemaps/walks",            Operator, api::walk_all,         "Walk every sitemap"),
+        call(POST,   "/sitemaps/{id}/removals",    Operator, api::approve_removals, "Purge URLs that left a sitemap"),
+        call(DELETE, "/sitemaps/{id}",             Operator, api::delete_sitemap,   "Forget a sitemap"),
+        call(GET,    "/replicas",                  Viewer,   api::replicas,         "List replicas"),
+        call(DELETE, "/replicas/{id}",             Operator, api::attest_stopped,   "Attest that a replica is stopped"),
+        call(GET,    "/operators",                 Admin,    api::operators,        "List operators"),
+        call(POST,   "/operators",                 Admin,    api::add_operator,     "Add an operator"),
+        call(PUT,    "/operators/{name}/role",     Admin,    api::set_role,         "Set an operator's role"),
+        call(PUT,    "/operators/{name}/password", Admin,    api::set_password,     "Set an operator's password"),
+        call(DELETE, "/operators/{name}",          Admin,    api::remove_operator,  "Remove an operator"),
+        call(GET,    "/tokens",                    Admin,    api::tokens,           "List tokens"),
+        call(POST,   "/tokens",                    Admin,    api::create_token,     "Create a token"),
+        call(DELETE, "/tokens/{name}",             Admin,    api::revoke_token,     "Revoke a token"),
+        call(GET,    "/entries",                   Operator, entries::read_entry,   "Read a cache handler's entry"),
+        call(PUT,    "/entries",                   Operator, entries::write_entry,  "Write a cache handler's entry"),
 
         endpoint(GET,    paths::SIGN_IN,                      Public,            session::show_sign_in),
         endpoint(POST,   paths::SIGN_IN,                      Public,            session::sign_in),

@@ -10,21 +10,33 @@ use model::{BustsQuery, Listing, Receipt};
 
 use super::{
     extract::{Call, QueryString},
+    openapi::{Described, Operation},
     refusal::Refusal,
 };
 
 const RECEIPTS_PER_READ: usize = 500;
 const COLUMNS: &str = "id,accepted_at,site,kind,mode,state,actor,reason,post,tags,urls,prefixes,confirmed_at,duration_ms,pages,deliveries\r\n";
 
-pub async fn csv(call: Call, QueryString(query): QueryString<BustsQuery>) -> Result<Response, Refusal> {
+pub struct Export(Response);
+
+impl IntoResponse for Export {
+    fn into_response(self) -> Response {
+        self.0
+    }
+}
+
+impl Described for Export {
+    fn describe(operation: &mut Operation<'_>) {
+        operation.answers("200", "Every receipt that matches, one on each row");
+    }
+}
+
+pub async fn csv(call: Call, QueryString(query): QueryString<BustsQuery>) -> Result<Export, Refusal> {
     // The byte-order mark makes spreadsheets read it as UTF-8.
     export(call, query, "csv", "text/csv; charset=utf-8", format!("\u{feff}{COLUMNS}"), csv_rows).await
 }
 
-pub async fn json_lines(
-    call: Call,
-    QueryString(query): QueryString<BustsQuery>,
-) -> Result<Response, Refusal> {
+pub async fn json_lines(call: Call, QueryString(query): QueryString<BustsQuery>) -> Result<Export, Refusal> {
     let lines = |receipts: &[Receipt]| {
         receipts.iter().try_fold(Vec::new(), |mut text, receipt| {
             serde_json::to_writer(&mut text, receipt)?;
@@ -42,7 +54,7 @@ async fn export(
     media_type: &str,
     heading: String,
     write: fn(&[Receipt]) -> anyhow::Result<Vec<u8>>,
-) -> Result<Response, Refusal> {
+) -> Result<Export, Refusal> {
     let read = move |cursor| {
         let (call, query) =
             (call.clone(), BustsQuery { cursor, limit: Some(RECEIPTS_PER_READ), ..query.clone() });
@@ -60,8 +72,10 @@ async fn export(
     });
     let body = Body::from_stream(stream::iter([Ok(heading.into_bytes()), write(&first.items)]).chain(rest));
     let disposition = format!("attachment; filename=\"busts.{extension}\"");
-    Ok(([(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, &disposition)], body)
-        .into_response())
+    Ok(Export(
+        ([(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, &disposition)], body)
+            .into_response(),
+    ))
 }
 
 fn csv_rows(receipts: &[Receipt]) -> anyhow::Result<Vec<u8>> {

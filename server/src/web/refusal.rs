@@ -6,12 +6,23 @@ use axum::{
 };
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use model::{Code, Problem};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::assets::ASSETS;
 
 pub fn status(problem: &Problem) -> StatusCode {
     StatusCode::from_u16(problem.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+/// RFC 9457.
+#[derive(Serialize, JsonSchema)]
+pub struct ProblemBody {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    #[serde(flatten)]
+    problem: Problem,
 }
 
 pub struct Refusal(pub Problem);
@@ -24,15 +35,13 @@ impl<E: Into<Problem>> From<E> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let (status, Problem { code, detail, fix }) = (status(&self.0), self.0);
-        let body = json!({
-            "type": "about:blank",
-            "title": status.canonical_reason(),
-            "status": status.as_u16(),
-            "code": code,
-            "detail": detail,
-            "fix": fix,
-        });
+        let (status, code) = (status(&self.0), self.0.code);
+        let body = ProblemBody {
+            r#type: "about:blank",
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            problem: self.0,
+        };
         let mut response =
             (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(body)).into_response();
         let advice = match code {

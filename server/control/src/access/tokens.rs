@@ -1,4 +1,4 @@
-use model::{Caller, Code, NewToken, Role, SiteName, Token};
+use model::{Caller, Code, NewToken, Role, SiteName, Token, Topic};
 
 use super::account_name;
 use crate::{
@@ -87,15 +87,23 @@ impl Control {
         if self.guard.admin_token_digest.as_ref() == Some(&digest) {
             return Ok(Some(Caller { actor: ADMIN_TOKEN_ACTOR.to_owned(), role: Role::Admin, site: None }));
         }
+        // A cache handler calls for every page, also while the database is away.
+        let as_of = self.changes.last_on(Topic::Access);
+        if let Some((_, caller)) =
+            self.guard.known_tokens.lock().get(&digest).filter(|(seen, _)| *seen == as_of)
+        {
+            return Ok(Some(caller.clone()));
+        }
         let query =
-            sqlx::query_as("SELECT * FROM tokens WHERE digest = $1 AND revoked_at IS NULL").bind(digest);
+            sqlx::query_as("SELECT * FROM tokens WHERE digest = $1 AND revoked_at IS NULL").bind(&digest);
         let found =
             self.database.watched(async { Ok(query.fetch_optional(&self.database.pool()).await?) }).await?;
-        let token = found.map(TokenRow::into_token).transpose()?;
-        Ok(token.map(|token| Caller {
-            actor: format!("token:{}", token.name),
-            role: token.role,
-            site: token.site,
-        }))
+        let Some(token) = found.map(TokenRow::into_token).transpose()? else { return Ok(None) };
+        let caller = Caller { actor: format!("token:{}", token.name), role: token.role, site: token.site };
+        // A halted replica might not understand a revocation.
+        if self.following.halted().is_none() {
+            self.guard.known_tokens.lock().insert(digest, (as_of, caller.clone()));
+        }
+        Ok(Some(caller))
     }
 }

@@ -72,7 +72,10 @@ impl Control {
                 "Name at least one. To purge the whole site, flush it.",
             ));
         }
-        Ok(Bust { mode: request.mode, ..Bust::purge(&site.name, selection, input::reason(&request.reason)?) })
+        Ok(Bust {
+            mode: request.mode,
+            ..Bust::purge(&site.name, selection.with_implied_paths(), input::reason(&request.reason)?)
+        })
     }
 
     async fn plan_withdrawal(

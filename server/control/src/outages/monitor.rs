@@ -23,8 +23,8 @@ const PROBE_AFTER: TimeDelta = TimeDelta::seconds(3);
 
 pub(crate) struct Watched {
     pub dependency: Dependency,
-    site: Option<SiteName>,
-    target: Option<String>,
+    pub site: Option<SiteName>,
+    pub target: Option<String>,
     pub health: Arc<Health>,
     /// The open outage, as it was last spooled.
     open: Option<Spooled>,

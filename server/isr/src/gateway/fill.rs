@@ -20,9 +20,11 @@ use super::{
 use crate::{
     Body, FoldedPath, OriginError, Site, Tag,
     address::{page_of_companion, route_path},
+    fence::Stamp,
     full,
     headers::{
         self,
+        cache_control::forbid_storing,
         conditional::is_conditional_field,
         encoding::{Bodies, accepts_gzip},
         forwarding::changes_a_shared_fetch,
@@ -30,11 +32,13 @@ use crate::{
         vary::Variant,
     },
     lifetime::Lifetime,
+    next::{SEGMENT_PREFETCH, take_fence},
     page::{Fetched, Page},
 };
 
 /// Larger bodies are compressed off the async threads.
 const COMPRESS_INLINE: usize = 16 << 10;
+const TRIES_FOR_A_CURRENT_FENCE: u32 = 3;
 
 pub(super) struct Fill {
     pub visit: Arc<Visit>,
@@ -107,11 +111,10 @@ impl Gateway {
         let validated =
             fill.held.as_deref().filter(|held| self.store.is_good(held) && held.can_be_validated());
         let path = visit.key.path_and_query().0;
+        let is_head = fill.verbatim && visit.method == Method::HEAD;
+        let (answer, stamp) = self.ask_origin(site, fill, validated, stamp).await?;
+        let (mut answer, mut body) = answer.into_parts();
         let relay = |answer, body| self.relay(site, &visit.rules, path, stamp, answer, body);
-
-        let outgoing = outgoing(visit, validated, fill.verbatim);
-        let is_head = outgoing.method == Method::HEAD;
-        let (mut answer, mut body) = self.send(site, &visit.rules, outgoing).await?.into_parts();
         let origin_status = answer.status;
         if origin_status.is_server_error() {
             return Ok(Filled::Failed { response: relay(answer, body), status: Some(origin_status) });
@@ -156,6 +159,33 @@ impl Gateway {
         let page = Arc::new(Page::new(site, visit.key.clone(), fetched));
         let unstored = self.admit(site, fill, &page).err();
         Ok(Filled::Page { page, status: origin_status, unstored })
+    }
+
+    /// An answer that carries a fence is only as new as that. Inside Next.js a request can join a render
+    /// that began before a purge, so an answer from before the stamp is asked for again.
+    async fn ask_origin(
+        &self,
+        site: &Site,
+        fill: &Fill,
+        validated: Option<&Page>,
+        stamp: Stamp,
+    ) -> Result<(Response<Body>, Stamp), OriginError> {
+        let (visit, mut tries_left) = (&*fill.visit, TRIES_FOR_A_CURRENT_FENCE);
+        loop {
+            let mut answer = self.send(site, &visit.rules, outgoing(visit, validated, fill.verbatim)).await?;
+            let Some(fence) = take_fence(answer.headers_mut()) else {
+                // Next.js sends a segment without its page's headers, so its age cannot be told.
+                if site.is_fenced.load(Relaxed) && visit.headers.contains_key(SEGMENT_PREFETCH) {
+                    forbid_storing(answer.headers_mut());
+                }
+                return Ok((answer, stamp));
+            };
+            site.is_fenced.store(true, Relaxed);
+            tries_left -= 1;
+            if fence >= stamp.seq || tries_left == 0 {
+                return Ok((answer, Stamp { seq: fence.min(stamp.seq), ..stamp }));
+            }
+        }
     }
 
     /// Whether an answer may be stored for everyone, and with which lifetime and tags.

@@ -4,7 +4,7 @@ use http::{HeaderMap, HeaderName};
 use sfv::{List, ListEntry, Parser};
 
 use super::{joined, remove_where};
-use crate::{STAMP_HEADER, Tag, limits};
+use crate::{FENCE_HEADER, STAMP_HEADER, Tag, limits};
 
 const CACHE_GROUPS: &str = "cache-groups";
 const GROUP_INVALIDATION: &str = "cache-group-invalidation";
@@ -35,6 +35,7 @@ pub(crate) fn read(headers: &HeaderMap, mut known: Vec<Tag>) -> Option<Vec<Tag>>
         }
     }
     known.extend(groups(headers, CACHE_GROUPS)?);
+    known.retain(|tag| !tag.is_on_every_page());
     known.sort_unstable();
     known.dedup();
     (known.len() <= limits::TAGS_PER_PAGE).then_some(known)
@@ -68,5 +69,7 @@ fn groups(headers: &HeaderMap, name: &str) -> Option<Vec<Tag>> {
 
 /// Tags tell how a site is built, and are none of a visitor's business.
 pub(crate) fn hide(headers: &mut HeaderMap) {
-    remove_where(headers, |name| names_tags(name) || name == GROUP_INVALIDATION || name == STAMP_HEADER);
+    remove_where(headers, |name| {
+        names_tags(name) || name == GROUP_INVALIDATION || name == STAMP_HEADER || name == FENCE_HEADER
+    });
 }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::shelf::PageId;
 use crate::{
     FoldedPath, Selection, Tag,
+    next::{AFTER_IMPLICIT, IMPLICIT},
     page::{Key, Page},
 };
 
@@ -28,6 +29,8 @@ pub(super) struct Catalog {
     /// Why a page's last refresh failed.
     pub errors: BTreeMap<(u64, PageId), String>,
     pub pages: usize,
+    /// Those in `by_tag` that listings leave out.
+    pub implicit_tags: usize,
     pub bytes: usize,
 }
 
@@ -48,6 +51,7 @@ impl Catalog {
         for tag in &page.tags {
             let tagged = self.by_tag.entry(tag.clone()).or_default();
             tagged.ids.insert((page.rank, id));
+            self.implicit_tags += usize::from(tagged.ids.len() == 1 && tag.is_implicit());
             tagged.bytes += page.weight;
             recount(&mut self.crowded, tag, tagged.ids.len() - 1, tagged.ids.len());
         }
@@ -74,6 +78,7 @@ impl Catalog {
             recount(&mut self.crowded, tag, tagged.ids.len(), tagged.ids.len() - 1);
             if tagged.ids.remove(&(page.rank, id)) && tagged.ids.is_empty() {
                 self.by_tag.remove(tag);
+                self.implicit_tags -= usize::from(tag.is_implicit());
             }
         }
     }
@@ -94,6 +99,14 @@ impl Catalog {
     ) -> impl Iterator<Item = (&'a FoldedPath, &'a Ranked)> + use<'a> {
         (self.by_path.range::<str, _>((Bound::Included(prefix.max(from)), Bound::Unbounded)))
             .take_while(move |(path, _)| path.as_str().starts_with(prefix))
+    }
+
+    /// The tags from `start` on, in byte order, leaping over those that Next.js gives by itself.
+    pub fn tags_from<'a>(&'a self, start: Bound<&'a str>) -> impl Iterator<Item = (&'a Tag, &'a Tagged)> {
+        let from = |start: Bound<&'a str>| self.by_tag.range::<str, _>((start, Bound::Unbounded));
+        let is_past = matches!(start, Bound::Included(tag) | Bound::Excluded(tag) if tag >= AFTER_IMPLICIT);
+        let after = from(if is_past { start } else { Bound::Included(AFTER_IMPLICIT) });
+        from(start).take_while(|(tag, _)| tag.as_str() < IMPLICIT).chain(after)
     }
 
     /// The one tag that accounts for all that a selection names, if there is one.
@@ -122,6 +135,9 @@ impl Catalog {
 }
 
 fn recount(crowded: &mut BTreeSet<(Reverse<usize>, Tag)>, tag: &Tag, before: usize, after: usize) {
+    if tag.is_implicit() {
+        return;
+    }
     if before > 1 {
         crowded.remove(&(Reverse(before), tag.clone()));
     }

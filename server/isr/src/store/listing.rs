@@ -43,7 +43,11 @@ impl Store {
         self.sweep();
         let shelf = self.shelf.read();
         let catalog = shelf.catalog(site);
-        Size { pages: catalog.pages as u64, bytes: catalog.bytes as u64, tags: catalog.by_tag.len() as u64 }
+        Size {
+            pages: catalog.pages as u64,
+            bytes: catalog.bytes as u64,
+            tags: (catalog.by_tag.len() - catalog.implicit_tags) as u64,
+        }
     }
 
     /// By name, tags come in byte order.
@@ -59,10 +63,7 @@ impl Store {
         let start = after.filter(|after| *after >= prefix).map_or(Bound::Included(prefix), Bound::Excluded);
         let shelf = self.shelf.read();
         let catalog = shelf.catalog(site);
-        let by_name = catalog
-            .by_tag
-            .range::<str, _>((start, Bound::Unbounded))
-            .take_while(|(tag, _)| tag.as_str().starts_with(prefix));
+        let by_name = catalog.tags_from(start).take_while(|(tag, _)| tag.as_str().starts_with(prefix));
         let row = |(tag, tagged): (&Tag, &Tagged)| TagRow {
             tag: tag.to_string(),
             pages: tagged.ids.len() as u64,

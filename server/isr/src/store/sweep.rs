@@ -40,7 +40,11 @@ impl Tally {
     }
 
     pub fn add(&mut self, page: &Page) {
-        self.pages.add(|| page.url().to_owned());
+        if page.key.is_data() {
+            self.pages.count += 1;
+        } else {
+            self.pages.add(|| page.url().to_owned());
+        }
         if let Some(urls) = self.unmatched.get_mut(&page.belongs_to) {
             urls.retain(|url| !url.covers_query(page.key.path_and_query().1));
         }
@@ -48,6 +52,7 @@ impl Tally {
 
     pub fn finish(mut self) -> Pages {
         self.pages.sample.sort();
+        self.pages.sample.dedup();
         self.pages.unmatched_urls = self.unmatched.into_values().flatten().map(String::from).collect();
         self.pages.unmatched_urls.sort();
         self.pages

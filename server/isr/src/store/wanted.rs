@@ -22,6 +22,7 @@ impl Wanted {
     pub fn note(&self, page: &Page) {
         if let Some(pages) = &mut *self.0.lock()
             && page.status.is_success()
+            && !page.key.is_entry()
             && page.variant.matches(&http::HeaderMap::new())
             && pages.insert((page.hits(), page.key.0.clone()))
             && pages.len() > MOST_PAGES

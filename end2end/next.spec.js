@@ -1,0 +1,213 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, mkdtempSync, rmSync, utimesSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+
+import { expect, serve, test } from "./fixtures.js";
+
+const APP = `${import.meta.dirname}/next-app`;
+const NEXT = `${import.meta.dirname}/node_modules/next/dist/bin/next`;
+const QUIET = { ...process.env, NEXT_TELEMETRY_DISABLED: "1" };
+
+test.describe.configure({ mode: "serial" });
+
+/** Each answer is `v` and the number of times that its path has been asked for. */
+const cms = { asked: {}, barrier: null };
+const cmsServer = createServer(async ({ url }, response) => {
+  const text = `v${(cms.asked[url] = (cms.asked[url] ?? 0) + 1)}`;
+  await cms.barrier;
+  response.end(text);
+});
+/** Each is a Next.js server with a Purgeboard replica before it. */
+const replicas = [];
+const folder = mkdtempSync(`${tmpdir()}/purgeboard-`);
+let token;
+
+async function listen(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return server.address().port;
+}
+
+async function startNext(replica) {
+  const env = { ...QUIET, PURGEBOARD_URL: replica.console, PURGEBOARD_TOKEN: token, CMS: `http://127.0.0.1:${cmsServer.address().port}` };
+  const child = spawn("node", [NEXT, "start", "-H", "127.0.0.1", "-p", new URL(replica.next).port], { cwd: APP, env, stdio: ["ignore", "ignore", "pipe"] });
+  const exited = once(child, "exit");
+  replica.log = "";
+  child.stderr.on("data", (text) => (replica.log += text));
+  replica.killNext = () => child.kill("SIGKILL") && exited;
+  await expect.poll(() => fetch(`${replica.next}/moved`).then(({ ok }) => ok, () => false)).toBe(true);
+}
+
+async function restartNext(replica) {
+  await replica.killNext();
+  await startNext(replica);
+}
+
+/** The heading of a 200, or else the status. */
+async function read(url, headers) {
+  const answer = await fetch(url, { headers });
+  const text = await answer.text();
+  return answer.ok ? text.match(/(?:<h1>|"children":")(v\d+|draft|built)/)?.[1] : answer.status;
+}
+
+const everywhere = (path, headers) => Promise.all(replicas.flatMap(({ next, site }) => [read(next + path, headers), read(site + path, headers)]));
+const control = (replica, body) => fetch(`${replica.next}/control`, { method: "POST", body: JSON.stringify(body) });
+const api = (...call) => replicas[0].api(...call);
+const latestBust = async () => (await api("GET", "/busts")).items[0];
+
+async function bust(path, body) {
+  const { id } = await api("POST", path, body);
+  await expect.poll(async () => (await api("GET", `/busts/${id}`)).confirmed_at).toBeTruthy();
+  return id;
+}
+
+async function bustInNext(body) {
+  const last = (await latestBust())?.seq ?? 0;
+  await control(replicas[1], body);
+  await expect.poll(() => latestBust().then((latest) => latest?.seq > last && latest.state)).toBe("confirmed");
+  return latestBust();
+}
+
+test.beforeAll(async () => {
+  test.setTimeout(300_000);
+  cpSync(`${APP}/../../server/integrations/next`, `${APP}/node_modules/@purgeboard/next`, { recursive: true });
+  rmSync(`${APP}/.next`, { recursive: true, force: true });
+  // Purgeboard is away: nothing listens there.
+  execFileSync("node", [NEXT, "build"], { cwd: APP, env: { ...QUIET, PURGEBOARD_URL: "http://127.0.0.1:9" } });
+  await listen(cmsServer);
+  for (const name of ["one", "two"]) {
+    const placeholder = createServer();
+    const next = `http://127.0.0.1:${await listen(placeholder)}`;
+    replicas.push({ next, ...(await serve(`origin = '${next}'`, "--replica", name, "--database", `sqlite://${folder}/ledger.db`)) });
+    token ??= (await api("POST", "/tokens", { name: "next", role: "operator", site: "blog" })).token;
+    placeholder.close();
+    await startNext(replicas.at(-1));
+  }
+});
+
+test.afterAll(async () => {
+  for (const replica of replicas) await Promise.all([replica.killNext(), replica.stop()]);
+  cmsServer.close();
+  rmSync(folder, { recursive: true });
+});
+
+test("pages and data show in the store by tag, without the implicit tags", async () => {
+  const { next, site } = replicas[0];
+  const first = await fetch(`${next}/blog/listed`);
+  expect(first.headers.get("surrogate-key")).toContain("post:listed");
+  expect((await fetch(`${next}/blog/listed`)).headers.get("x-nextjs-cache")).toBe("HIT");
+  const { headers } = await fetch(`${site}/blog/listed`);
+  expect([headers.get("surrogate-key"), headers.get("purgeboard-fence")]).toEqual([null, null]);
+
+  expect((await api("GET", "/tags")).items.map(({ tag }) => tag)).toEqual(["post:listed", "posts"]);
+  const pages = (await api("GET", "/pages?tag=post:listed")).items;
+  expect(pages.map(({ url }) => url)).toEqual(["/_next/data-cache", "/blog/listed", "/blog/listed"]);
+  expect(pages[1].tags).toEqual(["post:listed", "posts"]);
+});
+
+test("a withdrawal answers 404 on both replicas, for HTML and RSC, and after restarts", async () => {
+  const paths = ["/blog/gone", "/old/gone", "/feed"];
+  const expectAll = async (expected) => {
+    for (const path of paths) expect(await everywhere(path), path).toEqual(Array(4).fill(expected));
+    expect(await everywhere(`${paths[0]}?_rsc`, { rsc: "1" })).toEqual(Array(4).fill(expected));
+  };
+  await expectAll(expect.stringMatching(/^v/));
+  const id = await bust("/withdrawals", { urls: paths });
+  await expectAll(404);
+  await replicas[1].pause();
+  await replicas[1].resume();
+  await Promise.all(replicas.map(restartNext));
+  await expectAll(404);
+
+  await api("DELETE", `/withdrawals/${id}`);
+  await expectAll(expect.stringMatching(/^v/));
+});
+
+test("each way to bust reaches both replicas, and the data under the page", async () => {
+  const byNext = (body) => async () => {
+    expect(await bustInNext(body)).toMatchObject({ actor: "token:next", mode: "purge" });
+  };
+  for (const [path, send, receipt] of [
+    ["/blog/a", byNext({ tag: "post:a" }), { tags: ["post:a"] }],
+    ["/blog/a", byNext({ path: "/blog/a" }), { urls: ["/blog/a"] }],
+    ["/blog/a", byNext({ path: "/blog/[slug]", type: "page" }), { urls: [] }],
+    ["/blog/a", byNext({ path: "/", type: "layout" }), { kind: "flush" }],
+    ["/feed", byNext({ tag: "two words é" }), { tags: ["two%20words%20é"] }],
+    ["/blog/a", () => bust("/busts", { tags: ["posts"] }), {}],
+    ["/blog/a", () => bust("/busts", { urls: ["/blog/a"] }), {}],
+    ["/blog/a", () => bust("/busts", { prefixes: ["/blog/"] }), {}],
+    ["/old/b", () => bust("/busts", { urls: ["/old/b"] }), {}],
+  ]) {
+    const before = await everywhere(path);
+    expect(await everywhere(path)).toEqual(before);
+    await send();
+    expect(await latestBust()).toMatchObject(receipt);
+    for (const after of await everywhere(path)) expect(before, JSON.stringify(await latestBust())).not.toContain(after);
+  }
+});
+
+test("after a stale bust the old page answers while the new one is rendered", async () => {
+  const url = `${replicas[0].next}/blog/soft`;
+  expect(await read(url)).toBe("v1");
+  expect([(await bustInNext({ tag: "post:soft", profile: "max" })).mode, await read(url)]).toEqual(["stale", "v1"]);
+  await expect.poll(() => read(url)).toBe("v2");
+});
+
+test("a bust that lands during a slow render is not lost, even for a request that joins the render", async () => {
+  const { next, site } = replicas[0];
+  for (const [slug, path, body, expected] of [
+    ["purged", "/busts", { tags: ["post:purged"] }, "v2"],
+    ["withdrawn", "/withdrawals", { urls: ["/blog/withdrawn"] }, 404],
+  ]) {
+    let release;
+    cms.barrier = new Promise((resolve) => (release = resolve));
+    const early = read(`${next}/blog/${slug}`);
+    await expect.poll(() => cms.asked[`/${slug}`]).toBe(1);
+    await bust(path, body);
+    const late = read(`${site}/blog/${slug}`);
+    // Next.js reads requests in order, so by this answer the late one has joined.
+    await fetch(`${site}/control`);
+    release();
+    expect([await early, await late, await read(`${next}/blog/${slug}`)]).toEqual([expected === 404 ? 404 : "v1", expected, expected]);
+  }
+});
+
+test("a draft is never shared", async () => {
+  const cookie = (await control(replicas[0], { draft: true })).headers.get("set-cookie").split(";")[0];
+  for (let round = 0; round < 2; round++) {
+    expect(await everywhere("/blog/unfinished", { cookie })).toEqual(Array(4).fill("draft"));
+    expect(await everywhere("/blog/unfinished")).not.toContain("draft");
+  }
+});
+
+test("client navigation works through the gateway", async ({ page }) => {
+  await page.goto(replicas[0].site, { waitUntil: "networkidle" });
+  await page.evaluate(() => (window.neverReloaded = true));
+  await page.getByRole("link", { name: "A post" }).click();
+  await expect(page.getByRole("heading")).toHaveText("v1");
+  expect(await page.evaluate(() => window.neverReloaded)).toBe(true);
+});
+
+test("with Purgeboard away the site renders, and a bust is kept through a restart", async () => {
+  const [one, two] = replicas;
+  const before = await read(`${one.next}/blog/away`);
+  await two.pause();
+  expect(await read(`${two.next}/blog/away`)).toMatch(/^v/);
+  await control(two, { tag: "post:away" });
+  await expect.poll(() => two.log).toContain("a bust of post:away is kept");
+  await restartNext(two);
+  await two.resume();
+  await expect.poll(latestBust).toMatchObject({ tags: ["post:away"], state: "confirmed" });
+  expect(await read(`${one.next}/blog/away`)).not.toBe(before);
+});
+
+test("a new build gets no page of the old one, even under the same build id", async () => {
+  const url = `${replicas[0].next}/blog/built`;
+  expect(await read(url)).toBe("v1");
+  await restartNext(replicas[0]);
+  expect(await read(url)).toBe("v1");
+  utimesSync(`${APP}/.next/BUILD_ID`, new Date(), new Date());
+  await restartNext(replicas[0]);
+  expect(await read(url)).toBe("v2");
+});

@@ -1,0 +1,87 @@
+// Reads and writes entries. A copy of the latest is held, but used only on Purgeboard's word.
+import { randomUUID } from "node:crypto";
+import { deserialize, serialize } from "node:v8";
+
+import { report } from "./client.js";
+
+const HELD_BYTES = 50 << 20;
+
+/** @typedef {import("next/dist/server/lib/incremental-cache/index.js").CacheHandlerValue} Entry */
+/** @typedef {{ key: string, path?: string, tags: string[] }} Name */
+/** @typedef {{ fence?: string, entry?: Entry, isStale?: boolean, withdrawn?: number }} Read */
+/** @typedef {{ bytes: number, etag?: string, entry?: Entry, withdrawn?: number }} Held */
+
+export class Entries {
+  #client;
+  /** The least lately used first. @type {Map<string, Held>} */
+  #held = new Map();
+  #bytes = 0;
+
+  /** @param {import("./client.js").Client} client */
+  constructor(client) {
+    this.#client = client;
+  }
+
+  /**
+   * @param {Name} name
+   * @returns {Promise<Read>}
+   */
+  async read({ key, path, tags }) {
+    const held = this.#held.get(key);
+    const headers = { ...(tags.length && { "purgeboard-tags": tags.join() }), ...(held?.etag && { "if-none-match": held.etag }) };
+    const answer = await this.#client.call("GET", "/entries", { query: { key, path }, headers });
+    // What was withdrawn stays so while Purgeboard is away.
+    if (!answer) return { withdrawn: held?.withdrawn };
+
+    /** @type {Held | undefined} */
+    let found;
+    if (answer.status === 304) found = held;
+    else if (answer.status === 200) found = { bytes: answer.body.length, etag: answer.headers.etag, entry: unpack(answer.body) };
+    else if (answer.status === 410) found = { bytes: key.length, withdrawn: Number(answer.headers["purgeboard-withdrawn"]) };
+    this.#hold(key, found);
+    const fence = answer.headers["purgeboard-fence"]?.toString();
+    return { fence, entry: found?.entry, isStale: "purgeboard-stale" in answer.headers, withdrawn: found?.withdrawn };
+  }
+
+  /**
+   * @param {Name} name
+   * @param {Entry} entry
+   * @param {{ fence: string, ttl?: number, status?: number }} about
+   * @returns {Promise<{ isVoid: boolean, withdrawn?: number }>}
+   */
+  async write({ key, path, tags }, entry, about) {
+    const headers = { "purgeboard-tags": tags.join(), etag: `"${randomUUID()}"` };
+    const answer = await this.#client.call("PUT", "/entries", { query: { key, path, ...about }, headers, body: serialize(entry) });
+    if (answer?.status === 400 || answer?.status === 413) report(`${path ?? "data"} is not stored: ${answer.body}`);
+    const withdrawn = answer?.status === 410 ? Number(answer.headers["purgeboard-withdrawn"]) : undefined;
+    return { isVoid: answer?.status === 412, withdrawn };
+  }
+
+  /**
+   * @param {string} key
+   * @param {Held | undefined} held
+   */
+  #hold(key, held) {
+    this.#bytes += (held?.bytes ?? 0) - (this.#held.get(key)?.bytes ?? 0);
+    this.#held.delete(key);
+    if (held) this.#held.set(key, held);
+    if (this.#bytes <= HELD_BYTES) return;
+    for (const [oldest, { bytes }] of this.#held) {
+      this.#held.delete(oldest);
+      if ((this.#bytes -= bytes) <= HELD_BYTES) break;
+    }
+  }
+}
+
+/**
+ * Nothing, if a newer Node.js wrote it. A throwing `get` would turn the page into a 500.
+ * @param {Buffer} body
+ * @returns {Entry | undefined}
+ */
+function unpack(body) {
+  try {
+    return deserialize(body);
+  } catch {
+    return undefined;
+  }
+}

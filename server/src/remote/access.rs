@@ -1,0 +1,126 @@
+//! Operators and tokens.
+
+use std::{io::IsTerminal, path::Path};
+
+use anyhow::Result;
+use http::Method;
+use model::{Listing, NewToken, Operator, Role, Token};
+use serde_json::{Value, json};
+
+use super::{client::Server, lists, print};
+
+#[derive(clap::Args)]
+pub struct Operators {
+    #[command(subcommand)]
+    change: Option<OperatorChange>,
+    #[command(flatten)]
+    server: Server,
+}
+
+#[derive(clap::Subcommand)]
+enum OperatorChange {
+    /// Add one. The password is asked for, or read from standard input
+    Add {
+        name: String,
+        /// viewer, operator or admin
+        #[arg(long, default_value = "operator")]
+        role: Role,
+    },
+    /// Change a role to viewer, operator or admin
+    Role { name: String, role: Role },
+    /// Set a password, which ends the operator's sessions
+    Password { name: String },
+    /// Remove one
+    Remove { name: String },
+}
+
+/// Never an argument, which other users could see.
+fn password() -> Result<String> {
+    if std::io::stdin().is_terminal() {
+        eprint!("Password: ");
+        return Ok(console::Term::stderr().read_secure_line()?);
+    }
+    Ok(lists::text(Path::new("-"))?.trim_end_matches(['\r', '\n']).to_owned())
+}
+
+impl Operators {
+    pub async fn run(self) -> Result<()> {
+        let client = self.server.connect()?;
+        let (method, path, body): (_, &[&str], _) = match &self.change {
+            Some(OperatorChange::Add { name, role }) => {
+                (Method::POST, &["operators"], json!({ "name": name, "role": role, "password": password()? }))
+            }
+            Some(OperatorChange::Role { name, role }) => {
+                (Method::PUT, &["operators", name, "role"], json!({ "role": role }))
+            }
+            Some(OperatorChange::Password { name }) => {
+                (Method::PUT, &["operators", name, "password"], json!({ "password": password()? }))
+            }
+            Some(OperatorChange::Remove { name }) => (Method::DELETE, &["operators", name], json!({})),
+            None => {
+                let Listing { items, .. } = client.get(&["operators"], &()).await?;
+                let row = |each: &Operator| {
+                    [each.name.clone(), each.role.to_string(), print::time(each.created_at)]
+                };
+                return Ok(print::list(client.json, &items, ["name", "role", "created"], row)?);
+            }
+        };
+        client.command(method, path, &body).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Tokens {
+    #[command(subcommand)]
+    change: Option<TokenChange>,
+    #[command(flatten)]
+    server: Server,
+}
+
+#[derive(clap::Subcommand)]
+enum TokenChange {
+    /// Create one, and print it this once. With --site it reaches only that
+    Create {
+        name: String,
+        /// viewer, operator or admin
+        #[arg(long, default_value = "operator")]
+        role: Role,
+    },
+    /// Revoke one
+    Revoke { name: String },
+}
+
+impl Tokens {
+    pub async fn run(self) -> Result<()> {
+        let client = self.server.connect()?;
+        match self.change {
+            Some(TokenChange::Create { name, role }) => {
+                let created: Value = client
+                    .command(Method::POST, &["tokens"], &NewToken { name, role, site: client.site.clone() })
+                    .await?;
+                Ok(if client.json {
+                    print::json(&created)
+                } else {
+                    print::rows([created["token"].as_str()])
+                }?)
+            }
+            Some(TokenChange::Revoke { name }) => {
+                client.command(Method::DELETE, &["tokens", &name], &json!({})).await
+            }
+            None => {
+                let Listing { items, .. } = client.get(&["tokens"], &()).await?;
+                let row = |each: &Token| {
+                    let site = each.site.as_ref().map_or("all".to_owned(), ToString::to_string);
+                    [
+                        each.name.clone(),
+                        each.role.to_string(),
+                        site,
+                        print::time(each.created_at),
+                        each.revoked_at.map(print::time).unwrap_or_default(),
+                    ]
+                };
+                Ok(print::list(client.json, &items, ["name", "role", "site", "created", "revoked"], row)?)
+            }
+        }
+    }
+}
