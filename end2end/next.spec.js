@@ -8,7 +8,8 @@ import { expect, serve, test } from "./fixtures.js";
 
 const APP = `${import.meta.dirname}/next-app`;
 const NEXT = `${import.meta.dirname}/node_modules/next/dist/bin/next`;
-const QUIET = { ...process.env, NEXT_TELEMETRY_DISABLED: "1" };
+const BASE = "/site";
+const QUIET = { ...process.env, NEXT_TELEMETRY_DISABLED: "1", BASE_PATH: BASE };
 
 test.describe.configure({ mode: "serial" });
 
@@ -79,7 +80,8 @@ test.beforeAll(async () => {
   for (const name of ["one", "two"]) {
     const placeholder = createServer();
     const next = `http://127.0.0.1:${await listen(placeholder)}`;
-    replicas.push({ next, ...(await serve(`origin = '${next}'`, "--replica", name, "--database", `sqlite://${folder}/ledger.db`)) });
+    const purgeboard = await serve(`origin = '${next}'`, "--replica", name, "--database", `sqlite://${folder}/ledger.db`);
+    replicas.push({ ...purgeboard, next: next + BASE, site: purgeboard.site + BASE });
     token ??= (await api("POST", "/tokens", { name: "next", role: "operator", site: "blog" })).token;
     placeholder.close();
     await startNext(replicas.at(-1));
@@ -102,7 +104,7 @@ test("pages and data show in the store by tag, without the implicit tags", async
 
   expect((await api("GET", "/tags")).items.map(({ tag }) => tag)).toEqual(["post:listed", "posts"]);
   const pages = (await api("GET", "/pages?tag=post:listed")).items;
-  expect(pages.map(({ url }) => url)).toEqual(["/_next/data-cache", "/blog/listed", "/blog/listed"]);
+  expect(pages.map(({ url }) => url)).toEqual(["/_next/data-cache", "/site/blog/listed", "/site/blog/listed"]);
   expect(pages[1].tags).toEqual(["post:listed", "posts"]);
 });
 
@@ -113,7 +115,7 @@ test("a withdrawal answers 404 on both replicas, for HTML and RSC, and after res
     expect(await everywhere(`${paths[0]}?_rsc`, { rsc: "1" })).toEqual(Array(4).fill(expected));
   };
   await expectAll(expect.stringMatching(/^v/));
-  const id = await bust("/withdrawals", { urls: paths });
+  const id = await bust("/withdrawals", { urls: paths.map((path) => BASE + path) });
   await expectAll(404);
   await replicas[1].pause();
   await replicas[1].resume();
@@ -135,15 +137,33 @@ test("each way to bust reaches both replicas, and the data under the page", asyn
     ["/blog/a", byNext({ path: "/", type: "layout" }), { kind: "flush" }],
     ["/feed", byNext({ tag: "two words é" }), { tags: ["two%20words%20é"] }],
     ["/blog/a", () => bust("/busts", { tags: ["posts"] }), {}],
-    ["/blog/a", () => bust("/busts", { urls: ["/blog/a"] }), {}],
-    ["/blog/a", () => bust("/busts", { prefixes: ["/blog/"] }), {}],
-    ["/old/b", () => bust("/busts", { urls: ["/old/b"] }), {}],
+    ["/blog/a", () => bust("/busts", { urls: ["/site/blog/a"] }), {}],
+    ["/blog/a", () => bust("/busts", { prefixes: ["/site/blog/"] }), {}],
+    ["/old/b", () => bust("/busts", { urls: ["/site/old/b"] }), {}],
+    ["/old/b", byNext({ path: "/old/b" }), {}],
+    ["/blog/page", () => bust("/busts", { urls: ["/site/blog/page"] }), {}],
   ]) {
     const before = await everywhere(path);
     expect(await everywhere(path)).toEqual(before);
     await send();
     expect(await latestBust()).toMatchObject(receipt);
     for (const after of await everywhere(path)) expect(before, JSON.stringify(await latestBust())).not.toContain(after);
+  }
+});
+
+test("a rewritten page is purged by either of its URLs, and withdrawn with its data file", async () => {
+  const [one, two] = replicas;
+  for (const [served, kept] of [["/articles/r", "/blog/r"], ["/older/q", "/old/q"]]) {
+    const both = () => Promise.all([read(one.site + served), read(two.site + served)]);
+    for (const purged of kept === "/old/q" ? [kept] : [served, kept]) {
+      const before = await both();
+      await bust("/busts", { urls: [BASE + purged] });
+      for (const after of await both()) expect(before, purged).not.toContain(after);
+    }
+    const data = `${one.site}/_next/data/always-the-same/old/q.json`;
+    expect((await fetch(data)).status).toBe(200);
+    await bust("/withdrawals", { urls: [BASE + kept] });
+    expect([...(await both()), (await fetch(data)).status]).toEqual([404, 404, kept === "/old/q" ? 404 : 200]);
   }
 });
 
@@ -158,7 +178,7 @@ test("a bust that lands during a slow render is not lost, even for a request tha
   const { next, site } = replicas[0];
   for (const [slug, path, body, expected] of [
     ["purged", "/busts", { tags: ["post:purged"] }, "v2"],
-    ["withdrawn", "/withdrawals", { urls: ["/blog/withdrawn"] }, 404],
+    ["withdrawn", "/withdrawals", { urls: ["/site/blog/withdrawn"] }, 404],
   ]) {
     let release;
     cms.barrier = new Promise((resolve) => (release = resolve));
@@ -198,12 +218,12 @@ test("with Purgeboard away the site renders, and a bust is kept through a restar
   await expect.poll(() => two.log).toContain("a bust of post:away is kept");
   await restartNext(two);
   await two.resume();
-  await expect.poll(latestBust).toMatchObject({ tags: ["post:away"], state: "confirmed" });
+  await expect.poll(async () => (await api("GET", "/busts?tag=post:away")).items).toMatchObject([{ state: "confirmed" }]);
   expect(await read(`${one.next}/blog/away`)).not.toBe(before);
 });
 
 test("a new build gets no page of the old one, even under the same build id", async () => {
-  const url = `${replicas[0].next}/blog/built`;
+  const url = `${replicas[0].site}/blog/built`;
   expect(await read(url)).toBe("v1");
   await restartNext(replicas[0]);
   expect(await read(url)).toBe("v1");

@@ -2,5 +2,5 @@
 export const config = { matcher: "/moved" };
 
 export function middleware(request) {
-  return Response.redirect(new URL("/", request.url));
+  return Response.redirect(new URL(request.nextUrl.basePath || "/", request.url));
 }

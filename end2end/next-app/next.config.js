@@ -6,6 +6,8 @@ export default {
     cacheHandler: createRequire(import.meta.url).resolve("@purgeboard/next"),
     cacheMaxMemorySize: 0,
   }),
+  basePath: process.env.BASE_PATH,
+  rewrites: () => [{ source: "/articles/:slug", destination: "/blog/:slug" }, { source: "/older/:slug", destination: "/old/:slug" }],
   generateBuildId: () => "always-the-same",
   turbopack: { root: `${import.meta.dirname}/..` },
 };

@@ -144,6 +144,13 @@ async fn a_bad_child_is_reported_and_prunes_nothing_and_only_a_bad_root_fails(en
         );
     }
 
+    site.publish(
+        "/sitemap.xml",
+        index(&children[..1])
+            .replace("</sitemapindex>", "<sitemap><loc>1.xml</loc></sitemap></sitemapindex>"),
+    );
+    assert_eq!(changes(&walk(&server).await), [0, 0, 7, 0], "the entry that cannot be read may be any child");
+
     site.publish("/sitemap.xml", "503");
     let third = walk(&server).await;
     assert!(third["state"] == "failed" && third["error"].as_str().unwrap().contains("503"), "{third}");

@@ -7,6 +7,7 @@ use crate::process::*;
 /// It takes as long as the table `effort` says.
 const BODY: &str = "SELECT name, url FROM products WHERE 0 < (WITH RECURSIVE up (n) AS (SELECT CAST(1 AS BIGINT)
     UNION ALL SELECT n + 1 FROM up WHERE n < (SELECT steps FROM effort)) SELECT COUNT(*) FROM up) ORDER BY position";
+const FALLBACK: &str = "purgeboard-data/snapshot shop products.json";
 const STALL_BODY: &str = "UPDATE effort SET steps = 1000000000000";
 
 /// A shop with a database of its own, under the triggers that the manual gives.
@@ -14,7 +15,7 @@ struct Shop {
     home: Home,
     _origin: Server,
     database: String,
-    _folder: Home,
+    folder: Home,
 }
 
 impl Shop {
@@ -44,7 +45,7 @@ impl Shop {
              database = '{database}'\nrevision = 'SELECT value FROM revision;'\nbody = \"\"\"{body}\"\"\"\ntags = ['all']\n{more}",
             origin.url()
         ));
-        Self { home, _origin: origin, database, _folder: folder }
+        Self { home, _origin: origin, database, folder }
     }
 
     fn serve(&self) -> Process {
@@ -175,7 +176,7 @@ async fn a_declared_fallback_outlives_a_restart_but_not_a_withdrawal(engine: Eng
         let shop = Shop::new(engine, BODY, "").await;
         let server = shop.serve();
         names(&server).await;
-        eventually!(shop.home.path().join("purgeboard-data/snapshot shop products.json").exists());
+        eventually!(shop.home.path().join(FALLBACK).exists());
         server.bust("/withdrawals", json!({ "urls": ["/unrelated"], "tags": ["other"] })).await;
         sql(&shop.database, "DROP TABLE revision").await;
         drop(server);
@@ -223,6 +224,27 @@ async fn column_types_come_out_right_and_nothing_is_written(engine: Engine) {
         assert!(seen["state"] == "cold" && seen["last_error"].as_str().unwrap().contains(cause), "{seen}");
         assert_eq!(count(&shop.database, "products").await, 2);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_replaced_file_is_read_and_a_damaged_or_foreign_fallback_is_dropped() {
+    let (shop, newer) =
+        (Shop::new(Engine::Sqlite, BODY, "").await, Shop::new(Engine::Sqlite, BODY, "").await);
+    let server = shop.serve();
+    assert_eq!(names(&server).await, "ab");
+    sql(&newer.database, "UPDATE products SET name = 'c'").await;
+    std::fs::rename(newer.folder.path().join("ledger.db"), shop.folder.path().join("ledger.db")).unwrap();
+    assert_eq!(names(&server).await, "cc");
+    eventually!(shop.home.path().join(FALLBACK).exists());
+    drop(server);
+
+    shop.home.write(
+        "site.toml",
+        &std::fs::read_to_string(shop.home.path().join("site.toml")).unwrap().replace("name, url", "nmae"),
+    );
+    assert_eq!(shop.serve().get("/_purgeboard/snapshots/products").await, "503");
+    shop.home.write(FALLBACK, "");
+    assert_eq!(shop.serve().get("/_purgeboard/snapshots/products").await, "503");
 }
 
 fn built_in(home: &Home, origin: &Server, database: &str) -> Process {

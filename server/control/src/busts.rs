@@ -145,7 +145,11 @@ pub(crate) fn record_group_invalidations(control: &Arc<Control>) {
             let site = &owner.gateway.sites()[index];
             loop {
                 let batch = site.group_invalidations.next().await;
-                let bust = Bust::purge(&site.name, batch.selection(), "Cache-Group-Invalidation".to_owned());
+                let bust = Bust::purge(
+                    &site.name,
+                    batch.selection(),
+                    "Cache-Group-Invalidation, or a purge of a rewritten URL".to_owned(),
+                );
                 owner.record_until_done(&format!("origin:{}", site.name), None, bust).await;
                 drop(batch);
                 tokio::time::sleep(GROUP_BUST_INTERVAL).await;

@@ -130,7 +130,7 @@ impl Control {
         deliveries::start(&control);
         verification::start(&control);
         ultimate::listen(&control);
-        snapshots::start(&control)?;
+        snapshots::start(&control);
         sitemaps::start(&control);
         control.spawn(replicas::patrol(control.clone()));
         control.spawn(alerts::send_all(control.clone()));

@@ -30,7 +30,7 @@ pub(crate) use history::{Seen, ask_rebuild};
 pub(crate) use posts::posts_changed;
 pub(crate) use status::outages_changed;
 
-use crate::{Control, Result, Settings, StartError, database::Connection, ledger::Tx};
+use crate::{Control, Result, Settings, database::Connection, ledger::Tx};
 
 /// How long a request waits for a fresh answer.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -110,15 +110,14 @@ pub(crate) fn slots(settings: &Settings) -> Vec<Arc<Slot>> {
     slots
 }
 
-pub(crate) fn start(control: &Arc<Control>) -> Result<(), StartError> {
+pub(crate) fn start(control: &Arc<Control>) {
     control.gateway.serve_documents(Arc::new(serving::Public(control.snapshots.clone())));
     for slot in &control.snapshots {
-        history::load(control, slot)?;
+        history::load(control, slot);
         control.spawn(builder::run(control.clone(), slot.clone()));
         control.spawn(history::keep_on_disk(control.clone(), slot.clone()));
         control.spawn(history::record(control.clone(), slot.clone()));
     }
-    Ok(())
 }
 
 impl Slot {
@@ -129,6 +128,13 @@ impl Slot {
     pub fn rebuild(&self) {
         self.must_rebuild.store(true, Ordering::SeqCst);
         self.wanted.notify_one();
+    }
+
+    fn source_digest(&self) -> String {
+        let Source::Declared(Declared { database, revision, body, .. }) = &self.settings.source else {
+            return String::new();
+        };
+        crate::secret::digest(&[&database.to_string(), revision, body])
     }
 
     /// Waits for a check that begins after now: an earlier one could have missed a write that the caller has seen.
@@ -154,10 +160,7 @@ impl Slot {
     /// Only in a built-in snapshot is it known which row is which post.
     fn may_show_withdrawn(&self, site: &Site, edition: &Edition) -> bool {
         matches!(self.settings.source, Source::Declared(_))
-            && (site
-                .withdrawals_tagged(&self.settings.tags)
-                .iter()
-                .any(|seq| edition.withdrawals.binary_search(seq).is_err())
+            && (site.has_withdrawal_tagged(&self.settings.tags)
                 || edition.links().iter().any(|link| site.is_blocked(link)))
     }
 }

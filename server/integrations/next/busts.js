@@ -50,9 +50,9 @@ export class Busts {
    * @param {string[]} tags
    * @param {"purge" | "stale"} mode
    */
-  async send(tags, mode) {
+  async send(tags, mode, why = "asked") {
     const replaced = this.#waiting.size >= MOST_WAITING ? [...this.#waiting.keys()] : [];
-    const reason = `Next.js on ${hostname()}, asked at ${new Date().toISOString()}`;
+    const reason = `Next.js on ${hostname()}, ${why} at ${new Date().toISOString()}`;
     const name = `${randomUUID()}.json`;
     const body = JSON.stringify(replaced.length ? { tags: [EVERY_PAGE], reason } : { tags, mode, reason });
     this.#onDisk(() => {

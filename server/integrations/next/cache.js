@@ -14,6 +14,11 @@ import { Entries } from "./entries.js";
 /** Purgeboard serves a stale entry for a day at most. A bust that allows less is a purge. */
 const STALE_SECONDS = 86_400;
 const NO_STORE = { "cache-control": "private, no-store" };
+const IMPLICIT = "_N_T_";
+/** With a page's path. It lets a gateway tell which page a rewrite serves. */
+const RENDERED_AT = "_N_T_/@";
+/** On the copies that gateways and edges hold, and on no entry. */
+const COPY = "_N_T_/@copy";
 
 /** Next.js makes several handlers for each request. @type {ReturnType<typeof connect> | undefined} */
 let shared;
@@ -24,7 +29,12 @@ function connect(dist) {
   const hash = createHash("sha256").update(String(Math.floor(statSync(join(dist, "BUILD_ID")).mtimeMs / 1_000)));
   for (const name of ["BUILD_ID", "build-manifest.json", "prerender-manifest.json"]) hash.update(readFileSync(join(dist, name)));
   const client = new Client();
-  return { build: hash.digest("hex").slice(0, 16), entries: new Entries(client), busts: new Busts(client, join(dist, "cache", "purgeboard-busts")) };
+  const busts = new Busts(client, join(dist, "cache", "purgeboard-busts"));
+  // They may be of another build. Those that are not come back from the entries, with no render.
+  busts.send([COPY], "purge", "started");
+  /** @type {{ basePath: string }} */
+  const { basePath } = JSON.parse(readFileSync(join(dist, "routes-manifest.json"), "utf8"));
+  return { build: hash.digest("hex").slice(0, 16), basePath, entries: new Entries(client), busts };
 }
 
 /** @implements {CacheHandler} */
@@ -44,17 +54,24 @@ export default class PurgeboardCache {
   /** @type {CacheHandler["get"]} */
   async get(key, context) {
     if (!this.#store) return null;
-    const { build, entries, busts } = this.#store;
-    const isData = context.kind === "FETCH";
-    const tags = isData ? [...(context.tags ?? []), ...(context.softTags ?? [])].map(escape) : [];
+    const { build, basePath, entries, busts } = this.#store;
+    /** @type {import("./entries.js").Name} */
+    let name = { key: build + key, path: basePath + pathOf(key), tags: [] };
+    if (context.kind === "FETCH") {
+      // The last implicit tag is that of the page's own path.
+      const own = context.softTags?.at(-1)?.slice(IMPLICIT.length);
+      const path = own?.startsWith("/") ? basePath + (own === "/index" ? "/" : own) : undefined;
+      const tags = [context.tags ?? [], context.softTags ?? [], path ? RENDERED_AT + path : []].flat().map(escape);
+      name = { ...name, path, data: "true", tags };
+    }
     await (busts.areWaiting ? busts.catchUp() : busts.applied);
-    const { fence, entry, isStale, withdrawn } = await entries.read({ key: build + key, path: isData ? undefined : pathOf(key), tags });
+    const { fence, entry, isStale, withdrawn } = await entries.read(name);
     if (!this.#fences.has(key)) this.#fences.set(key, fence);
 
     if (withdrawn) return { lastModified: Date.now(), value: context.kind === "PAGES" ? null : tombstone(context.kind, withdrawn) };
     if (!entry || busts.areWaiting) return null;
     const value = entry.value && { ...entry.value };
-    announce(value, fence);
+    announce(value, tagsOf(value, key, basePath), `${fence} ${entry.rendered}`);
     if (!isStale) return { ...entry, value };
     // Next.js tells staleness by age, and some entries have no lifetime to be older than.
     return { value, lastModified: -Number.MAX_SAFE_INTEGER, cacheControl: { revalidate: 1, expire: undefined } };
@@ -68,14 +85,14 @@ export default class PurgeboardCache {
     this.#fences.delete(key);
     const cacheControl = "cacheControl" in context ? context.cacheControl : undefined;
     const isData = value?.kind === "FETCH";
-    const tags = isData ? ((context.fetchCache && context.tags) || []).map(escape) : tagsOf(value);
-    const name = { key: this.#store.build + key, path: isData ? undefined : pathOf(key), tags };
+    const tags = isData ? ((context.fetchCache && context.tags) || []).map(escape) : tagsOf(value, key, this.#store.basePath);
+    const name = { key: this.#store.build + key, path: isData ? undefined : this.#store.basePath + pathOf(key), tags };
     const ttl = Math.ceil(isData ? value.revalidate : cacheControl?.revalidate || 0) || undefined;
     const status = value ? ("status" in value ? value.status : undefined) : 404;
-    const written = fence ? await this.#store.entries.write(name, { lastModified: Date.now(), value, cacheControl }, { fence, ttl, status }) : null;
+    const written = fence ? await this.#store.entries.write(name, { lastModified: Date.now(), value, cacheControl, rendered: fence }, { fence, ttl, status }) : null;
 
     // Next.js answers this request, and those that joined its render, from this same object.
-    announce(value, fence);
+    announce(value, tags, fence && `${fence} ${fence}`);
     if (!value || !("headers" in value)) return;
     if (written?.withdrawn) Object.assign(value, { segmentData: undefined }, tombstone(value.kind, written.withdrawn));
     // A segment would go out without the headers, and so without its fence.
@@ -99,10 +116,16 @@ function escape(tag) {
   return tag.replace(/[^!-+--~]+/g, (text) => Buffer.from(text).toString("hex").replace(/../g, "%$&"));
 }
 
-/** @param {Value | null} value */
-function tagsOf(value) {
+/**
+ * The Pages Router gives a page no tags, so the one for `revalidatePath` is added.
+ * @param {Value | null} value
+ * @param {string} key
+ * @param {string} basePath
+ */
+function tagsOf(value, key, basePath) {
   const listed = value && "headers" in value ? value.headers?.["x-next-cache-tags"] : undefined;
-  return typeof listed === "string" ? listed.split(",").filter(Boolean).map(escape) : [];
+  const own = typeof listed === "string" ? listed.split(",").filter(Boolean) : [IMPLICIT + pathOf(key)];
+  return [...own, RENDERED_AT + basePath + pathOf(key)].map(escape);
 }
 
 /**
@@ -117,12 +140,13 @@ function pathOf(key) {
 /**
  * Next.js copies a value's headers to the response, which tells a gateway the page's tags and how new it is.
  * @param {Value | null} value
+ * @param {string[]} tags
  * @param {string | undefined} fence
  */
-function announce(value, fence) {
+function announce(value, tags, fence) {
   if (!value || !("headers" in value)) return;
-  const tags = [value.headers?.["surrogate-key"] ?? [], tagsOf(value)].flat().join(" ");
-  value.headers = { ...value.headers, ...(tags && { "surrogate-key": tags }), ...(fence && { "purgeboard-fence": fence }) };
+  const keys = [value.headers?.["surrogate-key"] ?? [], tags, COPY].flat().join(" ");
+  value.headers = { ...value.headers, "surrogate-key": keys, ...(fence && { "purgeboard-fence": fence }) };
 }
 
 /**

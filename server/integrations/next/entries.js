@@ -6,8 +6,8 @@ import { report } from "./client.js";
 
 const HELD_BYTES = 50 << 20;
 
-/** @typedef {import("next/dist/server/lib/incremental-cache/index.js").CacheHandlerValue} Entry */
-/** @typedef {{ key: string, path?: string, tags: string[] }} Name */
+/** @typedef {import("next/dist/server/lib/incremental-cache/index.js").CacheHandlerValue & { rendered?: string }} Entry */
+/** @typedef {{ key: string, path?: string, data?: "true", tags: string[] }} Name */
 /** @typedef {{ fence?: string, entry?: Entry, isStale?: boolean, withdrawn?: number }} Read */
 /** @typedef {{ bytes: number, etag?: string, entry?: Entry, withdrawn?: number }} Held */
 
@@ -26,10 +26,11 @@ export class Entries {
    * @param {Name} name
    * @returns {Promise<Read>}
    */
-  async read({ key, path, tags }) {
+  async read({ tags, ...query }) {
+    const { key } = query;
     const held = this.#held.get(key);
     const headers = { ...(tags.length && { "purgeboard-tags": tags.join() }), ...(held?.etag && { "if-none-match": held.etag }) };
-    const answer = await this.#client.call("GET", "/entries", { query: { key, path }, headers });
+    const answer = await this.#client.call("GET", "/entries", { query, headers });
     // What was withdrawn stays so while Purgeboard is away.
     if (!answer) return { withdrawn: held?.withdrawn };
 
@@ -49,10 +50,10 @@ export class Entries {
    * @param {{ fence: string, ttl?: number, status?: number }} about
    * @returns {Promise<{ isVoid: boolean, withdrawn?: number }>}
    */
-  async write({ key, path, tags }, entry, about) {
+  async write({ tags, ...name }, entry, about) {
     const headers = { "purgeboard-tags": tags.join(), etag: `"${randomUUID()}"` };
-    const answer = await this.#client.call("PUT", "/entries", { query: { key, path, ...about }, headers, body: serialize(entry) });
-    if (answer?.status === 400 || answer?.status === 413) report(`${path ?? "data"} is not stored: ${answer.body}`);
+    const answer = await this.#client.call("PUT", "/entries", { query: { ...name, ...about }, headers, body: serialize(entry) });
+    if (answer?.status === 400 || answer?.status === 413) report(`${name.path ?? "data"} is not stored: ${answer.body}`);
     const withdrawn = answer?.status === 410 ? Number(answer.headers["purgeboard-withdrawn"]) : undefined;
     return { isVoid: answer?.status === 412, withdrawn };
   }

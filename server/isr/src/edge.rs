@@ -8,7 +8,7 @@ use http::{HeaderName, HeaderValue};
 use model::{Seq, SiteName};
 use sha2::{Digest, Sha256};
 
-use crate::{FoldedPath, Selection, Tag, headers};
+use crate::{FoldedPath, Selection, Tag, headers, next::rewritten};
 
 /// The replica's cursor when it fetched the answer. A probe reads it to tell old from new.
 pub const STAMP_HEADER: HeaderName = HeaderName::from_static("purgeboard-stamp");
@@ -86,12 +86,12 @@ impl EdgeFields {
         if edges.is_empty() {
             return Self::default();
         }
-        let page = path.page();
+        let pages: Vec<_> =
+            [path.page()].into_iter().chain(rewritten(path, tags).map(|(_, alias)| alias)).collect();
+        let folders = pages.iter().chain([path]).flat_map(|path| folders(path.as_str()));
         let mut keys: Vec<String> = (tags.iter().map(|tag| key(site, "tag", tag.as_str())))
-            .chain([key(site, "url", page.as_str())])
-            .chain(
-                folders(path.as_str()).chain(folders(page.as_str())).map(|folder| key(site, "dir", folder)),
-            )
+            .chain(pages.iter().map(|page| key(site, "url", page.as_str())))
+            .chain(folders.map(|folder| key(site, "dir", folder)))
             .collect();
         keys.sort_unstable();
         keys.dedup();

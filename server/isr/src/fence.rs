@@ -106,7 +106,7 @@ impl Fence {
         self.cursor() == stamp.seq && self.is_in_epoch(stamp)
     }
 
-    fn is_in_epoch(&self, stamp: Stamp) -> bool {
+    pub fn is_in_epoch(&self, stamp: Stamp) -> bool {
         stamp.epoch.is_multiple_of(2) && stamp.epoch == self.epoch.load(Ordering::SeqCst)
     }
 
@@ -195,6 +195,7 @@ fn names<'a>(page: &'a Page, prefix_lengths: &'a BTreeSet<usize>) -> impl Iterat
     });
     [Name::Site, Name::Url(page.belongs_to.as_str())]
         .into_iter()
+        .chain(page.alias.iter().map(|alias| Name::Url(alias.as_str())))
         .chain(page.tags.iter().map(|tag| Name::Tag(tag.as_str())))
         .chain(prefixes)
 }

@@ -210,7 +210,7 @@ impl Gateway {
             None
         };
         let sitemap = match bypass {
-            None if site.sitemaps.covers(&uri) => {
+            None | Some(Unstored::BypassCookie) if site.sitemaps.covers(&uri) => {
                 Box::pin(self.sitemap(site, &arrival, &uri, &request.headers)).await
             }
             _ => None,

@@ -3,20 +3,31 @@
 use http::{HeaderMap, HeaderName};
 use model::Seq;
 
-use crate::{Selection, Tag, UrlRule};
+use crate::{FoldedPath, Selection, Tag, UrlRule};
 
 /// Next.js gives each page one of these for its path, and one for each layout above it.
 pub(crate) const IMPLICIT: &str = "_N_T_/";
 /// The first text after all that start with [`IMPLICIT`].
 pub(crate) const AFTER_IMPLICIT: &str = "_N_T_0";
 const ON_EVERY_PAGE: &str = "_N_T_/layout";
-pub(crate) const SEGMENT_PREFETCH: &str = "next-router-segment-prefetch";
+/// Our handler adds this, with the path under which Next.js keeps the page. A rewrite may serve it at others.
+const RENDERED_AT: &str = "_N_T_/@";
 
-/// No bust up to this event voids the answer.
+/// An event up to which no bust voids the answer's entry, and then the one before its render.
 pub const FENCE_HEADER: HeaderName = HeaderName::from_static("purgeboard-fence");
 
-pub(crate) fn take_fence(answer: &mut HeaderMap) -> Option<Seq> {
-    Some(Seq(answer.remove(FENCE_HEADER)?.to_str().ok()?.parse().ok()?))
+pub(crate) fn take_fence(answer: &mut HeaderMap) -> Option<(Seq, Seq)> {
+    let field = answer.remove(FENCE_HEADER)?;
+    let (good_until, rendered) = field.to_str().ok()?.split_once(' ')?;
+    Some((Seq(good_until.parse().ok()?), Seq(rendered.parse().ok()?)))
+}
+
+/// The tag and path of the page that a rewrite serves at `path`, if that is another.
+pub(crate) fn rewritten<'a>(path: &FoldedPath, tags: &'a [Tag]) -> Option<(&'a Tag, FoldedPath)> {
+    let named = tags.iter().filter_map(|tag| {
+        Some((tag, tag.as_str().strip_prefix(RENDERED_AT).filter(|at| at.starts_with('/'))?))
+    });
+    named.map(|(tag, at)| (tag, FoldedPath::of(at).page())).find(|(_, at)| *at != path.page())
 }
 
 impl Tag {
@@ -30,10 +41,11 @@ impl Tag {
     }
 
     /// The one path that an implicit tag stands for, unless it stands for a route or a layout.
-    pub(crate) fn literal_path(&self) -> Option<&str> {
+    fn literal_path(&self) -> Option<&str> {
         let path = self.is_implicit().then(|| &self.as_str()[IMPLICIT.len() - 1..])?;
         Some(path).filter(|path| {
             *path != "/index"
+                && !self.as_str().starts_with(RENDERED_AT)
                 && !path.contains('?')
                 && !["/layout", "/page", "/route"].iter().any(|end| path.ends_with(end))
         })

@@ -18,6 +18,7 @@ use crate::{
     fence::Stamp,
     headers::{encoding::Bodies, vary::Variant},
     lifetime::Lifetime,
+    next::rewritten,
 };
 
 /// What a page costs beyond its own bytes: its struct, and its entries in the store's indexes.
@@ -82,6 +83,8 @@ pub(crate) struct Page {
     pub path: FoldedPath,
     /// The same as `path`, unless this is a companion of another page.
     pub belongs_to: FoldedPath,
+    /// Where the origin keeps it, if a rewrite serves it here.
+    pub alias: Option<FoldedPath>,
     pub variant: Variant,
     pub tags: Box<[Tag]>,
     pub status: StatusCode,
@@ -125,6 +128,7 @@ impl Page {
             rank: BuildHasherDefault::<DefaultHasher>::default().hash_one((&key, &variant)),
             edge,
             key,
+            alias: rewritten(&path, &tags).map(|(_, alias)| alias),
             belongs_to: path.page(),
             path,
             variant,
@@ -147,7 +151,9 @@ impl Page {
 
     /// The folded paths under which a prefix finds this page.
     pub fn paths(&self) -> impl Iterator<Item = &FoldedPath> {
-        std::iter::once(&self.path).chain((self.belongs_to != self.path).then_some(&self.belongs_to))
+        std::iter::once(&self.path)
+            .chain((self.belongs_to != self.path).then_some(&self.belongs_to))
+            .chain(&self.alias)
     }
 
     pub fn url(&self) -> &str {

@@ -93,9 +93,8 @@ impl Site {
         self.stats.sample(until);
     }
 
-    /// The withdrawals in force that have one of these tags, in order.
-    pub fn withdrawals_tagged(&self, tags: &[crate::Tag]) -> Vec<model::Seq> {
-        self.tombstones.tagged(tags)
+    pub fn has_withdrawal_tagged(&self, tags: &[crate::Tag]) -> bool {
+        self.tombstones.any_tagged(tags)
     }
 
     /// Whether a tombstone covers a path, or an absolute URL on one of the site's hosts.

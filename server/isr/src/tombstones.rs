@@ -78,14 +78,8 @@ impl Tombstones {
         self.0.read().version
     }
 
-    pub fn tagged(&self, tags: &[Tag]) -> Vec<Seq> {
-        let blocked = self.0.read();
-        blocked
-            .by_withdrawal
-            .values()
-            .filter(|block| block.tags.iter().any(|tag| tags.contains(tag)))
-            .map(|block| block.withdrawal)
-            .collect()
+    pub fn any_tagged(&self, tags: &[Tag]) -> bool {
+        self.0.read().by_withdrawal.values().flat_map(|block| &block.tags).any(|tag| tags.contains(tag))
     }
 
     pub fn all(&self) -> Vec<Block> {

@@ -41,7 +41,13 @@ impl Walk {
             bar.set_message(format!(
                 "{} URLs{}",
                 walk.progress.urls,
-                if walk.is_stalled { ", stalled" } else { "" }
+                if walk.is_stalled {
+                    ", stalled"
+                } else if walk.heartbeat_at.is_none() {
+                    ", waiting its turn"
+                } else {
+                    ""
+                }
             ));
             tokio::time::sleep(POLL).await;
             walk = client.get(&["sitemap-walks", &walk.id], &()).await?;

@@ -28,8 +28,11 @@ const TAGS: &str = "purgeboard-tags";
 pub struct Address {
     site: Option<SiteName>,
     key: String,
-    /// Of the page that it renders. Data has none.
+    /// Of the page that it renders. For data, on a read: of the page that wants it.
     path: Option<String>,
+    /// It is data that pages are rendered from.
+    #[serde(default)]
+    data: bool,
     /// For a write: the `Purgeboard-Fence` of the read before the render.
     fence: Option<Seq>,
     /// For a write: the seconds for which it is fresh. Left out: until it is busted.
@@ -49,7 +52,7 @@ impl Address {
         let tags = listed.map(<[u8]>::trim_ascii).filter(|tag| !tag.is_empty()).map(Tag::from_bytes);
         let tags =
             tags.collect::<Result<_, _>>().map_err(|why| invalid(format!("A tag cannot be used: {why}.")))?;
-        Ok(EntryName { key: &self.key, path: self.path.as_deref(), tags })
+        Ok(EntryName { key: &self.key, path: self.path.as_deref(), is_data: self.data, tags })
     }
 }
 

@@ -34,11 +34,12 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn shared() -> &'static Self {
-        static SHARED: LazyLock<Postgres> = LazyLock::new(Postgres::start);
+        // No test cuts the machine's power, so the disk need not be waited for.
+        static SHARED: LazyLock<Postgres> = LazyLock::new(|| Postgres::start("fsync=off"));
         &SHARED
     }
 
-    fn start() -> Self {
+    pub fn start(setting: &str) -> Self {
         let (folder, port) = (Daemon::folder().keep(), free_port());
         let data = folder.join("data").display().to_string();
         let mut initdb = Daemon::unprivileged(program("initdb"));
@@ -54,9 +55,9 @@ impl Postgres {
             .output()
             .unwrap();
         assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
-        // No test cuts the machine's power, so the disk need not be waited for.
+
         let arguments =
-            ["-D", &data, "-p", &port.to_string(), "-h", "127.0.0.1", "-k", "", "-F", "-N", "300"];
+            ["-D", &data, "-p", &port.to_string(), "-h", "127.0.0.1", "-k", "", "-c", setting, "-N", "300"];
         let _daemon = Daemon::supervised("postgres", &arguments, port, "QUIT", Some(&folder));
         let postgres = Self { port, databases: AtomicU32::new(0), _daemon };
         while !postgres.run("postgres", "SELECT 1") {

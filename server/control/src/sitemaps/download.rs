@@ -54,7 +54,7 @@ pub(super) async fn read(
     let is_robots = url.path() == "/robots.txt";
     let fetched = tokio::time::timeout(DEADLINE, fetch(control, site, url.clone())).await;
     let (file, digest, url) = match fetched.map_err(|_| "it took longer than 2 minutes")? {
-        Err((Some(status), _)) if is_robots && status.is_client_error() => {
+        Err((Some(status), _)) if is_robots && matches!(status.as_u16(), 404 | 410) => {
             return Ok(of_robots(&site.rules(), url, ""));
         }
         fetched => fetched.map_err(|(_, cause)| cause)?,

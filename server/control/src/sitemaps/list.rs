@@ -12,6 +12,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::SAMPLE;
 use crate::{Control, Error, Result, database::Connection};
 
+pub(super) const OTHER_HOST: &str = "its host is not one of the site's";
+
 #[derive(Default)]
 pub(super) struct List {
     text: String,
@@ -52,7 +54,7 @@ pub(super) fn resolve(rules: &Rules, base: &Url, text: &str) -> Result<Url, &'st
     if text.contains(char::REPLACEMENT_CHARACTER) {
         Err("it has an unknown entity, or is not UTF-8")
     } else if !url.host_str().is_some_and(|host| rules.lists(host)) {
-        Err("its host is not one of the site's")
+        Err(OTHER_HOST)
     } else if address(&url).len() > limits::URL_BYTES {
         Err("it is longer than 2,048 bytes")
     } else {

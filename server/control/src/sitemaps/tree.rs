@@ -21,6 +21,9 @@ pub(super) struct File {
     pub list: Option<String>,
     pub urls: i64,
     pub error: Option<String>,
+    /// An index with entries that could not be read, which may be its old children.
+    #[sqlx(skip)]
+    pub is_partial: bool,
 }
 
 pub(super) async fn read(connection: &mut Connection, root: Seq, limit: usize) -> Result<Vec<File>> {
@@ -87,7 +90,7 @@ pub(super) fn merge(new: &[File], old: &[File]) -> Vec<File> {
         let key = Some(file.url.as_str());
         let mut children = new_children.get(&key).cloned().unwrap_or_default();
         let mut file = file.clone();
-        if children.is_empty()
+        if (file.is_partial || children.is_empty())
             && file.urls == 0
             && let Some(before) = old_by_url.get(file.url.as_str())
         {

@@ -19,7 +19,7 @@ use super::{
     commands::{self, bust_all},
     difference::{self, Difference},
     download::{self, Contents, Stored},
-    list::{Skipped, address},
+    list::{OTHER_HOST, Skipped, address},
     tree::{self, File, HELD, MOST_FILES},
 };
 use crate::{
@@ -35,6 +35,8 @@ const FILES_AT_ONCE: usize = 4;
 const FILES_PER_WRITE: usize = 1_000;
 const DEEPEST: usize = 5;
 const MOST_URLS: u64 = 10_000_000;
+/// Children that hang would otherwise keep other walks waiting for days.
+const LONGEST: Duration = Duration::from_secs(3_600);
 /// So few are removed without asking, however small the sitemap.
 const FEW: u64 = 3;
 
@@ -206,6 +208,7 @@ impl Walker {
         let mut queue = VecDeque::from([(self.url.clone(), None, 0)]);
         let (mut reading, mut files) = (FuturesUnordered::new(), Vec::new());
         self.progress.lock().sitemaps_discovered = 1;
+        let began = std::time::Instant::now();
         loop {
             while reading.len() < FILES_AT_ONCE
                 && let Some((url, parent, depth)) = queue.pop_front()
@@ -215,6 +218,7 @@ impl Walker {
                     () if files.len() >= MOST_FILES || self.progress.lock().urls >= MOST_URLS => {
                         Some("the walk has reached 50,000 files or 10 million URLs".to_owned())
                     }
+                    () if began.elapsed() > LONGEST => Some("the walk has taken an hour".to_owned()),
                     () => None,
                 };
                 reading.push(async move {
@@ -236,7 +240,8 @@ impl Walker {
                 sample.extend(more.sample);
                 sample.truncate(SAMPLE);
             };
-            let mut file = File { url: url.to_string(), parent, list: None, urls: 0, error: None };
+            let mut file =
+                File { url: url.to_string(), parent, list: None, urls: 0, error: None, is_partial: false };
             match contents {
                 Err(cause) => {
                     let cause = format!("{:.1000}", cause.replace('\0', ""));
@@ -251,6 +256,7 @@ impl Walker {
                     file.error = Some(cause);
                 }
                 Ok(Contents::Index { children, refused }) => {
+                    file.is_partial = refused.sample.iter().any(|fault| fault.cause != OTHER_HOST);
                     add(failed_count, failed, refused);
                     let unseen = children.into_iter().filter(|child| seen.insert(address(child).to_owned()));
                     queue.extend(unseen.map(|child| (child, Some(file.url.clone()), depth + 1)));
@@ -309,6 +315,7 @@ impl Walker {
                 list: Some(digest),
                 urls: removed.cast_signed(),
                 error: None,
+                is_partial: false,
             });
             self.progress.lock().held = removed;
             tracing::warn!(

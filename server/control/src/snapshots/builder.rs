@@ -77,7 +77,7 @@ pub(super) async fn run(control: Arc<Control>, slot: Arc<Slot>) {
         Source::Declared(declared) => Reader::Declared(declared::Reader::new(declared.clone())),
     };
     let (mut reader, mut failures) = (new_reader(), 0_u64);
-    // What came from disk may have been built under another config.
+    // What came from disk is only a fallback.
     slot.must_rebuild.store(true, Ordering::SeqCst);
     if slot.is_configured {
         slot.wanted.notify_one();
@@ -139,24 +139,13 @@ async fn check(
     }
 
     let (built_at, began) = (Utc::now(), Instant::now());
-    let in_force = control
-        .gateway
-        .site(&slot.site)
-        .filter(|_| is_declared)
-        .map(|site| site.withdrawals_tagged(&slot.settings.tags));
     let (revision, rows) = reader.build(control, slot).await?;
-    // The same revision holds the same posts, however often it is built.
-    let withdrawals = last
-        .filter(|last| last.revision == revision)
-        .map(|last| last.withdrawals.clone())
-        .or(in_force)
-        .unwrap_or_default();
     Ok(Arc::new(Edition {
         revision,
         built_at,
         build_ms: began.elapsed().as_millis() as u64,
         rows,
-        withdrawals,
+        source: slot.source_digest(),
         derived: Default::default(),
     }))
 }

@@ -1,6 +1,9 @@
 //! A snapshot that an operator declares as two queries on their own database.
 
-use std::time::{Duration, Instant};
+use std::{
+    os::unix::fs::MetadataExt,
+    time::{Duration, Instant},
+};
 
 use futures_util::TryStreamExt;
 use serde_json::value::RawValue;
@@ -29,6 +32,8 @@ pub(super) struct Reader {
     declared: Declared,
     /// Put back only after a success, so that no half-finished transaction is ever used again.
     link: Option<Link>,
+    /// The device and inode of a SQLite file. A connection would go on reading one that was replaced.
+    file: Option<(u64, u64)>,
 }
 
 enum Link {
@@ -62,7 +67,7 @@ fn nested(query: &str) -> String {
 
 impl Reader {
     pub fn new(declared: Declared) -> Self {
-        Self { declared, link: None }
+        Self { declared, link: None, file: None }
     }
 
     pub async fn revision(&mut self) -> Result<String, String> {
@@ -74,7 +79,16 @@ impl Reader {
     }
 
     async fn read(&mut self, with_rows: bool) -> Result<(String, Vec<Row>), String> {
-        let Self { declared, link } = self;
+        let Self { declared, link, file } = self;
+        let options = SqliteConnectOptions::from_url(&declared.database.0)
+            .ok()
+            .filter(|_| declared.database.is_sqlite());
+        let now = options
+            .and_then(|options| options.get_filename().metadata().ok())
+            .map(|file| (file.dev(), file.ino()));
+        if std::mem::replace(file, now) != now {
+            *link = None;
+        }
         let attempt = async |link: Option<Link>| {
             let mut link = match link {
                 Some(link) => link,

@@ -1,7 +1,7 @@
 use std::sync::OnceLock;
 
 use bytes::Bytes;
-use model::{Seq, Time};
+use model::Time;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
@@ -14,8 +14,8 @@ pub(super) struct Edition {
     pub built_at: Time,
     pub build_ms: u64,
     pub rows: Vec<Row>,
-    /// Those in force, with one of the snapshot's tags, before this revision was first seen.
-    pub withdrawals: Vec<Seq>,
+    /// A digest of the database and the queries that it came from.
+    pub source: String,
     #[serde(skip)]
     pub derived: Derived,
 }

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::{Found, Slot, State, edition::Edition};
 use crate::{
-    Control, Result, StartError, busts,
+    Control, Result, busts,
     database::{millis, time},
     fleet::{Question, Told},
     ledger::{Bust, Event, Tx},
@@ -25,11 +25,18 @@ fn file(slot: &Slot) -> String {
     format!("snapshot {} {}.json", slot.site, slot.settings.name)
 }
 
-pub(super) fn load(control: &Control, slot: &Slot) -> Result<(), StartError> {
-    let edition: Option<Arc<Edition>> = control.folder.files().read(&file(slot))?;
+/// One that other queries built may hold what the operator has since taken out.
+pub(super) fn load(control: &Control, slot: &Slot) {
+    let edition: Option<Arc<Edition>> = control.folder.files().read(&file(slot)).unwrap_or_else(|_| {
+        tracing::warn!(
+            "{:?} in the data folder cannot be read, so the snapshot starts with no fallback",
+            file(slot)
+        );
+        None
+    });
+    let edition = edition.filter(|edition| edition.source == slot.source_digest());
     slot.state
         .send_modify(|state| state.edition = edition.map(|edition| (edition.clone(), edition.built_at)));
-    Ok(())
 }
 
 /// The first edition that is not `last`.

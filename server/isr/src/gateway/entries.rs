@@ -14,19 +14,21 @@ use tokio::time::Instant;
 
 use super::Gateway;
 use crate::{
-    Site, Tag,
+    FoldedPath, Site, Tag,
     fence::Stamp,
     headers::{MAX_SECONDS, encoding::Bodies},
     lifetime::Lifetime,
     limits,
+    next::rewritten,
     page::{Fetched, Key, Page},
     store::Lookup,
 };
 
 pub struct EntryName<'a> {
     pub key: &'a str,
-    /// Of the page that it renders. Data has none.
+    /// Of the page that it renders, or that wants it.
     pub path: Option<&'a str>,
+    pub is_data: bool,
     /// On a write, the entry's own. On a read, those of the page that wants it.
     pub tags: Vec<Tag>,
 }
@@ -55,11 +57,11 @@ pub enum EntryRefusal {
 
 impl EntryName<'_> {
     fn store_key(&self) -> Key {
-        Key::of_entry(&format!("{:.12x}", Sha256::digest(self.key)), self.path)
+        Key::of_entry(&format!("{:.12x}", Sha256::digest(self.key)), self.path.filter(|_| !self.is_data))
     }
 
     fn blocked(&self, site: &Site) -> Option<Gone> {
-        site.tombstones.blocks(self.path?, "")
+        site.tombstones.blocks(self.path.filter(|_| !self.is_data)?, "")
     }
 }
 
@@ -74,7 +76,7 @@ impl Gateway {
         let Lookup::Found(entry) = self.store.lookup(site.id, &name.store_key().0, &HeaderMap::new()) else {
             return (fence, EntryRead::Nothing);
         };
-        let state = entry.state(Instant::now()).max(self.state_for_reader(site, &entry, name.tags));
+        let state = entry.state(Instant::now()).max(self.state_for_reader(site, &entry, name));
         if state == PageState::Expired {
             return (fence, EntryRead::Nothing);
         }
@@ -84,17 +86,41 @@ impl Gateway {
     }
 
     /// A purged page must not be rendered again from data that is older than the purge.
-    fn state_for_reader(&self, site: &Site, data: &Page, tags: Vec<Tag>) -> PageState {
-        if tags.is_empty() {
+    fn state_for_reader(&self, site: &Site, data: &Page, name: EntryName<'_>) -> PageState {
+        if !name.is_data {
             return PageState::Fresh;
         }
-        let path = tags.iter().find_map(Tag::literal_path).map(str::to_owned);
-        let reader = page(site, EntryName { key: "", path: path.as_deref(), tags }, data.stamp, None);
+        self.state_since(site, EntryName { is_data: false, ..name }, data.stamp)
+    }
+
+    /// What the busts since `stamp` would have made of a page of this name.
+    fn state_since(&self, site: &Site, name: EntryName<'_>, stamp: Stamp) -> PageState {
+        let reader = page(site, name, stamp, None);
         match reader.filter(|reader| self.store.fence.check(reader).is_ok()) {
             Some(reader) if reader.marked_by().is_none() => PageState::Fresh,
             Some(_) => PageState::Stale,
             None => PageState::Expired,
         }
+    }
+
+    /// A bust of the URL at which a rewrite serves a page does not name the origin's entry, so it is passed
+    /// on, as a recorded bust. Returns whether it was.
+    pub(super) async fn pass_on_bust(
+        &self,
+        site: &Site,
+        path: &str,
+        answer: &HeaderMap,
+        rendered: Stamp,
+    ) -> bool {
+        let tags = crate::headers::tags::read(answer, Vec::new()).unwrap_or_default();
+        let Some((tag, _)) = rewritten(&FoldedPath::of(path), &tags) else { return false };
+        let here = EntryName { key: "", path: Some(path), is_data: false, tags: Vec::new() };
+        let is_busted = self.store.fence.is_in_epoch(rendered)
+            && self.state_since(site, here, rendered) == PageState::Expired;
+        if is_busted {
+            site.group_invalidations.submit(vec![tag.clone()]).await;
+        }
+        is_busted
     }
 
     pub fn write_entry(&self, site: &Site, name: EntryName<'_>, new: NewEntry) -> Result<(), EntryRefusal> {

@@ -32,7 +32,7 @@ use crate::{
         vary::Variant,
     },
     lifetime::Lifetime,
-    next::{SEGMENT_PREFETCH, take_fence},
+    next::take_fence,
     page::{Fetched, Page},
 };
 
@@ -167,21 +167,25 @@ impl Gateway {
         &self,
         site: &Site,
         fill: &Fill,
-        validated: Option<&Page>,
-        stamp: Stamp,
+        mut validated: Option<&Page>,
+        mut stamp: Stamp,
     ) -> Result<(Response<Body>, Stamp), OriginError> {
         let (visit, mut tries_left) = (&*fill.visit, TRIES_FOR_A_CURRENT_FENCE);
         loop {
             let mut answer = self.send(site, &visit.rules, outgoing(visit, validated, fill.verbatim)).await?;
-            let Some(fence) = take_fence(answer.headers_mut()) else {
-                // Next.js sends a segment without its page's headers, so its age cannot be told.
-                if site.is_fenced.load(Relaxed) && visit.headers.contains_key(SEGMENT_PREFETCH) {
+            let Some((mut fence, rendered)) = take_fence(answer.headers_mut()) else {
+                // Next.js sends segments and the Pages Router's pages without our headers, so a bust could miss them.
+                if site.is_fenced.load(Relaxed) && answer.headers().contains_key("x-nextjs-cache") {
                     forbid_storing(answer.headers_mut());
                 }
                 return Ok((answer, stamp));
             };
             site.is_fenced.store(true, Relaxed);
             tries_left -= 1;
+            let path = visit.key.path_and_query().0;
+            if self.pass_on_bust(site, path, answer.headers(), Stamp { seq: rendered, ..stamp }).await {
+                (fence, stamp, validated) = (rendered, self.store.fence.stamp(), None);
+            }
             if fence >= stamp.seq || tries_left == 0 {
                 return Ok((answer, Stamp { seq: fence.min(stamp.seq), ..stamp }));
             }

@@ -53,7 +53,7 @@ impl Variant {
 
     /// Next.js sends a page's segments without the page's tags.
     pub fn is_segment_prefetch(&self) -> bool {
-        self.0.iter().any(|(name, value)| &**name == crate::next::SEGMENT_PREFETCH && value.is_some())
+        self.0.iter().any(|(name, value)| &**name == "next-router-segment-prefetch" && value.is_some())
     }
 
     /// `Accept-Encoding` aside, whether both vary on the same fields.

@@ -42,7 +42,9 @@ async fn a_failed_or_silent_refresh_keeps_the_copy_and_is_tried_again_in_a_minut
     lists(&world, "").await;
     pass(3_601).await;
     for (fault, (status, body)) in
-        [(500, ""), (200, "<html>Sorry</html>"), (200, "<urlset><url>")].into_iter().enumerate()
+        [(500, ""), (200, "<html>Sorry</html>"), (200, "<urlset><url>"), (200, ""), (403, "")]
+            .into_iter()
+            .enumerate()
     {
         world.origin.script(move |_| reply_with(status, &[], full(body)));
         assert!(lists(&world, "/v1").await);
@@ -53,9 +55,9 @@ async fn a_failed_or_silent_refresh_keeps_the_copy_and_is_tried_again_in_a_minut
     world.origin.hold();
     lists(&world, "").await;
     pass(88).await;
-    assert!(lists(&world, "/v1").await && world.origin.count() == 5);
+    assert!(lists(&world, "/v1").await && world.origin.count() == 7);
     pass(3).await;
-    assert!(lists(&world, "/v1").await && world.origin.count() == 6);
+    assert!(lists(&world, "/v1").await && world.origin.count() == 8);
 }
 
 #[tokio::test(start_paused = true)]
@@ -81,4 +83,17 @@ async fn withdrawn_urls_are_left_out_of_the_last_good_copy_too() {
     assert_eq!(world.get("/robots.txt").await.status, 200);
     world.restore(withdrawal);
     assert!(world.get("/map.php").await.text().contains("site.test/a<"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn neither_a_cookie_nor_a_warning_before_the_file_shows_a_withdrawn_url() {
+    let world = World::new("");
+    world.origin.script(|_| {
+        reply_with(200, &[], full("<br /><b>Deprecated</b>\n<urlset><url><loc>/a</loc></url></urlset>"))
+    });
+    world.withdraw(&["/a"], &[]);
+    assert_eq!(
+        world.get_with("/sitemap.xml", &[("cookie", "wordpress_logged_in_x=1")]).await.text(),
+        "<urlset></urlset>"
+    );
 }

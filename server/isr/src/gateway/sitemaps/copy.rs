@@ -63,7 +63,7 @@ pub(super) enum Fetched {
     },
     /// The origin says that it is gone, has moved, or is not for everybody.
     Absent,
-    /// An answer that must not replace a good copy.
+    /// No sitemap at all. It must not replace a good copy, but it lists nothing that could be withdrawn.
     Unusable(String),
 }
 
@@ -72,6 +72,14 @@ fn examine(body: &[u8], is_robots: bool) -> Result<(Packed, Vec<String>), Sitema
     let (mut text, mut named) = (Vec::new(), Vec::new());
     sitemap::unpack(body)?.read_to_end(&mut text)?;
     if !is_robots {
+        // Origins print warnings before it, and a file that cannot be read cannot be filtered.
+        let start = text.windows(8).take(8_192).position(|ahead| {
+            [&b"<?xml "[..], b"<urlset", b"<sitemap"].iter().any(|start| ahead.starts_with(start))
+        });
+        text.drain(..start.unwrap_or(0));
+        if text.trim_ascii().is_empty() {
+            return Err(SitemapError::CutShort);
+        }
         sitemap::read(&text[..], |entry| {
             named.extend((entry.role == Role::Sitemap).then(|| entry.url.to_owned()))
         })?;
@@ -105,16 +113,19 @@ impl Gateway {
             (200, Ok(body)) => body.to_bytes(),
             (200, Err(error)) if error.is::<LengthLimitError>() => return Ok(Fetched::Absent),
             (200, Err(error)) => return Err(OriginError::Broken(error.to_string())),
-            _ => return Ok(Fetched::Absent),
+            (..=399 | 401 | 404 | 410, _) => return Ok(Fetched::Absent),
+            _ => return Ok(Fetched::Unusable(OriginError::Answered(answer.status).to_string())),
         };
-
         let is_robots = uri.path() == "/robots.txt";
         let is_gzip_file = sitemap::is_gzip(&body)
             && (uri.path().ends_with(".gz") || !answer.headers.contains_key(header::CONTENT_ENCODING));
         let examined = tokio::task::spawn_blocking(move || examine(&body, is_robots)).await;
         let (whole, named) = match examined.map_err(|error| OriginError::Broken(error.to_string()))? {
             Ok(examined) => examined,
-            Err(error) => return Ok(Fetched::Unusable(error.to_string())),
+            Err(error @ (SitemapError::Html | SitemapError::Other)) => {
+                return Ok(Fetched::Unusable(error.to_string()));
+            }
+            Err(error) => return Err(OriginError::Broken(error.to_string())),
         };
         site.know_sitemaps(named);
 
