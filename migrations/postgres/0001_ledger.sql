@@ -80,6 +80,7 @@ CREATE TABLE withdrawals (
     restored_by BIGINT
 );
 CREATE INDEX withdrawals_in_force ON withdrawals (site, lane) WHERE restored_by IS NULL;
+CREATE INDEX withdrawals_in_order ON withdrawals (site, bust) WHERE restored_by IS NULL;
 
 CREATE TABLE tombstones (
     withdrawal BIGINT NOT NULL,
@@ -396,3 +397,8 @@ CREATE TABLE shared_names (
     PRIMARY KEY (site, name, page)
 );
 CREATE INDEX shared_names_by_page ON shared_names (page);
+
+-- The elements of a JSON array, as SQLite's function of this name gives them.
+-- It is volatile so that it is not inlined, and the planner keeps to indexes for its few rows.
+CREATE FUNCTION json_each(TEXT) RETURNS TABLE (value JSONB) LANGUAGE sql VOLATILE ROWS 5
+    AS 'SELECT jsonb_array_elements(CAST($1 AS JSONB))';

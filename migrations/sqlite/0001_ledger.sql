@@ -80,6 +80,7 @@ CREATE TABLE withdrawals (
     restored_by BIGINT
 );
 CREATE INDEX withdrawals_in_force ON withdrawals (site, lane) WHERE restored_by IS NULL;
+CREATE INDEX withdrawals_in_order ON withdrawals (site, bust) WHERE restored_by IS NULL;
 
 CREATE TABLE tombstones (
     withdrawal BIGINT NOT NULL,

@@ -19,13 +19,13 @@ mod session;
 
 use std::{net::SocketAddr, sync::Arc};
 
-use axum::{Router, extract::DefaultBodyLimit, middleware, serve::ListenerExt};
+use axum::{Router, extract::DefaultBodyLimit, middleware, response::Response, serve::ListenerExt};
 use control::Control;
-use http::{HeaderName, HeaderValue, header};
+use http::{HeaderValue, header};
 use model::ReplicaRole;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tower_http::{compression::CompressionLayer, set_header::SetResponseHeaderLayer};
+use tower_http::compression::CompressionLayer;
 use url::Url;
 
 pub use endpoints::{Access, Endpoint, endpoints};
@@ -82,15 +82,18 @@ fn router(web: Web, role: ReplicaRole) -> Router {
         let gate = middleware::from_fn_with_state((web.clone(), access), gate::admit);
         router = router.route(&path, handler.route_layer(gate).route_layer(DefaultBodyLimit::max(limit)));
     }
-    let defaults: [(HeaderName, &'static str); 4] = [
-        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
-        (header::CACHE_CONTROL, "no-store"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "same-origin"),
-    ];
     let router = router.fallback(refusal::not_found).method_not_allowed_fallback(refusal::wrong_method);
-    let with_default = |router: Router<Web>, (name, value)| {
-        router.layer(SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value)))
-    };
-    defaults.into_iter().fold(router, with_default).layer(CompressionLayer::new()).with_state(web)
+    router.layer(middleware::map_response(with_defaults)).layer(CompressionLayer::new()).with_state(web)
+}
+
+async fn with_defaults(mut response: Response) -> Response {
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, const { HeaderValue::from_static(CONTENT_SECURITY_POLICY) }),
+        (header::CACHE_CONTROL, const { HeaderValue::from_static("no-store") }),
+        (header::X_CONTENT_TYPE_OPTIONS, const { HeaderValue::from_static("nosniff") }),
+        (header::REFERRER_POLICY, const { HeaderValue::from_static("same-origin") }),
+    ] {
+        response.headers_mut().entry(name).or_insert(value);
+    }
+    response
 }

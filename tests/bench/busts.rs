@@ -42,8 +42,20 @@ pub async fn storm(origin: &Running) {
     let (own, pages) = (Purgeboard::start(origin, "", &[]).await, Pages::small(10_000));
     pages.fill(&own.gateway).await;
     let figures = in_turns(2, rounds(), async |index| {
-        let busts = purge_steadily(&own, 1_000, 3 * index as u32, |number| format!("other:{number}"));
-        tokio::join!(pages.load(&own.gateway, 3), busts).0
+        let busts = || {
+            // On wrk's core it must give way, or the server would idle.
+            rustix::process::nice(19).unwrap();
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            runtime
+                .block_on(purge_steadily(&own, 1_000, 3 * index as u32, |number| format!("other:{number}")));
+        };
+        let meanwhile = async {
+            assert!(
+                millis(async { std::thread::scope(|scope| drop(scope.spawn(busts))) }).await < 3_300.0,
+                "the busts fell behind"
+            )
+        };
+        tokio::join!(biased; pages.load(&own.gateway, 3), meanwhile).0
     })
     .await;
     heading(&[&["Hits, 1 KB"], &FIGURES[..], &["Share of the quiet rate"]].concat());

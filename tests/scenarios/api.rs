@@ -50,7 +50,7 @@ async fn a_post_is_registered_listed_withdrawn_and_restored() {
         .text()
         .await
         .unwrap();
-    assert!(metrics.contains(r#"purgeboard_requests_total{site="default",served="blocked"} 1"#), "{metrics}");
+    assert!(metrics.contains(r#"purgeboard_requests_total{served="blocked",site="default"} 1"#), "{metrics}");
 }
 
 #[tokio::test]

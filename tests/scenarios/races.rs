@@ -197,7 +197,7 @@ async fn a_console_replica_serves_no_pages_and_a_gateway_replica_no_console() {
     let (console, gateway) = (start(0, "console"), start(1, "gateway"));
     assert_eq!((console.site.as_str(), gateway.get("/a").await.as_str()), ("", "v1"));
     assert_eq!(
-        (gateway.api_as(ADMIN_TOKEN, "GET", "/busts", Value::Null).await.0, gateway.readiness().await.0),
+        (gateway.api_as(ADMIN_TOKEN, "GET", "/tags", Value::Null).await.0, gateway.readiness().await.0),
         (404, 200)
     );
     assert_eq!(console.list("/pages").await[0]["replicas"], json!(["web-1"]));

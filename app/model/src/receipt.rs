@@ -74,6 +74,10 @@ pub struct Receipt {
     pub tags: Vec<String>,
     pub urls: Vec<String>,
     pub prefixes: Vec<String>,
+    /// Names left out of those three, in the console's lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    pub unlisted: Option<usize>,
     pub accepted_at: Time,
     pub confirmed_at: Option<Time>,
     pub duration_ms: Option<i64>,
@@ -90,6 +94,15 @@ pub struct Receipt {
     pub restores: Option<String>,
     /// On a withdrawal that has ended: its restore.
     pub restored_by: Option<String>,
+}
+
+impl Receipt {
+    /// With only the first few of each kind of name.
+    #[must_use]
+    pub fn abridged(mut self) -> Self {
+        let cut = |names: &mut Vec<String>| names.drain(names.len().min(3)..).len();
+        Self { unlisted: Some(cut(&mut self.tags) + cut(&mut self.urls) + cut(&mut self.prefixes)), ..self }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -37,8 +37,9 @@ pub fn Selected(
     prefixes: Vec<String>,
     tags: Vec<String>,
     most: usize,
+    #[prop(optional)] unlisted: usize,
 ) -> impl IntoView {
-    let total = urls.len() + prefixes.len() + tags.len();
+    let total = urls.len() + prefixes.len() + tags.len() + unlisted;
     if total == 0 {
         return "the whole site".into_any();
     }
@@ -58,7 +59,7 @@ pub fn ReceiptTable(receipts: Vec<Receipt>, #[prop(into)] empty: ViewFn) -> impl
         cells![
             view! { <a class="title" href=paths::receipt(&id)>{format!("{} {}", verb(receipt.kind, receipt.mode), receipt.seq)}</a>{on_site} },
             view! { <ReceiptBadge state=receipt.state /> },
-            view! { <Selected site urls prefixes tags most=2 /><span class="reason">{receipt.reason}</span> },
+            view! { <Selected site urls prefixes tags most=2 unlisted=receipt.unlisted.unwrap_or(0) /><span class="reason">{receipt.reason}</span> },
             view! { <a class="plain" href=by_actor>{actor}</a> },
             view! { <When at=receipt.accepted_at /> },
             receipt.pages.map_or("–".to_owned(), |pages| format::count(pages.count)),

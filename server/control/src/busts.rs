@@ -1,9 +1,11 @@
 //! Records busts, flushes, withdrawals and restores.
 
 mod plan;
+pub(crate) mod pooling;
 mod preview;
 pub(crate) mod receipts;
 pub(crate) mod report;
+pub(crate) mod waiting;
 pub(crate) mod withdrawals;
 
 pub(crate) use preview::texts;
@@ -15,8 +17,8 @@ use model::{BustKind, Caller, Code, Pages, Problem, Seq};
 
 use crate::{
     Control, Error, Result,
-    database::{Connection, ROWS_PER_STATEMENT, Sql},
-    deliveries,
+    database::{Connection, Sql, millis},
+    deliveries::{self, Queued},
     ledger::{Bust, Event, SYSTEM, Tx},
     names::{path_name, prefix_name, tag_name},
 };
@@ -39,39 +41,50 @@ pub(crate) async fn note_confirmed(tx: &mut Tx, mut busts: Vec<Seq>) -> Result<(
 }
 
 pub(crate) async fn record(control: &Control, tx: &mut Tx, actor: &str, bust: Bust) -> Result<Seq> {
-    let seq = tx.append(actor, &Event::Bust(bust.clone())).await?;
-    let id = tx.head.id();
-    let hook_lane = withdrawals::record(tx, seq, &bust).await?;
-    let queued = deliveries::queue(control, tx, seq, &bust, hook_lane).await?;
-    let now = tx.millis();
-    sqlx::query(
-        "INSERT INTO busts (seq, id, site, kind, actor, at, fence_seq, fence_at, upstream_left, edges_left, expires, late_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $1, $6, $7, $8, $9, $10)",
-    )
-    .bind(seq.0)
-    .bind(id)
-    .bind(bust.site.as_str())
-    .bind(bust.kind.as_str())
-    .bind(actor)
-    .bind(now)
-    .bind(queued.upstream).bind(queued.edges).bind(i64::from(bust.kind != BustKind::Withdrawal && bust.withdrawal.is_none()))
-    .bind(now + PATIENCE.as_millis() as i64)
-    .execute(tx.sql())
-    .await?;
-    let Selection { tags, urls, prefixes, .. } = &*bust.selection;
-    let names: BTreeSet<String> = (tags.iter().map(|tag| tag_name(tag.as_str())))
+    Ok(record_all(control, tx, &[(actor.to_owned(), bust)]).await?[0])
+}
+
+/// Takes each bust with its actor.
+pub(crate) async fn record_all(control: &Control, tx: &mut Tx, busts: &[(String, Bust)]) -> Result<Vec<Seq>> {
+    let events: Vec<_> = busts.iter().map(|(_, bust)| Event::Bust(bust.clone())).collect();
+    let signed: Vec<_> = busts.iter().map(|(actor, _)| actor.as_str()).zip(&events).collect();
+    let cursors = tx.append_all(&signed).await?;
+
+    let (now, late_at, mut rows, mut names) =
+        (tx.millis(), millis(tx.now + PATIENCE), Vec::new(), Vec::new());
+    for (cursor, (actor, bust)) in cursors.iter().zip(busts) {
+        let seq = cursor.seq;
+        let hook_lane = withdrawals::record(tx, seq, bust).await?;
+        let Queued { upstream, edges } = deliveries::queue(control, tx, seq, bust, hook_lane).await?;
+        let expires = i64::from(bust.kind != BustKind::Withdrawal && bust.withdrawal.is_none());
+        rows.push((
+            seq,
+            cursor.id(),
+            &bust.site,
+            bust.kind,
+            actor,
+            now,
+            seq,
+            now,
+            upstream,
+            edges,
+            expires,
+            late_at,
+        ));
+        names.extend(names_of(&bust.selection).into_iter().map(|name| (name, seq)));
+    }
+    const COLUMNS: &str = "#seq, id, site, kind, actor, #at, #fence_seq, #fence_at, #upstream_left, #edges_left, #expires, #late_at";
+    Sql::insert("busts", COLUMNS, rows)?.run(tx.sql()).await?;
+    Sql::insert("bust_names", "name, #bust", names)?.run(tx.sql()).await?;
+    Ok(cursors.iter().map(|cursor| cursor.seq).collect())
+}
+
+fn names_of(Selection { tags, urls, prefixes, .. }: &Selection) -> BTreeSet<String> {
+    (tags.iter().map(|tag| tag_name(tag.as_str())))
         .chain(urls.iter().map(|url| path_name(url.page().as_str())))
         .chain(prefixes.iter().map(|prefix| prefix_name(prefix.folded())))
         .filter(|name| name.len() <= LONGEST_NAME)
-        .collect();
-    for names in Vec::from_iter(names).chunks(ROWS_PER_STATEMENT) {
-        let mut insert = Sql::new("INSERT INTO bust_names (name, bust) VALUES ");
-        insert.each(names, |row, name| {
-            row.push("(").bind(name.as_str()).push(", ").bind(seq.0).push(")");
-        });
-        insert.run(tx.sql()).await?;
-    }
-    Ok(seq)
+        .collect()
 }
 
 /// Reads a bust back from the body of its event.
@@ -116,25 +129,21 @@ pub(crate) fn seq_of(id: &str) -> Option<Seq> {
     seq.parse().ok().filter(|_| hash.bytes().all(|byte| byte.is_ascii_hexdigit())).map(Seq)
 }
 
-/// Notes the pages that `holder` removed for `bust` when it applied `event`.
+/// Notes the pages that `holder` removed. Each count comes after its bust, and the event that was applied.
 pub(crate) async fn count_removed(
     connection: &mut Connection,
-    bust: Seq,
     holder: &str,
-    event: Seq,
-    pages: &Pages,
+    counts: &[(Seq, Seq, Pages)],
 ) -> Result<()> {
-    sqlx::query(
-        "INSERT INTO removals (bust, holder, event, pages) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (bust, holder, event) DO UPDATE SET pages = excluded.pages",
-    )
-    .bind(bust.0)
-    .bind(holder)
-    .bind(event.0)
-    .bind(serde_json::to_string(pages)?)
-    .execute(connection)
-    .await?;
-    Ok(())
+    let row =
+        |(bust, event, pages): &(Seq, Seq, Pages)| Ok((*bust, holder, *event, serde_json::to_string(pages)?));
+    let mut insert = Sql::insert(
+        "removals",
+        "#bust, holder, #event, pages",
+        counts.iter().map(row).collect::<Result<Vec<_>>>()?,
+    )?;
+    insert.push(" ON CONFLICT (bust, holder, event) DO UPDATE SET pages = excluded.pages");
+    insert.run(connection).await
 }
 
 /// Turns each site's `Cache-Group-Invalidation`s into recorded busts.

@@ -1,6 +1,6 @@
 //! The one way in for changes: authorize, deduplicate, and commit the change with its event.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use chrono::TimeDelta;
 use model::{Caller, Code, Command, Post, Preview, Problem, Receipt, Role, Seq};
@@ -12,7 +12,7 @@ use crate::{
     busts,
     database::Connection,
     deliveries, input,
-    ledger::Tx,
+    ledger::{Bust, Tx},
     posts, replicas,
     secret::digest,
     sitemaps, snapshots, verification,
@@ -35,12 +35,30 @@ pub enum Outcome {
 /// What a command did, as it is kept for a repeat.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Applied {
+pub(crate) enum Applied {
     Bust(Seq),
     Post(Post),
     Walk(Seq),
     Token(#[serde(skip)] Option<String>),
     Done,
+}
+
+/// A bust or flush that a caller has asked for.
+#[derive(Clone)]
+pub(crate) struct Order {
+    caller: Caller,
+    command: Command,
+    repeat: Option<Repeat>,
+}
+
+impl Order {
+    pub fn names(&self) -> usize {
+        if let Command::Bust(bust) = &self.command {
+            bust.tags.len() + bust.urls.len() + bust.prefixes.len()
+        } else {
+            0
+        }
+    }
 }
 
 fn role_needed(caller: &Caller, command: &Command) -> Role {
@@ -122,6 +140,10 @@ impl Control {
         command: Command,
         repeat: Option<Repeat>,
     ) -> Result<Applied> {
+        // A withdrawal depends on those before it, so it is not pooled.
+        if matches!(command, Command::Bust(_) | Command::Flush(_)) {
+            return self.pool.record(Order { caller: caller.clone(), command, repeat }).await;
+        }
         // Hashing takes tens of milliseconds, which no other command should wait for.
         let password_hash = self.hash_new_password(caller, &command).await?;
         let (control, actor) = (self.clone(), caller.clone());
@@ -142,6 +164,51 @@ impl Control {
         applied.await
     }
 
+    /// Each order has its own outcome. `None` is for one that repeats the key of an earlier one.
+    pub(crate) async fn apply_busts(
+        &self,
+        tx: &mut Tx,
+        orders: Vec<Order>,
+    ) -> Result<Vec<Result<Option<Applied>, Problem>>> {
+        let (mut outcomes, mut busts, mut new, mut keys) =
+            (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
+        for Order { caller, command, repeat } in orders {
+            let planned = async {
+                if let Some(repeat) = &repeat {
+                    if !keys.insert((repeat.actor.clone(), repeat.key.clone())) {
+                        return Ok(None);
+                    }
+                    if let Some(first) = repeat.first_outcome(tx.sql()).await? {
+                        return Ok(Some(first));
+                    }
+                }
+                busts.push((caller.actor.clone(), self.plan(tx.sql(), &caller, &command).await?.bust));
+                new.push((outcomes.len(), repeat));
+                Ok(None)
+            };
+            match planned.await {
+                Ok(outcome) => outcomes.push(Ok(outcome)),
+                Err(Error::Refused(problem)) => outcomes.push(Err(problem)),
+                Err(error) => return Err(error),
+            }
+        }
+        for (seq, (index, repeat)) in self.record_asked(tx, &busts).await?.into_iter().zip(new) {
+            if let Some(repeat) = repeat {
+                repeat.keep(tx, &Applied::Bust(seq)).await?;
+            }
+            outcomes[index] = Ok(Some(Applied::Bust(seq)));
+        }
+        Ok(outcomes)
+    }
+
+    async fn record_asked(&self, tx: &mut Tx, busts: &[(String, Bust)]) -> Result<Vec<Seq>> {
+        let seqs = busts::record_all(self, tx, busts).await?;
+        for (seq, (_, bust)) in seqs.iter().zip(busts) {
+            verification::queue(self, tx, *seq, bust).await?;
+        }
+        Ok(seqs)
+    }
+
     async fn apply(
         &self,
         tx: &mut Tx,
@@ -153,9 +220,7 @@ impl Control {
         match command {
             Command::Bust(_) | Command::Flush(_) | Command::Withdraw(_) | Command::Restore { .. } => {
                 let plan = self.plan(tx.sql(), caller, &command).await?;
-                let seq = busts::record(self, tx, actor, plan.bust.clone()).await?;
-                verification::queue(self, tx, seq, &plan.bust).await?;
-                return Ok(Applied::Bust(seq));
+                return Ok(Applied::Bust(self.record_asked(tx, &[(actor.to_owned(), plan.bust)]).await?[0]));
             }
             Command::RetryDeliveries { bust } => {
                 return Ok(Applied::Bust(deliveries::retry(tx, caller, &bust).await?));

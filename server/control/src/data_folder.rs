@@ -54,13 +54,43 @@ impl Files {
         StartError::Folder { path: self.0.clone(), cause }
     }
 
-    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, StartError> {
+    fn parse<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&[u8]) -> serde_json::Result<T>,
+    ) -> Result<Option<T>, StartError> {
         match std::fs::read(self.0.join(name)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             read => read
-                .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+                .and_then(|bytes| Ok(Some(parse(&bytes)?)))
                 .map_err(|cause| self.failed(io::Error::other(format!("{name}: {cause}")))),
         }
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, StartError> {
+        self.parse(name, |bytes| serde_json::from_slice(bytes))
+    }
+
+    /// What was written, and then what was appended. A last line that a crash cut short is left out.
+    pub fn read_lines<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>, StartError> {
+        let lines = |bytes: &[u8]| {
+            let mut lines: Vec<_> = bytes.split(|byte| *byte == b'\n').map(serde_json::from_slice).collect();
+            let has_appended = lines.len() > 1;
+            lines.pop_if(|last| has_appended && last.is_err());
+            lines.into_iter().collect()
+        };
+        Ok(self.parse(name, lines)?.unwrap_or_default())
+    }
+
+    /// Adds a line durably to a file that exists.
+    pub async fn append(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        let (path, line) = (self.0.join(name), format!("\n{}", serde_json::to_string(value)?));
+        let append = move || {
+            let mut file = File::options().append(true).open(path)?;
+            file.write_all(line.as_bytes())?;
+            file.sync_data()
+        };
+        tokio::task::spawn_blocking(append).await?
     }
 
     /// Replaces a file durably: after a crash it holds the old value or the new one.

@@ -13,7 +13,7 @@ use chrono::Utc;
 use isr::{Health, Impact};
 use model::{Seq, Time};
 use parking_lot::RwLock;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use sqlx::{
     Any, AnyPool, Arguments, AssertSqlSafe, ConnectOptions, Connection as _, Encode, Executor, FromRow, Type,
     any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
@@ -115,7 +115,7 @@ struct Pools {
 impl Pools {
     fn new(options: &AnyConnectOptions, is_sqlite: bool) -> Self {
         let setup = if is_sqlite {
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY"
         } else {
             // A writer that is cut off in mid-transaction must not hold the fleet's lock for long.
             "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '8s'"
@@ -292,6 +292,32 @@ impl Sql {
         Self { text: text.to_owned(), ..Self::default() }
     }
 
+    /// Inserts any number of rows with one statement whose text never changes: they travel as one JSON value.
+    /// Each row is a tuple. In `columns`, a `#` marks an integer.
+    pub fn insert(
+        table: &'static str,
+        columns: &'static str,
+        rows: impl IntoIterator<Item = impl Serialize>,
+    ) -> Result<Self> {
+        let read = |(index, column): (usize, &str)| {
+            if column.starts_with('#') {
+                format!("CAST(value ->> {index} AS BIGINT)")
+            } else {
+                format!("value ->> {index}")
+            }
+        };
+        let values: Vec<_> = columns.split(", ").enumerate().map(read).collect();
+        let text = format!(
+            "INSERT INTO {table} ({}) SELECT {} FROM json_each(",
+            columns.replace('#', ""),
+            values.join(", ")
+        );
+        let mut sql = Self { text, ..Self::default() };
+        // Without a `WHERE`, SQLite would read an `ON CONFLICT` as part of a join.
+        sql.bind(serde_json::to_string(&Vec::from_iter(rows))?).push(") WHERE TRUE");
+        Ok(sql)
+    }
+
     pub fn push(&mut self, text: &'static str) -> &mut Self {
         self.text.push_str(text);
         self
@@ -341,8 +367,8 @@ impl Sql {
     }
 }
 
-/// Rows per `INSERT`. SQLite looks each `$n` up by name, so long statements grow quadratically.
-pub(crate) const ROWS_PER_STATEMENT: usize = 100;
+/// Values per `IN` list. SQLite looks each `$n` up by name, so long statements grow quadratically.
+pub(crate) const VALUES_PER_LIST: usize = 100;
 
 /// SQLite's "full" and "write failed". Neither leaves a commit record, so nothing was committed.
 pub(crate) fn could_not_write(error: &Error) -> bool {

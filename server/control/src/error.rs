@@ -27,6 +27,10 @@ pub(crate) fn unavailable(cause: impl std::fmt::Display) -> Problem {
     )
 }
 
+pub(crate) fn too_many_waiting() -> Problem {
+    Code::Throttled.because("Too many commands are waiting. Nothing was changed.", "Try again in a second.")
+}
+
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {

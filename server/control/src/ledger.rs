@@ -24,12 +24,12 @@ pub(crate) use read::{Recorded, events_from};
 
 use crate::{
     Error, Result,
-    database::{self, Connection, Database, Transaction, millis},
-    error::unavailable,
+    database::{self, Connection, Database, Sql, Transaction, millis},
+    error::{too_many_waiting, unavailable},
     secret::digest,
 };
 
-const QUEUE: usize = 4_096;
+pub(crate) const QUEUE: usize = 4_096;
 /// PostgreSQL slows down past 64 open savepoints.
 const BATCH: usize = 64;
 /// A batch takes no more jobs after this long, so that it ends well within its deadline.
@@ -99,20 +99,20 @@ impl Tx {
     }
 
     pub async fn append(&mut self, actor: &str, event: &Event) -> Result<Seq> {
-        let (seq, at) = (self.head.seq.next(), self.millis());
-        let body = serde_json::to_string(event)?;
-        let hash = chain(&self.head.hash, seq, at, actor, &body);
-        sqlx::query("INSERT INTO events (seq, at, actor, topic, body, hash) VALUES ($1, $2, $3, $4, $5, $6)")
-            .bind(seq.0)
-            .bind(at)
-            .bind(actor)
-            .bind(event.topic().as_str())
-            .bind(body)
-            .bind(&hash)
-            .execute(self.sql())
-            .await?;
-        self.head = Cursor { seq, hash };
-        Ok(seq)
+        self.append_all(&[(actor, event)]).await.map(|_| self.head.seq)
+    }
+
+    /// Takes each event with its actor.
+    pub async fn append_all(&mut self, events: &[(&str, &Event)]) -> Result<Vec<Cursor>> {
+        let (at, mut rows, mut cursors) = (self.millis(), Vec::new(), Vec::new());
+        for &(actor, event) in events {
+            let (seq, body) = (self.head.seq.next(), serde_json::to_string(event)?);
+            self.head = Cursor { seq, hash: chain(&self.head.hash, seq, at, actor, &body) };
+            rows.push((seq, at, actor, event.topic(), body, self.head.hash.clone()));
+            cursors.push(self.head.clone());
+        }
+        Sql::insert("events", "#seq, #at, actor, topic, body, hash", rows)?.run(self.sql()).await?;
+        Ok(cursors)
     }
 }
 
@@ -176,10 +176,7 @@ impl Ledger {
                 })
             }),
         };
-        self.jobs.try_send(job).map_err(|_| {
-            Code::Throttled
-                .because("Too many commands are waiting. Nothing was changed.", "Try again in a second.")
-        })?;
+        self.jobs.try_send(job).map_err(|_| too_many_waiting())?;
         let result = match tokio::time::timeout(database::TIMEOUT, &mut answered).await {
             Ok(result) => result,
             Err(_) if !taken.swap(true, Ordering::AcqRel) => {

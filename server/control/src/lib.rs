@@ -81,6 +81,8 @@ pub struct Control {
     changes: live::Changes,
     config_digest: Mutex<String>,
     courier: Courier,
+    pool: busts::pooling::Pool,
+    waiting: busts::waiting::Waiting,
     guard: Guard,
     snapshots: Vec<Arc<snapshots::Slot>>,
     sitemaps: sitemaps::Sitemaps,
@@ -95,6 +97,7 @@ impl Control {
         let impact =
             if settings.role == ReplicaRole::Console { Impact::CannotWork } else { Impact::Degraded };
         let database = Database::new(&settings.database_url()?, impact)?;
+        let (pool, orders) = busts::pooling::new();
         let control = Arc::new(Self {
             ledger: Ledger::start(database.clone()),
             following: Arc::default(),
@@ -103,6 +106,8 @@ impl Control {
             changes: live::Changes::default(),
             config_digest: Mutex::default(),
             courier: Courier::new(&settings)?,
+            pool,
+            waiting: Default::default(),
             guard: Guard::new(settings.admin_token.as_ref()),
             snapshots: snapshots::slots(&settings),
             sitemaps: sitemaps::Sitemaps::new(&settings),
@@ -127,6 +132,8 @@ impl Control {
             control.stop.cancel();
             return Err(StartError::Attested);
         }
+        control.spawn(busts::pooling::run(control.clone(), orders));
+        control.spawn(busts::waiting::run(control.clone()));
         deliveries::start(&control);
         verification::start(&control);
         ultimate::listen(&control);
@@ -194,6 +201,10 @@ impl Control {
         if self.settings.role == ReplicaRole::Console {
             let cause = "This replica has the console role, so no receipt would wait for its store.";
             return Err(Code::Conflict.because(cause, "Use a replica in the gateway role, or in both."));
+        }
+        if !self.gateway.is_storing() {
+            let cause = "This replica cannot follow the ledger, so it stores nothing.";
+            return Err(Code::Unavailable.because(cause, "See its log."));
         }
         self.site(caller, name)
     }

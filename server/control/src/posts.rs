@@ -7,7 +7,7 @@ use sqlx::FromRow;
 use crate::{
     Control, Result,
     busts::{self, texts, withdrawals},
-    database::{Connection, ROWS_PER_STATEMENT, Sql, parsed, time},
+    database::{Connection, Sql, parsed, time},
     input,
     ledger::{Bust, Event, Tx},
     snapshots,
@@ -203,15 +203,8 @@ async fn replace_urls(
         .bind(id)
         .execute(&mut *connection)
         .await?;
-    for urls in urls.chunks(ROWS_PER_STATEMENT) {
-        let mut insert = Sql::new("INSERT INTO post_urls (site, post, page, query) VALUES ");
-        insert.each(urls, |row, url| {
-            row.push("(").bind(site.as_str()).push(", ").bind(id);
-            row.push(", ").bind(url.page().as_str()).push(", ").bind(url.query()).push(")");
-        });
-        insert.run(connection).await?;
-    }
-    Ok(())
+    let rows = urls.iter().map(|url| (site, id, url.page(), url.query()));
+    Sql::insert("post_urls", "site, post, page, query", rows)?.run(connection).await
 }
 
 /// Forgets a post. Its pages and any withdrawal of it are left as they are.

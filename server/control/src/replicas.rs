@@ -3,6 +3,7 @@
 mod cursors;
 mod follower;
 mod joining;
+mod local_copy;
 mod patrol;
 
 use std::collections::HashMap;

@@ -9,17 +9,20 @@
 //! pages it voids.
 
 use std::{
-    collections::{BTreeSet, HashMap},
-    hash::{BuildHasher, RandomState},
-    sync::atomic::{AtomicI64, AtomicU32, Ordering},
+    collections::BTreeSet,
+    sync::{
+        LazyLock,
+        atomic::{AtomicI64, AtomicU32, Ordering},
+    },
 };
 
+use ahash::{HashMap, RandomState};
 use model::{Mode, Seq};
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 use tokio::time::Instant;
 
-use crate::{Selection, SiteId, page::Page};
+use crate::{FoldedPath, Selection, SiteId, Tag, page::Page};
 
 #[derive(Hash)]
 enum Name<'a> {
@@ -29,14 +32,30 @@ enum Name<'a> {
     Prefix(&'a [u8]),
 }
 
+impl Name<'_> {
+    /// Names are kept as hashes. A collision voids a page too many, never one too few.
+    fn on(self, site: SiteId) -> u64 {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        HASHER.hash_one((site, self))
+    }
+}
+
+/// All that a bust can name a page by, but for prefixes.
+pub(crate) fn names<'a>(
+    site: SiteId,
+    urls: impl Iterator<Item = &'a FoldedPath>,
+    tags: &'a [Tag],
+) -> Box<[u64]> {
+    let named = urls.map(|url| Name::Url(url.as_str())).chain(tags.iter().map(|tag| Name::Tag(tag.as_str())));
+    named.chain([Name::Site]).map(|name| name.on(site)).collect()
+}
+
 pub(crate) struct Fence {
     cursor: AtomicI64,
     /// Stamps of another epoch are void, since their `seq` may be from another ledger. While it is
     /// odd the fence is closed, and no stamp is good.
     epoch: AtomicU32,
     marks: RwLock<Marks>,
-    /// Names are kept as hashes. A collision voids a page too many, never one too few.
-    hasher: RandomState,
     marks_per_generation: usize,
 }
 
@@ -81,7 +100,7 @@ impl Fence {
             cursor: AtomicI64::new(0),
             epoch: AtomicU32::new(0),
             marks: RwLock::default(),
-            hasher: RandomState::new(),
+
             marks_per_generation,
         }
     }
@@ -131,7 +150,7 @@ impl Fence {
             .chain(selection.tags_reached().map(|tag| Name::Tag(tag.as_str())))
             .chain(selection.urls.iter().map(|url| Name::Url(url.page().as_str())))
             .chain(selection.prefixes.iter().map(|prefix| Name::Prefix(prefix.folded().as_bytes())));
-        let hashes: Vec<u64> = names.map(|name| self.hasher.hash_one((site, name))).collect();
+        let hashes: Vec<u64> = names.map(|name| name.on(site)).collect();
 
         let mut marks = self.marks.write();
         let young = &mut marks.young;
@@ -164,8 +183,8 @@ impl Fence {
         }
         let (mut voided_by, mut marked_by) = (Seq::MAX, Seq::MAX);
         for generation in [&marks.old, &marks.young].into_iter().filter(|each| each.last > checked) {
-            for name in names(page, &generation.prefix_lengths) {
-                let Some(busts) = generation.busts.get(&self.hasher.hash_one((page.site, name))) else {
+            for name in page.names.iter().copied().chain(prefixes(page, &generation.prefix_lengths)) {
+                let Some(busts) = generation.busts.get(&name) else {
                     continue;
                 };
                 for &(seq, mode) in &busts[busts.partition_point(|(seq, _)| *seq <= checked)..] {
@@ -188,14 +207,9 @@ impl Fence {
     }
 }
 
-fn names<'a>(page: &'a Page, prefix_lengths: &'a BTreeSet<usize>) -> impl Iterator<Item = Name<'a>> {
-    let prefixes = page.paths().flat_map(|path| {
+fn prefixes<'a>(page: &'a Page, lengths: &'a BTreeSet<usize>) -> impl Iterator<Item = u64> {
+    page.paths().filter(|_| !lengths.is_empty()).flat_map(|path| {
         let path = path.as_str().as_bytes();
-        prefix_lengths.range(..=path.len()).map(|&length| Name::Prefix(&path[..length]))
-    });
-    [Name::Site, Name::Url(page.belongs_to.as_str())]
-        .into_iter()
-        .chain(page.alias.iter().map(|alias| Name::Url(alias.as_str())))
-        .chain(page.tags.iter().map(|tag| Name::Tag(tag.as_str())))
-        .chain(prefixes)
+        lengths.range(..=path.len()).map(|&length| Name::Prefix(&path[..length]).on(page.site))
+    })
 }

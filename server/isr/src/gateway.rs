@@ -122,6 +122,11 @@ impl Gateway {
         let _ = self.documents.set(documents);
     }
 
+    /// Since it started, on all sites.
+    pub fn requests(&self) -> u64 {
+        self.sites.iter().flat_map(|site| site.stats.served()).map(|(_, count)| count).sum()
+    }
+
     /// The last event that was applied.
     pub fn cursor(&self) -> Seq {
         self.store.fence.cursor()
@@ -153,6 +158,10 @@ impl Gateway {
     /// Voids every page, now and until the gateway starts afresh. Tombstones stay.
     pub fn stop_storing(&self) {
         self.store.fence.close();
+    }
+
+    pub fn is_storing(&self) -> bool {
+        self.store.fence.is_in_epoch(self.store.fence.stamp())
     }
 
     pub fn tombstones(&self) -> Vec<Block> {

@@ -6,6 +6,7 @@ pub(crate) mod conditional;
 pub(crate) mod cookies;
 pub(crate) mod encoding;
 pub(crate) mod forwarding;
+pub(crate) mod stored;
 pub(crate) mod tags;
 pub(crate) mod vary;
 

@@ -12,6 +12,7 @@ mod fence;
 mod gateway;
 mod headers;
 mod health;
+mod interner;
 mod lifetime;
 pub mod limits;
 mod listener;

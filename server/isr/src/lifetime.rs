@@ -1,6 +1,9 @@
 //! Whether an answer may be shared, and for how long.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::{Arc, LazyLock},
+    time::{Duration, SystemTime},
+};
 
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use model::{Mode, Unstored};
@@ -8,9 +11,10 @@ use model::{Mode, Unstored};
 use crate::{
     Route,
     headers::{self, cache_control::CacheControl},
+    interner::Interner,
 };
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Lifetime {
     pub ttl: Duration,
     /// How old the answer already was when it came.
@@ -29,7 +33,7 @@ pub(crate) struct Lifetime {
 }
 
 /// What caches further out are told.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Downstream {
     /// The origin's own headers, with the page's age.
     Origin,
@@ -125,6 +129,11 @@ impl Lifetime {
             keep_expired: false,
             downstream: Downstream::Origin,
         }
+    }
+
+    pub fn shared(self) -> Arc<Self> {
+        static LIFETIMES: LazyLock<Interner<Lifetime>> = LazyLock::new(|| Interner::new(1_024));
+        LIFETIMES.share(Arc::new(self))
     }
 
     /// How long from its arrival the page can answer anyone without the origin.

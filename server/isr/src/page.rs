@@ -7,7 +7,6 @@ use std::{
     time::Duration,
 };
 
-use bytes::{Bytes, BytesMut};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use model::{PageRow, PageState, Seq};
 use tokio::time::Instant;
@@ -15,14 +14,14 @@ use tokio::time::Instant;
 use crate::{
     FoldedPath, Site, SiteId, Tag,
     edge::EdgeFields,
-    fence::Stamp,
-    headers::{encoding::Bodies, vary::Variant},
+    fence::{self, Stamp},
+    headers::{encoding::Bodies, stored::StoredFields, vary::Variant},
     lifetime::Lifetime,
     next::rewritten,
 };
 
 /// What a page costs beyond its own bytes: its struct, and its entries in the store's indexes.
-const PAGE_OVERHEAD: usize = size_of::<Page>() + 320;
+const PAGE_OVERHEAD: usize = size_of::<Page>() + size_of::<Lifetime>() + 320;
 const TAG_OVERHEAD: usize = 96;
 
 const ENTRY_SCHEME: &str = "entry://";
@@ -87,11 +86,13 @@ pub(crate) struct Page {
     pub alias: Option<FoldedPath>,
     pub variant: Variant,
     pub tags: Box<[Tag]>,
+    /// Of its site, URLs and tags, as the fence knows them.
+    pub names: Box<[u64]>,
     pub status: StatusCode,
-    pub headers: Box<[(HeaderName, HeaderValue)]>,
+    pub headers: StoredFields,
     pub edge: EdgeFields,
     pub bodies: Bodies,
-    pub lifetime: Lifetime,
+    pub lifetime: Arc<Lifetime>,
     pub stamp: Stamp,
     /// The same on every replica, so that their listings can be merged.
     pub rank: u64,
@@ -100,7 +101,7 @@ pub(crate) struct Page {
     /// No bust up to here voids the page. It starts at the stamp.
     checked: AtomicI64,
     /// The stale bust that marked the page, and the page's age then.
-    marked: OnceLock<(Seq, Duration)>,
+    marked: OnceLock<Box<(Seq, Duration)>>,
     pub counted_as_marked: AtomicBool,
     /// The origin refused a refresh that came without credentials.
     pub needs_credentials: AtomicBool,
@@ -113,7 +114,9 @@ impl Page {
     pub fn new(site: &Site, key: Key, fetched: Fetched) -> Self {
         let Fetched { status, headers, bodies, variant, tags, lifetime, stamp } = fetched;
         let path = FoldedPath::of(key.path_and_query().0);
-        let headers = compact(&headers);
+        let headers = StoredFields::new(&headers);
+        let (belongs_to, alias) = (path.page(), rewritten(&path, &tags).map(|(_, alias)| alias));
+        let names = fence::names(site.id, [&belongs_to].into_iter().chain(&alias), &tags);
         let edge = EdgeFields::new(&site.name, &site.rules.load().edges, &path, &tags, stamp.seq);
         let weight = PAGE_OVERHEAD
             + edge.weight()
@@ -121,22 +124,22 @@ impl Page {
             + bodies.weight()
             + variant.weight()
             + tags.iter().map(|tag| tag.as_str().len() + TAG_OVERHEAD).sum::<usize>()
-            + size_of_val(&*headers)
-            + headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>();
+            + headers.weight();
         Self {
             site: site.id,
             rank: BuildHasherDefault::<DefaultHasher>::default().hash_one((&key, &variant)),
             edge,
             key,
-            alias: rewritten(&path, &tags).map(|(_, alias)| alias),
-            belongs_to: path.page(),
+            alias,
+            belongs_to,
+            names,
             path,
             variant,
-            tags: tags.into(),
+            tags: tags.iter().map(Tag::shared).collect(),
             status,
             headers,
             bodies,
-            lifetime,
+            lifetime: lifetime.shared(),
             stamp,
             weight,
             received: Instant::now(),
@@ -160,12 +163,12 @@ impl Page {
         self.key.split().1
     }
 
-    pub fn header(&self, wanted: &HeaderName) -> Option<&HeaderValue> {
-        self.headers.iter().find(|(name, _)| name == wanted).map(|(_, value)| value)
+    pub fn header(&self, wanted: &HeaderName) -> Option<HeaderValue> {
+        self.headers.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value)
     }
 
     pub fn header_map(&self) -> HeaderMap {
-        self.headers.iter().cloned().collect()
+        self.headers.iter().map(|(name, value)| (name.clone(), value)).collect()
     }
 
     pub fn checked(&self) -> Seq {
@@ -177,11 +180,11 @@ impl Page {
     }
 
     pub fn mark_stale(&self, bust: Seq) {
-        self.marked.get_or_init(|| (bust, self.age(Instant::now())));
+        self.marked.get_or_init(|| Box::new((bust, self.age(Instant::now()))));
     }
 
     pub fn marked_by(&self) -> Option<Seq> {
-        self.marked.get().map(|(bust, _)| *bust)
+        self.marked.get().map(|mark| mark.0)
     }
 
     pub fn hits(&self) -> u64 {
@@ -199,7 +202,7 @@ impl Page {
 
     /// The age at which the page stops being fresh.
     pub fn fresh_until(&self) -> Duration {
-        self.marked.get().map_or(self.lifetime.ttl, |(_, age)| self.lifetime.ttl.min(*age))
+        self.marked.get().map_or(self.lifetime.ttl, |mark| self.lifetime.ttl.min(mark.1))
     }
 
     fn is_within(&self, window: Duration, now: Instant) -> bool {
@@ -246,18 +249,4 @@ impl Page {
             replicas: Vec::new(),
         }
     }
-}
-
-/// Copies the values into one block. As parsed, each would keep a connection's read buffer alive.
-fn compact(headers: &HeaderMap) -> Box<[(HeaderName, HeaderValue)]> {
-    let mut block = BytesMut::with_capacity(headers.values().map(HeaderValue::len).sum());
-    headers.values().for_each(|value| block.extend_from_slice(value.as_bytes()));
-    let mut block: Bytes = block.freeze();
-    headers
-        .iter()
-        .map(|(name, value)| {
-            let copy = HeaderValue::from_maybe_shared(block.split_to(value.len()));
-            (name.clone(), copy.unwrap_or_else(|_| value.clone()))
-        })
-        .collect()
 }

@@ -82,7 +82,7 @@ impl SharedWrite {
             origin: rules.origin.to_string(),
             route: route.manifest(),
             status: page.status.as_u16(),
-            headers: page.headers.iter().map(|(name, value)| (name.to_string(), as_text(value))).collect(),
+            headers: page.headers.iter().map(|(name, value)| (name.to_string(), as_text(&value))).collect(),
             variant: page.variant.clone(),
             tags: page.tags.to_vec(),
             came_as_gzip: page.bodies.came_as_gzip,
@@ -95,8 +95,8 @@ impl SharedWrite {
             variant: serde_json::to_string(&page.variant).ok()?,
             page: SharedPage {
                 head: serde_json::to_string(&head).ok()?,
-                plain: page.bodies.plain.clone(),
-                gzip: page.bodies.gzip.clone(),
+                plain: page.bodies.plain().clone(),
+                gzip: page.bodies.gzip().cloned(),
                 checked: page.checked(),
             },
             tags: head.tags,
@@ -125,7 +125,7 @@ impl SharedPage {
         Some(Fetched {
             status,
             headers,
-            bodies: Bodies { plain: self.plain, gzip: self.gzip, came_as_gzip: head.came_as_gzip },
+            bodies: Bodies::of(self.plain, self.gzip, head.came_as_gzip),
             variant: head.variant,
             tags: head.tags,
             lifetime,

@@ -3,6 +3,7 @@
 mod catalog;
 mod horizon;
 mod listing;
+mod ranked;
 mod shelf;
 mod sweep;
 mod wanted;

@@ -7,9 +7,10 @@ use std::{
 };
 
 use percent_encoding::percent_decode;
+
 use serde::{Deserialize, Serialize};
 
-use crate::limits;
+use crate::{interner::Interner, limits};
 
 /// A tag in its one spelling: percent escapes are decoded, and only blanks, commas, `%`, control
 /// characters and bytes that are not UTF-8 are escaped again. Letter case is kept.
@@ -43,6 +44,12 @@ impl Tag {
     pub(crate) fn of_unknown_page() -> &'static Self {
         static TAG: LazyLock<Tag> = LazyLock::new(|| Tag("purgeboard:companion".into()));
         &TAG
+    }
+
+    /// The same tag, in the memory that it already takes on other pages.
+    pub(crate) fn shared(&self) -> Self {
+        static TAGS: LazyLock<Interner<str>> = LazyLock::new(|| Interner::new(8_192));
+        Self(TAGS.share(self.0.clone()))
     }
 
     pub fn as_str(&self) -> &str {

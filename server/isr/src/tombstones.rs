@@ -1,4 +1,6 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use ahash::HashMap;
 
 use model::{Gone, Seq, SiteName};
 use parking_lot::RwLock;

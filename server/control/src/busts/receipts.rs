@@ -1,14 +1,12 @@
 //! Finds receipts.
 
-use std::time::Duration;
-
 use chrono::{TimeDelta, Utc};
 use model::{
-    Busts, BustsQuery, BustsWindow, Caller, Code, Listing, Receipt, ReceiptState, Seq, SiteName, Time,
+    BustKind, Busts, BustsQuery, BustsWindow, Caller, Listing, Receipt, ReceiptState, Seq, SiteName, Time,
     bad_cursor, page_size,
 };
 
-use super::{PATIENCE, report, seq_of};
+use super::{report, seq_of};
 use crate::{
     Control, Result,
     database::{Connection, Sql, millis},
@@ -16,12 +14,11 @@ use crate::{
     names::{path_name, tag_name},
 };
 
-/// How often a waiting command looks for acknowledgements from other processes.
-const POLL: Duration = Duration::from_millis(50);
-
 /// How far the replicas' clocks may differ before a filter by time misses a bust.
 const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(5);
 const NEWER_COUNTED: usize = 100;
+/// A tag or URL that more busts have named is too common to narrow a list.
+const COMMON: i64 = 500;
 
 /// Which receipts a list holds, beyond what its query says.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,14 +43,17 @@ impl Control {
     pub async fn receipts(&self, caller: &Caller, query: &BustsQuery) -> Result<Listing<Receipt>> {
         let site = self.site_filter(caller, query.site.as_ref())?;
         let read =
-            async { list(&mut *self.database.snapshot().await?, site.as_ref(), query, Scope::All).await };
+            async { whole(&mut *self.database.snapshot().await?, site.as_ref(), query, Scope::All).await };
         self.database.watched(read).await
     }
 
     pub async fn receipts_from_top(&self, caller: &Caller, window: BustsWindow) -> Result<Busts> {
         let BustsWindow { filter, top } = window;
         let Some(top) = top.filter(|_| filter.cursor.is_none()) else {
-            return Ok(Busts { receipts: self.receipts(caller, &filter).await?, newer: 0 });
+            return Ok(Busts {
+                receipts: self.receipts(caller, &filter).await?.map(Receipt::abridged),
+                newer: 0,
+            });
         };
         let site = self.site_filter(caller, filter.site.as_ref())?;
         let read = async {
@@ -70,30 +70,19 @@ impl Control {
         let read = async { report::receipts(&mut *self.database.snapshot().await?, &[seq]).await };
         Ok(self.database.watched(read).await?.pop())
     }
-
-    pub(crate) async fn receipt_when_confirmed(&self, seq: Seq) -> Result<Receipt> {
-        let deadline = tokio::time::Instant::now() + PATIENCE;
-        self.courier.nudge();
-        let (mut progress, mut own) = (self.progress.subscribe(), self.following.acknowledged.subscribe());
-        // Nothing is confirmed before this replica acknowledges, and that is known without a query.
-        let _ = tokio::time::timeout_at(deadline, own.wait_for(|acknowledged| *acknowledged >= seq)).await;
-        loop {
-            progress.mark_unchanged();
-            let receipt = self.read_receipt(seq).await.ok().flatten().ok_or_else(|| {
-                Code::OutcomeUnknown.because(
-                    format!("The command was recorded as event {seq}, but its receipt cannot be read now."),
-                    "Repeat it with the same Idempotency-Key to get the receipt.",
-                )
-            })?;
-            if receipt.confirmed_at.is_some() || tokio::time::Instant::now() >= deadline {
-                return Ok(receipt);
-            }
-            let _ = tokio::time::timeout(POLL, progress.changed()).await;
-        }
-    }
 }
 
+/// For a table in the console.
 pub(crate) async fn list(
+    connection: &mut Connection,
+    site: Option<&SiteName>,
+    query: &BustsQuery,
+    scope: Scope,
+) -> Result<Listing<Receipt>> {
+    Ok(whole(connection, site, query, scope).await?.map(Receipt::abridged))
+}
+
+async fn whole(
     connection: &mut Connection,
     site: Option<&SiteName>,
     query: &BustsQuery,
@@ -115,9 +104,29 @@ async fn seq_by_time(
     Ok(sql.rows::<(i64,)>(connection).await?.pop().map(|(seq,)| seq))
 }
 
+/// Takes out the name whose index a list should walk, unless its other filters are likely narrower.
+async fn leading_name(
+    connection: &mut Connection,
+    names: &mut Vec<String>,
+    is_narrow_anyway: bool,
+) -> Result<Option<String>> {
+    if names.len() + usize::from(is_narrow_anyway) > 1 {
+        for index in 0..names.len() {
+            let more =
+                sqlx::query("SELECT 1 FROM bust_names WHERE name = $1 ORDER BY bust LIMIT 1 OFFSET $2")
+                    .bind(&names[index])
+                    .bind(COMMON);
+            if more.fetch_optional(&mut *connection).await?.is_none() {
+                return Ok(Some(names.remove(index)));
+            }
+        }
+    }
+    Ok(names.pop_if(|_| !is_narrow_anyway))
+}
+
 async fn find(
     connection: &mut Connection,
-    site: Option<&SiteName>,
+    mut site: Option<&SiteName>,
     query: &BustsQuery,
     scope: Scope,
     after: Seq,
@@ -126,7 +135,14 @@ async fn find(
     let before = query.cursor.as_deref().map(|cursor| cursor.parse::<i64>().map_err(|_| bad_cursor(cursor)));
     let tag = query.tag.as_deref().map(input::tag).transpose()?.map(|tag| tag_name(tag.as_str()));
     let url = query.url.as_deref().map(input::any_url).transpose()?.map(|url| path_name(url.page().as_str()));
-    let mut names = url.into_iter().chain(tag);
+    let mut names: Vec<_> = url.into_iter().chain(tag).collect();
+    if !names.is_empty() && query.kind == Some(BustKind::Flush) {
+        return Ok(Listing { items: Vec::new(), next: None });
+    }
+    let is_narrow_anyway = query.kind.is_some_and(|kind| kind != BustKind::Bust)
+        || query.actor.is_some()
+        || query.state.is_some_and(|state| state != ReceiptState::Confirmed);
+    let leading = leading_name(connection, &mut names, is_narrow_anyway).await?;
     // Times become bounds on `seq`, which every index is ordered by.
     let (mut after, mut before) = (after.0, before.transpose()?.unwrap_or(i64::MAX));
     if let Some(since) = query.since.and_then(|since| since.checked_sub_signed(CLOCK_SKEW)) {
@@ -141,18 +157,14 @@ async fn find(
 
     // Each list walks the narrowest index that it has, already in order.
     let mut sql = Sql::new("SELECT b.seq FROM ");
-    let order = match (names.next(), scope) {
+    let order = match (leading, scope) {
         (Some(name), _) => {
-            sql.push("bust_names t JOIN busts b ON b.seq = t.bust WHERE t.name = ").bind(name);
-            if let Some(name) = names.next() {
-                sql.push(" AND EXISTS (SELECT 1 FROM bust_names WHERE bust = t.bust AND name = ")
-                    .bind(name)
-                    .push(")");
-            }
+            sql.push("bust_names t CROSS JOIN busts b WHERE b.seq = t.bust AND t.name = ").bind(name);
             "t.bust"
         }
         (None, Scope::WithdrawalsInForce) => {
-            sql.push("withdrawals w JOIN busts b ON b.seq = w.bust WHERE w.restored_by IS NULL");
+            sql.push("withdrawals w CROSS JOIN busts b WHERE b.seq = w.bust AND w.restored_by IS NULL");
+            sql.filter(" AND w.site = ", site.take().map(SiteName::as_str));
             "w.bust"
         }
         (None, _) => {
@@ -160,6 +172,9 @@ async fn find(
             "b.seq"
         }
     };
+    for name in names {
+        sql.push(" AND EXISTS (SELECT 1 FROM bust_names WHERE bust = b.seq AND name = ").bind(name).push(")");
+    }
     let now = millis(Utc::now());
     match query.state {
         Some(ReceiptState::Confirmed) => sql.push(" AND b.confirmed_at IS NOT NULL AND b.verdict IS NULL"),
@@ -171,7 +186,9 @@ async fn find(
         None if scope == Scope::Unsettled => sql.push(" AND b.confirmed_at IS NULL"),
         None => &mut sql,
     };
-    sql.filter(" AND b.site = ", site.map(SiteName::as_str))
+    // A site is the widest of the filters, so its index is kept out of the way of the others.
+    let is_alone = order == "b.seq" && !is_narrow_anyway && scope == Scope::All;
+    sql.filter(if is_alone { " AND b.site = " } else { " AND b.site || '' = " }, site.map(SiteName::as_str))
         .filter(" AND b.actor = ", actor)
         .filter(" AND b.at >= ", query.since.map(millis))
         .filter(" AND b.at <= ", query.until.map(millis))

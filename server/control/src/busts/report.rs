@@ -6,10 +6,10 @@ use chrono::Utc;
 use model::{Deadline, Delivery, DeliveryState, Layer, Pages, Receipt, ReceiptState, Seq};
 use sqlx::{FromRow, any::AnyRow};
 
-use super::{from_body, texts};
 use crate::{
     Result, Target,
     database::{Connection, Sql, millis, parsed, time},
+    ledger::Bust,
     shared,
 };
 
@@ -31,6 +31,15 @@ struct BustRow {
     confirmed_at: Option<i64>,
     body: String,
     restored_by: Option<String>,
+}
+
+/// A selection as it was written, which is much quicker to read than one that can match pages.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct Spelled {
+    tags: Vec<String>,
+    urls: Vec<String>,
+    prefixes: Vec<String>,
 }
 
 #[derive(FromRow)]
@@ -89,10 +98,8 @@ where
         return Ok(grouped);
     }
     let mut sql = Sql::new(query);
-    sql.each(seqs, |list, seq| {
-        list.bind(seq.0);
-    });
-    sql.push(")");
+    let seqs = serde_json::to_string(&seqs.iter().map(|seq| [seq]).collect::<Vec<_>>())?;
+    sql.push("SELECT CAST(value ->> 0 AS BIGINT) FROM json_each(").bind(seqs).push("))");
     for row in sql.rows(connection).await? {
         grouped.entry(bust_of(&row)).or_default().push(row);
     }
@@ -165,7 +172,8 @@ struct Progress<'a> {
 
 /// A receipt, and the withdrawal that it restores.
 fn assemble(row: BustRow, mut progress: Progress<'_>) -> Result<(Receipt, Option<Seq>)> {
-    let bust = from_body(&row.body)?;
+    let mut bust: Bust<Spelled> = serde_json::from_str(&row.body)?;
+    let Spelled { tags, urls, prefixes } = std::mem::take(&mut bust.selection);
     let state = match row.confirmed_at {
         Some(_) => row.verdict.as_deref().map_or(Ok(ReceiptState::Confirmed), parsed)?,
         None if row.late_at <= millis(Utc::now()) => ReceiptState::Partial,
@@ -191,9 +199,10 @@ fn assemble(row: BustRow, mut progress: Progress<'_>) -> Result<(Receipt, Option
         kind: bust.kind,
         mode: bust.mode,
         actor: row.actor,
-        tags: texts(&bust.selection.tags),
-        urls: texts(&bust.selection.urls),
-        prefixes: texts(&bust.selection.prefixes),
+        tags,
+        urls,
+        prefixes,
+        unlisted: None,
         accepted_at: time(row.at),
         confirmed_at: row.confirmed_at.map(time),
         duration_ms: row.confirmed_at.map(|confirmed| (confirmed - row.at).max(0)),

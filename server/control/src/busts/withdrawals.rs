@@ -7,7 +7,7 @@ use model::{BustKind, Caller, Code, Gone, Seq, SiteName};
 
 use crate::{
     Result,
-    database::{Connection, ROWS_PER_STATEMENT, Sql, parsed},
+    database::{Connection, Sql, parsed},
     ledger::{Bust, Tx},
     posts,
     secret::digest,
@@ -75,28 +75,10 @@ async fn block(
     status: Gone,
     urls: &[UrlRule],
 ) -> Result<()> {
-    for urls in urls.chunks(ROWS_PER_STATEMENT) {
-        let mut insert =
-            Sql::new("INSERT INTO tombstones (withdrawal, site, status, url, page, query) VALUES ");
-        insert.each(urls, |row, url| {
-            row.push("(")
-                .bind(withdrawal.0)
-                .push(", ")
-                .bind(site)
-                .push(", ")
-                .bind(i64::from(u16::from(status)));
-            row.push(", ")
-                .bind(url.as_str())
-                .push(", ")
-                .bind(url.page().as_str())
-                .push(", ")
-                .bind(url.query())
-                .push(")");
-        });
-        insert.push(" ON CONFLICT DO NOTHING");
-        insert.run(connection).await?;
-    }
-    Ok(())
+    let rows = urls.iter().map(|url| (withdrawal, site, status, url.as_str(), url.page(), url.query()));
+    let mut insert = Sql::insert("tombstones", "#withdrawal, site, #status, url, page, query", rows)?;
+    insert.push(" ON CONFLICT DO NOTHING");
+    insert.run(connection).await
 }
 
 /// The withdrawals in force that named this post.

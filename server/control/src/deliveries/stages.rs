@@ -7,7 +7,7 @@ use model::{Layer, Seq};
 
 use crate::{
     Result, Target,
-    database::{ROWS_PER_STATEMENT, Sql, millis},
+    database::{Sql, VALUES_PER_LIST, millis},
     ledger::{Bust, Event, SYSTEM, Tx},
     replicas,
 };
@@ -24,7 +24,7 @@ fn start_over(tx: &Tx, stage: &'static str) -> Sql {
 
 /// Every layer inside the edges has acknowledged these busts.
 pub(crate) async fn make_edges_due(tx: &mut Tx, busts: &[i64]) -> Result<()> {
-    for busts in busts.chunks(ROWS_PER_STATEMENT) {
+    for busts in busts.chunks(VALUES_PER_LIST) {
         let mut sql = start_over(tx, "due");
         sql.push(" AND bust IN (").each(busts, |list, bust| {
             list.bind(*bust);

@@ -146,11 +146,11 @@ pub(crate) enum Event {
 
 /// A bust, flush, withdrawal or restore.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Bust {
+pub(crate) struct Bust<Names = Arc<Selection>> {
     pub site: SiteName,
     pub kind: BustKind,
     pub mode: Mode,
-    pub selection: Arc<Selection>,
+    pub selection: Names,
     pub reason: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub post: Option<String>,
@@ -192,7 +192,9 @@ impl Bust {
             BustKind::Flush | BustKind::Restore => None,
         }
     }
+}
 
+impl<Names> Bust<Names> {
     pub fn restores(&self) -> Option<Seq> {
         self.withdrawal.filter(|_| self.kind == BustKind::Restore)
     }

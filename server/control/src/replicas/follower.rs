@@ -15,12 +15,13 @@ use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, watch},
     task::JoinHandle,
-    time::{Instant, timeout},
+    time::Instant,
 };
 
 use super::{
     cursors::{self, Heard, Report},
-    joining::{self, Joined, LocalCopy},
+    joining::{self, Joined},
+    local_copy::LocalCopy,
 };
 use crate::{
     Control, Error, Result, StartError, busts,
@@ -32,8 +33,8 @@ use crate::{
 const POLL: Duration = Duration::from_millis(400);
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const EVENTS_PER_READ: usize = 500;
-/// Most sweeps end within this, and their counts then share the acknowledgement's commit.
-const QUICK_SWEEP: Duration = Duration::from_millis(1);
+/// A large sweep begins this much later, so that the acknowledgement does not share a core with it.
+const BEFORE_LARGE_SWEEP: Duration = Duration::from_millis(10);
 /// A longer horizon is as good as none.
 const LONGEST_HORIZON: Duration = Duration::from_secs(10 * 365 * 86_400);
 
@@ -87,7 +88,8 @@ pub(crate) struct Follower {
     must_join: bool,
     is_serving: bool,
     is_superseded: bool,
-    copy_is_behind: bool,
+    /// What the copy on disk lacks, if anything.
+    uncopied: Option<LocalCopy>,
     /// A receipt waits for an event that has been applied. Others are acknowledged with the heartbeat.
     is_awaited: bool,
     /// For each event that is not yet swept, the bust that it counts for.
@@ -102,7 +104,7 @@ impl Follower {
     /// Joins the ledger; or, if the database is away and that is safe, starts from the copy on disk.
     pub async fn start(control: Arc<Control>) -> Result<Self, StartError> {
         let copy = LocalCopy::read(&control)?;
-        if let Some(LocalCopy { ledger_id, cursor, horizon, blocks }) = &copy {
+        if let Some(LocalCopy { ledger_id, cursor, horizon, blocks, .. }) = &copy {
             control.gateway.start_afresh(cursor.seq, blocks);
             control.gateway.store().horizon.declare(*horizon);
             control.following.ledger_id.lock().clone_from(ledger_id);
@@ -113,7 +115,7 @@ impl Follower {
             must_join: true,
             is_serving: false,
             is_superseded: false,
-            copy_is_behind: false,
+            uncopied: None,
             is_awaited: false,
             unswept: HashMap::new(),
             sweep: None,
@@ -167,14 +169,17 @@ impl Follower {
         if self.must_join {
             self.join().await?;
         }
-        if !self.unswept.is_empty() {
-            self.start_sweep();
-            let _ = timeout(QUICK_SWEEP, self.finish_sweep()).await;
+        if !self.unswept.is_empty() && self.sweep.is_none() {
+            // The counts of a quick one share the acknowledgement's commit.
+            match self.control.gateway.store().take_swept_if_quick() {
+                Some(swept) => self.count(swept),
+                None => self.start_sweep(),
+            }
         }
         // Before the acknowledgement: a restart without the database must know these tombstones.
-        if self.copy_is_behind {
-            LocalCopy::write(&self.control, self.cursor.clone().unwrap_or_default()).await?;
-            self.copy_is_behind = false;
+        if let Some(news) = &mut self.uncopied {
+            news.append(&self.control, self.cursor.clone().unwrap_or_default()).await?;
+            self.uncopied = None;
         }
         let horizon = &self.control.gateway.store().horizon;
         let has_news = self.is_awaited || !self.counted.is_empty() || horizon.needed() != horizon.declared();
@@ -205,6 +210,7 @@ impl Follower {
         control.following.acknowledged.send_replace(Seq(0));
         (self.cursor, self.understood) = (Some(head.clone()), head.clone());
         LocalCopy::write(control, head).await?;
+        self.uncopied = None;
         joining::mark_on_roster(control, true).await?;
         (self.must_join, self.is_awaited) = (false, true);
         control.changes.start_over(self.understood.seq);
@@ -241,8 +247,15 @@ impl Follower {
                     gateway.apply(cursor.seq, &effects);
                     self.is_awaited |= event.is_awaited();
                     self.control.react(cursor.seq, &event);
-                    self.copy_is_behind |=
-                        effects.iter().any(|effect| !matches!(effect, Effect::Bust { .. }));
+                    for effect in effects {
+                        match effect {
+                            Effect::Block(block) => self.uncopied.get_or_insert_default().blocks.push(block),
+                            Effect::Lift { withdrawal, .. } => {
+                                self.uncopied.get_or_insert_default().lifted.push(withdrawal)
+                            }
+                            Effect::Bust { .. } => {}
+                        }
+                    }
                     let counts_for =
                         event.receipt(cursor.seq).filter(|(_, site)| gateway.site(site).is_some());
                     self.unswept.extend(counts_for.map(|(bust, _)| (cursor.seq, bust)));
@@ -272,15 +285,24 @@ impl Follower {
 
     fn start_sweep(&mut self) {
         let gateway = self.control.gateway.clone();
-        self.sweep.get_or_insert_with(|| tokio::task::spawn_blocking(move || gateway.store().take_swept()));
+        let sweep = async {
+            tokio::time::sleep(BEFORE_LARGE_SWEEP).await;
+            tokio::task::spawn_blocking(move || gateway.store().take_swept()).await.unwrap_or_default()
+        };
+        self.sweep.get_or_insert_with(|| tokio::spawn(sweep));
     }
 
     async fn finish_sweep(&mut self) {
         let Some(sweep) = &mut self.sweep else { return };
-        for Swept { seq, pages } in sweep.await.unwrap_or_default() {
+        let swept = sweep.await.unwrap_or_default();
+        self.count(swept);
+        self.sweep = None;
+    }
+
+    fn count(&mut self, swept: Vec<Swept>) {
+        for Swept { seq, pages } in swept {
             self.counted.extend(self.unswept.remove(&seq).map(|bust| (bust, seq, pages)));
         }
-        self.sweep = None;
     }
 
     async fn acknowledge(&mut self) -> Result<()> {
@@ -301,8 +323,8 @@ impl Follower {
         let heard = control.ledger.write(move |tx| {
             Box::pin(async move {
                 let heard = cursors::acknowledge(tx, &id, &report).await?;
-                for (bust, event, pages) in counted.into_iter().filter(|_| matches!(heard, Heard::Yes)) {
-                    busts::count_removed(tx.sql(), bust, &id, event, &pages).await?;
+                if matches!(heard, Heard::Yes) && !counted.is_empty() {
+                    busts::count_removed(tx.sql(), &id, &counted).await?;
                 }
                 Ok(heard)
             })
@@ -311,7 +333,7 @@ impl Follower {
             Heard::Yes => {
                 if horizon != store.horizon.declared() {
                     store.horizon.declare(horizon);
-                    self.copy_is_behind = true;
+                    self.uncopied.get_or_insert_default();
                 }
                 control.following.acknowledged.send_replace(self.understood.seq);
                 if self.is_awaited || !self.counted.is_empty() {

@@ -1,10 +1,9 @@
 //! Takes up the ledger at its head: at boot, and whenever a replica can no longer go on from its cursor.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc};
 
 use isr::{Block, Selection};
 use model::{BustKind, Seq};
-use serde::{Deserialize, Serialize};
 
 use crate::{
     Control, Error, Result, StartError,
@@ -14,30 +13,7 @@ use crate::{
     secret::{digest, random_id},
 };
 
-const COPY: &str = "tombstones.json";
 const ON_ROSTER: &str = "on-roster.json";
-
-/// What a replica keeps on disk, so that it can start while the database is away.
-#[derive(Serialize, Deserialize)]
-pub(super) struct LocalCopy {
-    pub ledger_id: String,
-    pub cursor: Cursor,
-    pub horizon: Duration,
-    pub blocks: Vec<Block>,
-}
-
-impl LocalCopy {
-    pub fn read(control: &Control) -> Result<Option<Self>, StartError> {
-        control.folder.files().read(COPY)
-    }
-
-    pub async fn write(control: &Control, cursor: Cursor) -> Result<()> {
-        let (ledger_id, horizon) =
-            (control.following.ledger_id(), control.gateway.store().horizon.declared());
-        let copy = Self { ledger_id, cursor, horizon, blocks: control.gateway.tombstones() };
-        control.folder.files().write(COPY, &copy).await.map_err(Error::Disk)
-    }
-}
 
 /// The mark names the database, so that it says nothing about another.
 fn roster_mark(control: &Control) -> String {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Control, Result, busts,
-    database::{Connection, ROWS_PER_STATEMENT, Sql},
+    database::{Connection, Sql, VALUES_PER_LIST},
     ledger::{Recorded, Tx, events_from},
     names::{path_name, tag_name},
 };
@@ -95,7 +95,7 @@ async fn remove(
     let exact: Vec<String> = (selection.tags_reached().map(|tag| tag_name(tag.as_str())))
         .chain(selection.urls.iter().map(|url| path_name(url.page().as_str())))
         .collect();
-    let mut statements: Vec<Sql> = (exact.chunks(ROWS_PER_STATEMENT))
+    let mut statements: Vec<Sql> = (exact.chunks(VALUES_PER_LIST))
         .map(|names| {
             named(&|sql| {
                 sql.push(" AND n.name IN (").each(names, |list, name| {
@@ -136,5 +136,5 @@ async fn count(connection: &mut Connection, bust: Seq, event: Seq, removed: Page
             .fetch_optional(&mut *connection)
             .await?;
     let earlier: Pages = earlier.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
-    busts::count_removed(connection, bust, HOLDER, event, &earlier.merge(removed)).await
+    busts::count_removed(connection, HOLDER, &[(bust, event, earlier.merge(removed))]).await
 }

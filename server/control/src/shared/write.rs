@@ -6,7 +6,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
 use crate::{
     Control, Result,
-    database::{Connection, ROWS_PER_STATEMENT, Sql},
+    database::{Connection, Sql},
     ledger::Tx,
     names::{path_name, tag_name},
     secret::digest,
@@ -125,14 +125,9 @@ async fn insert(
     let names: Vec<String> = (write.tags.iter().map(|tag| tag_name(tag.as_str())))
         .chain(write.paths.iter().map(|path| path_name(path.as_str())))
         .collect();
-    for names in names.chunks(ROWS_PER_STATEMENT) {
-        let mut insert = Sql::new("INSERT INTO shared_names (site, name, page) VALUES ");
-        insert.each(names, |row, name| {
-            row.push("(").bind(site.as_str()).push(", ").bind(name.as_str()).push(", ").bind(id).push(")");
-        });
-        insert.run(tx.sql()).await?;
-    }
-    Ok(())
+    Sql::insert("shared_names", "site, name, #page", names.iter().map(|name| (site, name, id)))?
+        .run(tx.sql())
+        .await
 }
 
 /// The start of a statement for [`delete`], up to its condition.

@@ -33,7 +33,15 @@ impl Difference {
 
 /// Each URL's hash and latest `lastmod`, in order.
 async fn index(control: &Control, root: Seq, lists: &[&str]) -> Result<Vec<(u64, u64)>> {
-    let mut index = Vec::new();
+    // Growing it would hold it twice.
+    let size = sqlx::query_as("SELECT digest, urls FROM sitemap_lists WHERE root = $1").bind(root.0);
+    let sizes: Vec<(String, i64)> =
+        control.database.watched(async { Ok(size.fetch_all(&control.database.pool()).await?) }).await?;
+    let urls = sizes
+        .iter()
+        .filter(|(digest, _)| lists.binary_search(&digest.as_str()).is_ok())
+        .map(|(_, urls)| *urls as usize);
+    let mut index = Vec::with_capacity(urls.sum());
     for digest in lists {
         let list = List::load(control, root, digest).await?;
         index.extend(list.entries().map(|(address, lastmod)| (xxh3_64(address.as_bytes()), lastmod)));

@@ -14,6 +14,7 @@ use isr::{
     Rules, Site, cause_chain,
     sitemap::{self, FILE_BYTES, Role, SitemapError},
 };
+use tokio::sync::Semaphore;
 use url::Url;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -21,6 +22,8 @@ use super::list::{List, Skipped, address, resolve};
 use crate::Control;
 
 const REDIRECTS: usize = 5;
+/// Downloads wait for the network, but a parse takes a core and megabytes.
+static PARSERS: Semaphore = Semaphore::const_new(1);
 /// For a whole file. Its first byte, and each one after, must come within `origin_timeout`.
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -63,6 +66,7 @@ pub(super) async fn read(
         return Ok(Contents::Pages { digest, stored: stored.clone(), packed: None });
     }
     let rules = site.rules();
+    let _turn = PARSERS.acquire().await;
     let parsed = tokio::task::spawn_blocking(move || parse(&rules, &url, file, digest, is_robots)).await;
     parsed.map_err(|error| error.to_string())?.map_err(|error| cause_chain(&error))
 }

@@ -7,7 +7,7 @@ use sqlx::FromRow;
 
 use crate::{
     Result,
-    database::{Connection, ROWS_PER_STATEMENT, Sql},
+    database::{Connection, Sql},
 };
 
 pub(super) const MOST_FILES: usize = 50_000;
@@ -39,30 +39,12 @@ pub(super) async fn write(
     first_position: usize,
     files: &[File],
 ) -> Result<()> {
-    let numbered: Vec<_> = (first_position as i64..).zip(files).collect();
-    for files in numbered.chunks(ROWS_PER_STATEMENT) {
-        let mut insert =
-            Sql::new("INSERT INTO sitemap_files (walk, position, url, parent, list, urls, error) VALUES ");
-        insert.each(files, |row, (position, file)| {
-            row.push("(")
-                .bind(walk.0)
-                .push(", ")
-                .bind(*position)
-                .push(", ")
-                .bind(file.url.as_str())
-                .push(", ")
-                .bind(file.parent.as_deref());
-            row.push(", ")
-                .bind(file.list.as_deref())
-                .push(", ")
-                .bind(file.urls)
-                .push(", ")
-                .bind(file.error.as_deref())
-                .push(")");
-        });
-        insert.run(connection).await?;
-    }
-    Ok(())
+    let rows = (first_position..).zip(files).map(|(position, file)| {
+        (walk, position, &file.url, &file.parent, &file.list, file.urls, &file.error)
+    });
+    Sql::insert("sitemap_files", "#walk, #position, url, parent, list, #urls, error", rows)?
+        .run(connection)
+        .await
 }
 
 pub(super) fn lists(files: &[File]) -> Vec<&str> {

@@ -70,8 +70,7 @@ fn respond(page: &Page, visit: &Visit, now: Instant, busted: bool) -> Response<B
     let mut headers = headers_for(page, now, busted);
     let request = &visit.headers;
     // Ranges are cut from the plain body.
-    let wants_gzip =
-        page.bodies.gzip.is_some() && accepts_gzip(request) && !request.contains_key(header::RANGE);
+    let wants_gzip = page.bodies.offers_gzip && accepts_gzip(request) && !request.contains_key(header::RANGE);
     let mut body = page.bodies.choose(wants_gzip, &mut headers);
     let mut status = page.status;
 
@@ -129,12 +128,12 @@ fn headers_for(page: &Page, now: Instant, busted: bool) -> HeaderMap {
         }
     };
 
-    let mut headers = HeaderMap::with_capacity(page.headers.len() + page.edge.fields.len() + 5);
-    for (name, value) in &page.headers {
+    let mut headers = HeaderMap::with_capacity(page.headers.count() + page.edge.fields.len() + 5);
+    for (name, value) in page.headers.iter() {
         let is_replaced =
             (cache_control.is_some() && is_lifetime_field(name)) || (counts_down && name == header::DATE);
         if !is_replaced {
-            headers.append(name.clone(), value.clone());
+            headers.append(name.clone(), value);
         }
     }
     if let Some(cache_control) = cache_control {

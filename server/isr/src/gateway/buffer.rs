@@ -38,7 +38,7 @@ impl Gateway {
         if announced > largest {
             return Ok(Buffered::Streaming(body, Unstored::TooLarge));
         }
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(announced.min(1 << 20));
         let mut reserved: Option<OwnedSemaphorePermit> = None;
         while let Some(frame) =
             tokio::time::timeout(timeout, body.frame()).await.map_err(|_| OriginError::TimedOut(timeout))?

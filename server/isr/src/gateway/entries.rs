@@ -81,7 +81,7 @@ impl Gateway {
             return (fence, EntryRead::Nothing);
         }
         entry.count_hit();
-        let (body, etag) = (entry.bodies.plain.clone(), entry.header(&header::ETAG).cloned());
+        let (body, etag) = (entry.bodies.plain().clone(), entry.header(&header::ETAG));
         (fence, EntryRead::Found { body, etag, is_stale: state == PageState::Stale })
     }
 
@@ -155,7 +155,7 @@ fn page(site: &Site, name: EntryName<'_>, stamp: Stamp, new: Option<NewEntry>) -
     };
     let headers = etag.map(|etag| (header::ETAG, etag)).into_iter().collect();
     // As it came, the body would keep a connection's read buffer alive.
-    let bodies = Bodies::plain(Bytes::copy_from_slice(&body));
+    let bodies = Bodies::only(Bytes::copy_from_slice(&body));
     Some(Page::new(
         site,
         key,

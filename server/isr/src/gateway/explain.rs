@@ -64,7 +64,7 @@ impl Gateway {
 }
 
 fn shown(page: &Page) -> StoredCopy {
-    let body = &page.bodies.plain;
+    let body = page.bodies.plain();
     StoredCopy {
         headers: page
             .headers

@@ -26,7 +26,7 @@ use crate::{
         self,
         cache_control::forbid_storing,
         conditional::is_conditional_field,
-        encoding::{Bodies, accepts_gzip},
+        encoding::{Bodies, QUICK_TO_COMPRESS, accepts_gzip},
         forwarding::changes_a_shared_fetch,
         tags,
         vary::Variant,
@@ -36,8 +36,6 @@ use crate::{
     page::{Fetched, Page},
 };
 
-/// Larger bodies are compressed off the async threads.
-const COMPRESS_INLINE: usize = 16 << 10;
 const TRIES_FOR_A_CURRENT_FENCE: u32 = 3;
 
 pub(super) struct Fill {
@@ -123,7 +121,7 @@ impl Gateway {
         if let Some(held) = renewed {
             answer.status = held.status;
             answer.headers = renewed_headers(held, &answer.headers);
-            body = full(held.bodies.plain.clone());
+            body = full(held.bodies.plain().clone());
         }
 
         let unstored = |answer, body, reason| Filled::Unstored {
@@ -140,7 +138,8 @@ impl Gateway {
             Some(held) => (answer.headers, held.bodies.clone()),
             None => match self.buffer(site, visit, body).await? {
                 Buffered::Whole(bytes, _reserved) => {
-                    encode(answer.headers, bytes, self.store.largest_page()).await?
+                    encode(answer.headers, bytes, self.store.largest_page(), accepts_gzip(&visit.headers))
+                        .await?
                 }
                 Buffered::Streaming(body, reason) => return Ok(unstored(answer, body, reason)),
             },
@@ -273,7 +272,7 @@ fn outgoing<'a>(visit: &'a Visit, validated: Option<&Page>, verbatim: bool) -> O
         [(header::ETAG, header::IF_NONE_MATCH), (header::LAST_MODIFIED, header::IF_MODIFIED_SINCE)]
     {
         if let Some(value) = validated.and_then(|page| page.header(&validator)) {
-            headers.insert(condition, value.clone());
+            headers.insert(condition, value);
         }
     }
     Outgoing {
@@ -304,10 +303,11 @@ async fn encode(
     mut headers: HeaderMap,
     body: Bytes,
     largest: usize,
+    wants_gzip: bool,
 ) -> Result<(HeaderMap, Bodies), OriginError> {
-    let is_quick = body.len() <= COMPRESS_INLINE && !headers.contains_key(header::CONTENT_ENCODING);
+    let is_quick = body.len() <= QUICK_TO_COMPRESS && !headers.contains_key(header::CONTENT_ENCODING);
     let encode = move || {
-        let bodies = Bodies::new(&mut headers, body, largest);
+        let bodies = Bodies::new(&mut headers, body, largest, wants_gzip);
         (headers, bodies)
     };
     if is_quick {

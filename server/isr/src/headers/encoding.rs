@@ -1,6 +1,9 @@
-//! A page is compressed once, when it is stored, and kept in both codings.
+//! A page is compressed once. A small one is kept in the coding that was asked for, until the other is.
 
-use std::io::{Read, Write};
+use std::{
+    io::{Read, Write},
+    sync::OnceLock,
+};
 
 use bytes::Bytes;
 use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
@@ -11,11 +14,19 @@ use super::{cache_control::CacheControl, conditional::weakened, media_type, memb
 /// Below this, gzip's own header eats the gain.
 const SMALLEST_TO_COMPRESS: usize = 256;
 
+/// Up to these sizes, a coding can be made while a hit waits.
+pub(crate) const QUICK_TO_COMPRESS: usize = 16 << 10;
+const QUICK_TO_UNPACK: usize = 256 << 10;
+
+/// At least one coding is there.
 #[derive(Debug, Clone)]
 pub(crate) struct Bodies {
     /// Without gzip; or as it came, if the origin chose a coding that we did not ask for.
-    pub plain: Bytes,
-    pub gzip: Option<Bytes>,
+    plain: OnceLock<Bytes>,
+    gzip: OnceLock<Bytes>,
+    /// Of both codings, whether or not they have been made.
+    weight: u32,
+    pub offers_gzip: bool,
     /// The origin's strong validator stands for this coding only.
     pub came_as_gzip: bool,
 }
@@ -30,13 +41,37 @@ pub(crate) fn accepts_gzip(request: &HeaderMap) -> bool {
 }
 
 impl Bodies {
-    pub fn plain(plain: Bytes) -> Self {
-        Self { plain, gzip: None, came_as_gzip: false }
+    pub fn of(plain: Bytes, gzip: Option<Bytes>, came_as_gzip: bool) -> Self {
+        Self {
+            weight: u32::try_from(plain.len() + gzip.as_ref().map_or(0, Bytes::len)).unwrap_or(u32::MAX),
+            offers_gzip: gzip.is_some(),
+            plain: if gzip.is_some() && plain.len() <= QUICK_TO_UNPACK {
+                OnceLock::new()
+            } else {
+                plain.into()
+            },
+            gzip: gzip.map_or_else(OnceLock::new, OnceLock::from),
+            came_as_gzip,
+        }
     }
 
-    /// Builds both codings, and leaves `headers` describing the plain one.
+    pub fn only(plain: Bytes) -> Self {
+        Self::of(plain, None, false)
+    }
+
+    pub fn plain(&self) -> &Bytes {
+        self.plain.get_or_init(|| {
+            self.gzip.get().and_then(|packed| gunzip(packed, QUICK_TO_UNPACK)).unwrap_or_default()
+        })
+    }
+
+    pub fn gzip(&self) -> Option<&Bytes> {
+        self.offers_gzip.then(|| self.gzip.get_or_init(|| gzip(self.plain()).unwrap_or_default()))
+    }
+
+    /// Leaves `headers` describing the plain one.
     /// A body that would unpack to more than `largest` stays as it came.
-    pub fn new(headers: &mut HeaderMap, body: Bytes, largest: usize) -> Self {
+    pub fn new(headers: &mut HeaderMap, body: Bytes, largest: usize, wants_gzip: bool) -> Self {
         let may_transform = !CacheControl::parse(headers).no_transform;
         let codings: Vec<_> = members(headers, header::CONTENT_ENCODING).collect();
         let unpacked = match codings[..] {
@@ -48,12 +83,15 @@ impl Bodies {
             && body.len() >= SMALLEST_TO_COMPRESS
             && media_type(headers).is_some_and(|kind| is_compressible(&kind));
         let bodies = match unpacked {
-            Some(plain) => Self { plain, gzip: Some(body), came_as_gzip: true },
-            None => Self {
-                gzip: compress.then(|| gzip(&body)).flatten().filter(|packed| packed.len() < body.len()),
-                plain: body,
-                came_as_gzip: false,
-            },
+            Some(plain) => Self::of(plain, Some(body), true),
+            None if compress && !wants_gzip && body.len() <= QUICK_TO_COMPRESS => {
+                Self { offers_gzip: true, weight: 2 * body.len() as u32, ..Self::only(body) }
+            }
+            None => {
+                let packed =
+                    compress.then(|| gzip(&body)).flatten().filter(|packed| packed.len() < body.len());
+                Self::of(body, packed, false)
+            }
         };
         if bodies.came_as_gzip {
             headers.remove(header::CONTENT_ENCODING);
@@ -63,7 +101,9 @@ impl Bodies {
 
     /// Picks a coding, and makes the answer's headers describe it.
     pub fn choose(&self, wants_gzip: bool, answer: &mut HeaderMap) -> Bytes {
-        let Some(gzip) = &self.gzip else { return self.plain.clone() };
+        if !self.offers_gzip {
+            return self.plain().clone();
+        }
         if !members(answer, header::VARY).any(|name| name.eq_ignore_ascii_case(b"accept-encoding")) {
             answer.append(header::VARY, HeaderValue::from_static("Accept-Encoding"));
         }
@@ -72,15 +112,13 @@ impl Bodies {
         {
             *etag = weakened(etag);
         }
-        if !wants_gzip {
-            return self.plain.clone();
-        }
+        let Some(gzip) = wants_gzip.then(|| self.gzip()).flatten() else { return self.plain().clone() };
         answer.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         gzip.clone()
     }
 
     pub fn weight(&self) -> usize {
-        self.plain.len() + self.gzip.as_ref().map_or(0, Bytes::len)
+        self.weight as usize
     }
 }
 
@@ -104,5 +142,6 @@ pub(crate) fn gunzip(packed: &[u8], largest: usize) -> Option<Bytes> {
 
 /// Drops spare capacity, which the store's budget would not see.
 pub(crate) fn exact(bytes: Vec<u8>) -> Bytes {
-    bytes.into_boxed_slice().into()
+    // Shrinking in place would keep the larger block.
+    if bytes.capacity() == bytes.len() { bytes.into() } else { Bytes::copy_from_slice(&bytes) }
 }

@@ -1,20 +1,19 @@
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     ops::Bound,
 };
 
+use ahash::HashMap;
 use smallvec::SmallVec;
 
-use super::shelf::PageId;
+use super::{ranked::Ranked, shelf::PageId};
 use crate::{
     FoldedPath, Selection, Tag,
     next::{AFTER_IMPLICIT, IMPLICIT},
     page::{Key, Page},
 };
 
-/// Pages in the order of their ranks.
-pub(super) type Ranked = BTreeSet<(u64, PageId)>;
 type Ids = SmallVec<[PageId; 4]>;
 
 /// One site's pages by key, tag and path.
@@ -68,7 +67,7 @@ impl Catalog {
             }
         }
         for path in page.paths() {
-            if self.by_path.get_mut(path).is_some_and(|ids| ids.remove(&(page.rank, id)) && ids.is_empty()) {
+            if self.by_path.get_mut(path).is_some_and(|ids| ids.remove((page.rank, id)) == 0) {
                 self.by_path.remove(path);
             }
         }
@@ -76,7 +75,7 @@ impl Catalog {
             let Some(tagged) = self.by_tag.get_mut(tag) else { continue };
             tagged.bytes -= page.weight;
             recount(&mut self.crowded, tag, tagged.ids.len(), tagged.ids.len() - 1);
-            if tagged.ids.remove(&(page.rank, id)) && tagged.ids.is_empty() {
+            if tagged.ids.remove((page.rank, id)) == 0 {
                 self.by_tag.remove(tag);
                 self.implicit_tags -= usize::from(tag.is_implicit());
             }
@@ -88,7 +87,7 @@ impl Catalog {
     }
 
     pub fn at(&self, path: &FoldedPath) -> impl Iterator<Item = PageId> + use<'_> {
-        self.by_path.get(path).into_iter().flatten().map(|(_, id)| *id)
+        self.by_path.get(path).into_iter().flat_map(Ranked::ids)
     }
 
     /// The paths under a prefix, in order, starting at `from`.
@@ -117,20 +116,35 @@ impl Catalog {
             .filter(|_| tagged.next().is_none() && selection.urls.is_empty() && selection.prefixes.is_empty())
     }
 
-    /// Each page that a selection names, once.
-    pub fn select(&self, selection: &Selection) -> Vec<PageId> {
-        if selection.whole_site {
-            return self.by_key.values().flatten().copied().collect();
-        }
+    /// The pages that a selection names. One that it names in several ways comes as often.
+    pub fn candidates<'a>(&'a self, selection: &'a Selection) -> impl Iterator<Item = PageId> {
         let tagged =
             selection.tags_reached().filter_map(|tag| self.by_tag.get(tag)).map(|tagged| &tagged.ids);
         let named = selection.urls.iter().filter_map(|url| self.by_path.get(url.page()));
-        let under =
-            selection.prefixes.iter().flat_map(|prefix| self.under(prefix.folded(), "")).map(|(_, ids)| ids);
-        let mut ids: Vec<PageId> = tagged.chain(named).chain(under).flatten().map(|(_, id)| *id).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        ids
+        let prefixes = selection
+            .prefixes
+            .iter()
+            .map(|prefix| prefix.folded())
+            .chain(selection.whole_site.then_some("/"));
+        let under = prefixes.flat_map(|prefix| self.under(prefix, "")).map(|(_, ids)| ids);
+        named.chain(tagged).chain(under).flat_map(Ranked::ids)
+    }
+
+    /// Each page that a selection names, once.
+    pub fn select(&self, selection: &Selection) -> Vec<PageId> {
+        // The marks take a bit for each page in the store, which one page should not pay for.
+        if self.candidates(selection).nth(1).is_none() {
+            return self.candidates(selection).collect();
+        }
+        let mut seen = Vec::new();
+        let is_new = |id: &PageId| {
+            let (word, bit) = (*id as usize / 64, 1 << (id % 64));
+            seen.resize(seen.len().max(word + 1), 0_u64);
+            let before = seen[word];
+            seen[word] |= bit;
+            before & bit == 0
+        };
+        self.candidates(selection).filter(is_new).collect()
     }
 }
 

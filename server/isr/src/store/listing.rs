@@ -1,6 +1,6 @@
 //! What the store holds. Each of these sweeps first, so it shows no void page, and may block.
 
-use std::ops::Bound;
+use std::{collections::BTreeMap, ops::Bound};
 
 use model::{Listing, PageRow, Pages, Problem, TagOrder, TagRow, bad_cursor};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use crate::{FoldedPath, Prefix, Selection, SiteId, Tag, limits, page::Page};
 
 /// It sorts before anything in a folded path, so positions sort as text in the order of the list.
 const BEFORE_RANK: char = '\t';
+const NARROW_PREFIX: usize = 5_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Size {
@@ -89,34 +90,45 @@ impl Store {
     ) -> Result<Listing<PageRow>, Problem> {
         let read_cursor = |cursor: &'_ str| {
             let (path, rank) = cursor.rsplit_once(BEFORE_RANK)?;
-            Some((Bound::Excluded((u64::from_str_radix(rank, 16).ok()?, PageId::MAX)), path.to_owned()))
+            Some((Some((u64::from_str_radix(rank, 16).ok()?, PageId::MAX)), path.to_owned()))
         };
         let (after_id, from_path) = match cursor {
             Some(cursor) => read_cursor(cursor).ok_or_else(|| bad_cursor(cursor))?,
-            None => (Bound::Unbounded, String::new()),
+            None => (None, String::new()),
         };
         let prefix = filter.prefix.as_ref().map_or("/", Prefix::folded);
 
         self.sweep();
         let shelf = self.shelf.read();
         let catalog = shelf.catalog(site);
-        let page = |(_, id): &(u64, PageId)| Some((*id, shelf.get(*id)?));
-        let rest = (after_id, Bound::Unbounded);
+        let page = |id: PageId| Some((id, shelf.get(id)?));
+        let under_prefix = || catalog.under(prefix, "").flat_map(|(_, ids)| ids.ids());
         let pages: Box<dyn Iterator<Item = _>> = match &filter.tag {
-            _ if filter.stuck => Box::new(catalog.errors.range(rest).filter_map(|(id, _)| page(id))),
+            _ if filter.stuck => Box::new(
+                catalog
+                    .errors
+                    .range((after_id.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded))
+                    .filter_map(|((_, id), _)| page(*id)),
+            ),
+            // A narrow prefix would be hard to find among a large tag's pages.
+            Some(_) if filter.prefix.is_some() && under_prefix().nth(NARROW_PREFIX).is_none() => {
+                let ranked: BTreeMap<_, _> =
+                    under_prefix().filter_map(page).map(|(id, page)| ((page.rank, id), (id, page))).collect();
+                Box::new(
+                    ranked.into_iter().filter(|(place, _)| after_id < Some(*place)).map(|(_, page)| page),
+                )
+            }
             Some(tag) => Box::new(
                 catalog
                     .by_tag
                     .get(tag)
                     .into_iter()
-                    .flat_map(|tagged| tagged.ids.range(rest))
+                    .flat_map(|tagged| tagged.ids.after(after_id))
                     .filter_map(page),
             ),
             None => Box::new(catalog.under(prefix, &from_path).flat_map(|(path, ids)| {
-                let after = if path.as_str() == from_path { after_id } else { Bound::Unbounded };
-                ids.range((after, Bound::Unbounded))
-                    .filter_map(page)
-                    .filter(move |(_, page)| page.path == *path)
+                let pages = ids.after(after_id.filter(|_| path.as_str() == from_path)).filter_map(page);
+                pages.filter(move |(_, page)| page.path == *path)
             })),
         };
         let is_wanted = |page: &Page| {
@@ -145,21 +157,22 @@ impl Store {
         let shelf = self.shelf.read();
         let catalog = shelf.catalog(site);
         let mut tally = Tally::new(selection);
-        let page = |id| shelf.get(id);
         // A flush and a single tag can be huge, and their counts are known.
-        let (known, ids): (_, Box<dyn Iterator<Item = PageId>>) =
-            match (catalog.only_tag(selection), selection.whole_site) {
-                (_, true) => (
-                    catalog.pages,
-                    Box::new(catalog.under("/", "").flat_map(|(_, ids)| ids.iter().map(|(_, id)| *id))),
-                ),
-                (Some(tagged), _) => (tagged.ids.len(), Box::new(tagged.ids.iter().map(|(_, id)| *id))),
-                (None, _) => {
-                    catalog.select(selection).into_iter().filter_map(page).for_each(|page| tally.add(page));
-                    return tally.finish();
-                }
-            };
-        ids.take(Pages::SAMPLE.min(known)).filter_map(page).for_each(|page| tally.add(page));
-        Pages { count: known as u64, ..tally.finish() }
+        let known = selection
+            .whole_site
+            .then_some(catalog.pages)
+            .or(catalog.only_tag(selection).map(|tagged| tagged.ids.len()));
+        let ids = if known.is_some() {
+            catalog.candidates(selection).take(Pages::SAMPLE).collect()
+        } else {
+            catalog.select(selection)
+        };
+        // Those of its URLs come first, and are all looked at, to tell which URLs have none.
+        let named: usize = selection.urls.iter().map(|url| catalog.at(url.page()).count()).sum();
+        ids.iter()
+            .take(named + Pages::SAMPLE)
+            .filter_map(|id| shelf.get(*id))
+            .for_each(|page| tally.add(page));
+        Pages { count: known.unwrap_or(ids.len()) as u64, ..tally.finish() }
     }
 }

@@ -16,6 +16,8 @@ use crate::{FoldedPath, Selection, SiteId, UrlRule, fence::Void, page::Page};
 
 /// Pages looked at per hold of the store's lock, so that hits wait microseconds at most.
 const BATCH: usize = 128;
+/// So many pages are swept in well under a millisecond.
+const FEW: usize = 256;
 
 /// The pages that one event removed or marked. A page counts for the first bust that reached it.
 #[derive(Debug, Clone, PartialEq)]
@@ -110,9 +112,31 @@ impl Store {
         std::mem::take(&mut self.sweeper.swept.lock())
     }
 
+    /// As [`Self::take_swept`], if there is so little to do that an async thread can do it.
+    pub fn take_swept_if_quick(&self) -> Option<Vec<Swept>> {
+        let mut swept =
+            self.sweeper.swept.try_lock().filter(|_| !self.sweeper.check_everything.load(Relaxed))?;
+        let busts: Vec<_> =
+            self.sweeper.unswept.lock().values().map(|bust| (bust.site, bust.selection.clone())).collect();
+        let shelf = self.shelf.read();
+        let is_quick = busts
+            .iter()
+            .flat_map(|(site, selection)| shelf.catalog(*site).candidates(selection))
+            .nth(FEW)
+            .is_none();
+        drop(shelf);
+        is_quick.then(|| {
+            self.sweep_into(&mut swept);
+            std::mem::take(&mut *swept)
+        })
+    }
+
     /// Removes the pages of every bust so far.
     pub(super) fn sweep(&self) {
-        let mut swept = self.sweeper.swept.lock();
+        self.sweep_into(&mut self.sweeper.swept.lock());
+    }
+
+    fn sweep_into(&self, swept: &mut Vec<Swept>) {
         let cursor = self.fence.cursor();
         let next = || {
             let unswept = self.sweeper.unswept.lock();

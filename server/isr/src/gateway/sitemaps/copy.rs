@@ -140,7 +140,7 @@ impl Gateway {
         let fetched = page::Fetched {
             status: answer.status,
             headers,
-            bodies: Bodies::plain(Bytes::new()),
+            bodies: Bodies::only(Bytes::new()),
             variant: Default::default(),
             tags: tags.unwrap_or_default(),
             lifetime: Lifetime::fixed(Duration::ZERO, Duration::ZERO),
