@@ -7,7 +7,7 @@ use sqlx::Executor;
 use crate::{
     load::{CONNECTIONS, FIGURES, Pages, purge_steadily},
     report::{heading, in_turns, median, millis, rounds, row},
-    servers::{CLIENT, Database, Purgeboard, Running, from_dev, on_core},
+    servers::{Database, Purgeboard, Running, client, from_dev, on_core},
 };
 
 pub async fn large_purge(origin: &Running) {
@@ -25,7 +25,8 @@ pub async fn large_purge(origin: &Running) {
         }
         let varnish = Running::varnish(origin);
         pages.fill(&varnish).await;
-        let purge = |tag| CLIENT.request("PURGE".parse().unwrap(), varnish.url()).header("xkey", tag).send();
+        let purge =
+            |tag| client().request("PURGE".parse().unwrap(), varnish.url()).header("xkey", tag).send();
         purge("warm-up").await.unwrap();
         [varnish.megabytes("VmRSS"), millis(purge("page:7")).await, millis(purge("all")).await]
     })
@@ -84,7 +85,7 @@ pub async fn rate(origin: &Running) {
             return [String::from_utf8(output.unwrap().stdout).unwrap().trim().parse().unwrap()];
         };
         let began = Instant::now();
-        let client = async |client: usize| {
+        let send = async |client: usize| {
             let mut sent = 0;
             while began.elapsed() < Duration::from_secs(2) {
                 own.purge(&format!("post:{client}:{sent}")).await;
@@ -92,7 +93,7 @@ pub async fn rate(origin: &Running) {
             }
             sent
         };
-        [f64::from(join_all((0..clients).map(client)).await.iter().sum::<u32>())
+        [f64::from(join_all((0..clients).map(send)).await.iter().sum::<u32>())
             / began.elapsed().as_secs_f64()]
     })
     .await;
@@ -115,9 +116,9 @@ pub async fn fleet(origin: &Running) {
                 .await,
         );
     }
-    let (mut connection, client) = (database.connect().await, async_nats::connect(&bus).await.unwrap());
+    let (mut connection, bare) = (database.connect().await, async_nats::connect(&bus).await.unwrap());
     connection.execute("CREATE TABLE bare (a INTEGER)").await.unwrap();
-    let mut echoes = client.subscribe("echo").await.unwrap();
+    let mut echoes = bare.subscribe("echo").await.unwrap();
     let figures = in_turns(3, rounds(), async |index| {
         let mut times = Vec::new();
         for number in 0..200 {
@@ -127,7 +128,7 @@ pub async fn fleet(origin: &Running) {
                     1 => drop(
                         sqlx::query("INSERT INTO bare VALUES (1)").execute(&mut connection).await.unwrap(),
                     ),
-                    _ => drop((client.publish("echo", "".into()).await, echoes.next().await)),
+                    _ => drop((bare.publish("echo", "".into()).await, echoes.next().await)),
                 }
             };
             times.push(millis(once).await);

@@ -9,7 +9,7 @@ use crate::{
     load::Pages,
     origin::{SITEMAP_CHILDREN, URLS_PER_CHILD},
     report::{heading, in_turns, median, millis, rounds, row},
-    servers::{CLIENT, Purgeboard, Running, from_dev, on_core},
+    servers::{Purgeboard, Running, client, from_dev, on_core},
 };
 
 pub async fn snapshot(origin: &Running) {
@@ -33,7 +33,7 @@ pub async fn snapshot(origin: &Running) {
         };
         stream::iter(0..posts).for_each_concurrent(32, save).await;
         let read = async || {
-            CLIENT
+            client()
                 .get(format!("{}/_purgeboard/snapshots/posts", own.gateway.url()))
                 .send()
                 .await

@@ -6,7 +6,7 @@ use std::{
 
 use futures_util::{StreamExt, stream};
 
-use crate::servers::{CLIENT, Purgeboard, Running};
+use crate::servers::{Purgeboard, Running, client};
 
 pub const CONNECTIONS: usize = 64;
 pub const FIGURES: [&str; 3] = ["Requests a second", "CPU µs each", "p99 ms"];
@@ -31,7 +31,7 @@ impl Pages {
     pub async fn fill(self, server: &Running) {
         let fetch = async |number| {
             let request =
-                CLIENT.get(format!("{}{}{number}", server.url(), self.path)).header("host", "blog.example");
+                client().get(format!("{}{}{number}", server.url(), self.path)).header("host", "blog.example");
             request
                 .header("accept-encoding", self.encoding())
                 .send()

@@ -4,7 +4,6 @@ use std::{
     fs,
     net::TcpStream,
     process::{Child, Command, Stdio},
-    sync::LazyLock,
     time::Duration,
 };
 
@@ -17,8 +16,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const TOKEN: &str = "a-token-for-the-benchmark";
-pub static CLIENT: LazyLock<reqwest::Client> =
-    LazyLock::new(|| reqwest::Client::builder().no_proxy().build().unwrap());
+
+/// One for each thread, since a connection belongs to the runtime that made it.
+pub fn client() -> reqwest::Client {
+    thread_local!(static CLIENT: reqwest::Client = reqwest::Client::builder().no_proxy().build().unwrap());
+    CLIENT.with(Clone::clone)
+}
 
 pub fn on_core(core: usize, program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new("taskset");
@@ -215,14 +218,14 @@ impl Purgeboard {
             command
         });
         let server = Self { gateway, console: format!("http://{console}") };
-        while CLIENT.get(format!("{}/readyz", server.console)).send().await.is_err() {
+        while client().get(format!("{}/readyz", server.console)).send().await.is_err() {
             tokio::time::sleep(Duration::from_millis(2)).await;
         }
         server
     }
 
     pub async fn read(&self, path: &str) -> bytes::Bytes {
-        let answer = CLIENT.get(format!("{}{path}", self.console)).bearer_auth(TOKEN).send().await.unwrap();
+        let answer = client().get(format!("{}{path}", self.console)).bearer_auth(TOKEN).send().await.unwrap();
         answer.error_for_status().unwrap().bytes().await.unwrap()
     }
 
@@ -231,7 +234,7 @@ impl Purgeboard {
     }
 
     pub async fn send(&self, method: http::Method, path: &str, body: Value) -> Value {
-        let answer = CLIENT
+        let answer = client()
             .request(method, format!("{}/api/v1{path}", self.console))
             .bearer_auth(TOKEN)
             .json(&body)

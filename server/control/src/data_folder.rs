@@ -107,3 +107,21 @@ impl Files {
         File::open(&self.0)?.sync_all()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_an_appended_last_line_may_be_cut_short() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = Files(folder.path().to_owned());
+        files.write("lines", &[1]).await.unwrap();
+        files.append("lines", &[2]).await.unwrap();
+        assert_eq!(files.read_lines::<[u8; 1]>("lines").unwrap(), [[1], [2]]);
+        for (text, lines) in [("[1]\n[2", Some(vec![[1]])), ("[1", None), ("[1]\n[2\n[3]", None)] {
+            std::fs::write(folder.path().join("lines"), text).unwrap();
+            assert_eq!(files.read_lines::<[u8; 1]>("lines").ok(), lines);
+        }
+    }
+}

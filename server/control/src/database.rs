@@ -123,7 +123,8 @@ impl Pools {
         let pool = |size| {
             AnyPoolOptions::new()
                 .max_connections(size)
-                .acquire_timeout(CONNECT_TIMEOUT)
+                // A file is always there to connect to, so a wait for SQLite is only a queue.
+                .acquire_timeout(if is_sqlite { TIMEOUT } else { CONNECT_TIMEOUT })
                 .test_before_acquire(!is_sqlite)
                 .after_connect(move |connection, _| {
                     Box::pin(async move { connection.execute(setup).await.map(drop) })

@@ -43,6 +43,10 @@ fn is_url(text: &str) -> bool {
 }
 
 fn cells(line: &str, separator: u8) -> Vec<String> {
+    // A reader takes far longer to set up than such a line takes to split.
+    if !line.contains('"') {
+        return line.split(char::from(separator)).map(|cell| cell.trim().to_owned()).collect();
+    }
     let mut rows = csv::ReaderBuilder::new()
         .has_headers(false)
         .delimiter(separator)

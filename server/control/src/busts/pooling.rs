@@ -18,10 +18,10 @@ use crate::{
 const MOST_ORDERS: usize = 256;
 /// So many names keep a job well within the writer's deadline.
 const MOST_NAMES: usize = 20_000;
-/// While visitors keep the gateway this busy, a stream of purges is recorded only this often. A round costs
-/// about as much for one purge as for twenty, and the time goes to hits instead.
+/// While visitors keep the gateway this busy, a stream of purges is recorded only this often. Much of a
+/// round's cost is the same for one purge as for a hundred, and that time goes to hits instead.
 const BUSY_REQUESTS_A_SECOND: f64 = 10_000.0;
-const ROUND_WHILE_BUSY: Duration = Duration::from_millis(50);
+const ROUND_WHILE_BUSY: Duration = Duration::from_millis(100);
 
 /// `None` if the order repeats a key of its own round, and so must wait for the next.
 type Reply = oneshot::Sender<Result<Option<Applied>, Problem>>;
@@ -56,7 +56,7 @@ pub(crate) async fn run(control: Arc<Control>, Orders(mut queue): Orders) {
         let requests = control.gateway.requests() - served;
         let is_busy = requests as f64 > BUSY_REQUESTS_A_SECOND * last_round.elapsed().as_secs_f64();
         // One caller alone, who waits for each answer, is never held back.
-        if is_busy && (!queue.is_empty() || control.waiting.is_anyone()) {
+        if is_busy && queue.len() < MOST_ORDERS && (!queue.is_empty() || control.waiting.is_anyone()) {
             tokio::time::sleep_until(last_round + ROUND_WHILE_BUSY).await;
         }
         (last_round, served) = (Instant::now(), control.gateway.requests());

@@ -42,22 +42,25 @@ impl Control {
     /// Newest first.
     pub async fn receipts(&self, caller: &Caller, query: &BustsQuery) -> Result<Listing<Receipt>> {
         let site = self.site_filter(caller, query.site.as_ref())?;
-        let read =
-            async { whole(&mut *self.database.snapshot().await?, site.as_ref(), query, Scope::All).await };
+        let read = async {
+            let mut read = self.database.snapshot().await?;
+            let Listing { items, next } = find(&mut read, site.as_ref(), query, Scope::All, Seq(0)).await?;
+            Ok(Listing { items: report::receipts(&mut read, &items).await?, next })
+        };
         self.database.watched(read).await
     }
 
     pub async fn receipts_from_top(&self, caller: &Caller, window: BustsWindow) -> Result<Busts> {
         let BustsWindow { filter, top } = window;
-        let Some(top) = top.filter(|_| filter.cursor.is_none()) else {
-            return Ok(Busts {
-                receipts: self.receipts(caller, &filter).await?.map(Receipt::abridged),
-                newer: 0,
-            });
-        };
         let site = self.site_filter(caller, filter.site.as_ref())?;
         let read = async {
             let mut read = self.database.snapshot().await?;
+            let Some(top) = top.filter(|_| filter.cursor.is_none()) else {
+                return Ok(Busts {
+                    receipts: list(&mut read, site.as_ref(), &filter, Scope::All).await?,
+                    newer: 0,
+                });
+            };
             let above = BustsQuery { limit: Some(NEWER_COUNTED), ..filter.clone() };
             let newer = find(&mut read, site.as_ref(), &above, Scope::All, top).await?.items.len();
             let held = BustsQuery { cursor: Some(top.0.saturating_add(1).to_string()), ..filter };
@@ -79,17 +82,8 @@ pub(crate) async fn list(
     query: &BustsQuery,
     scope: Scope,
 ) -> Result<Listing<Receipt>> {
-    Ok(whole(connection, site, query, scope).await?.map(Receipt::abridged))
-}
-
-async fn whole(
-    connection: &mut Connection,
-    site: Option<&SiteName>,
-    query: &BustsQuery,
-    scope: Scope,
-) -> Result<Listing<Receipt>> {
     let Listing { items, next } = find(connection, site, query, scope, Seq(0)).await?;
-    Ok(Listing { items: report::receipts(connection, &items).await?, next })
+    Ok(Listing { items: report::abridged(connection, &items).await?, next })
 }
 
 /// The first `seq` in the order that `rest` gives, among the busts whose time passes `comparison`.

@@ -108,6 +108,24 @@ where
 
 /// The receipts of these busts, in the same order. The number of queries does not depend on theirs.
 pub(crate) async fn receipts(connection: &mut Connection, seqs: &[Seq]) -> Result<Vec<Receipt>> {
+    read(connection, seqs, |pages| serde_json::from_str(pages)).await
+}
+
+/// As [`receipts`], for a table: without the lists that may hold thousands of names.
+pub(crate) async fn abridged(connection: &mut Connection, seqs: &[Seq]) -> Result<Vec<Receipt>> {
+    #[derive(serde::Deserialize)]
+    struct Counted {
+        count: u64,
+    }
+    let count_alone = |pages: &str| {
+        serde_json::from_str(pages).map(|Counted { count }| Pages { count, ..Pages::default() })
+    };
+    Ok(read(connection, seqs, count_alone).await?.into_iter().map(Receipt::abridged).collect())
+}
+
+type ReadPages = fn(&str) -> serde_json::Result<Pages>;
+
+async fn read(connection: &mut Connection, seqs: &[Seq], read_pages: ReadPages) -> Result<Vec<Receipt>> {
     const BUSTS: &str = "SELECT b.*, e.body, v.report, restore.id AS restored_by
         FROM busts b JOIN events e ON e.seq = b.seq LEFT JOIN verifications v ON v.bust = b.seq
         LEFT JOIN withdrawals w ON w.bust = b.seq LEFT JOIN busts restore ON restore.seq = w.restored_by
@@ -134,7 +152,7 @@ pub(crate) async fn receipts(connection: &mut Connection, seqs: &[Seq]) -> Resul
         let progress = Progress {
             deliveries: deliveries.remove(seq).unwrap_or_default(),
             acknowledgements: acknowledgements.remove(seq).unwrap_or_default(),
-            removed: by_holder(removals.remove(seq).unwrap_or_default())?,
+            removed: by_holder(removals.remove(seq).unwrap_or_default(), read_pages)?,
             roster: &roster,
         };
         receipts.push(assemble(row, progress)?);
@@ -153,10 +171,10 @@ pub(crate) async fn receipts(connection: &mut Connection, seqs: &[Seq]) -> Resul
         .collect())
 }
 
-fn by_holder(rows: Vec<RemovalRow>) -> Result<BTreeMap<String, Pages>> {
+fn by_holder(rows: Vec<RemovalRow>, read_pages: ReadPages) -> Result<BTreeMap<String, Pages>> {
     let mut removed = BTreeMap::<String, Pages>::new();
     for RemovalRow { holder, pages, .. } in rows {
-        let pages: Pages = serde_json::from_str(&pages)?;
+        let pages = read_pages(&pages)?;
         let merged = removed.remove(&holder).into_iter().fold(pages, Pages::merge);
         removed.insert(holder, merged);
     }

@@ -2,6 +2,7 @@
 
 mod access;
 mod ledger;
+mod pooling;
 mod receipts;
 mod stores;
 mod withdrawals;

@@ -7,6 +7,7 @@ mod failures;
 mod http_rules;
 mod interleavings;
 mod limits;
+mod parsers;
 mod privacy;
 mod routes;
 mod sitemap_files;
