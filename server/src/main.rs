@@ -7,9 +7,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 async fn main() -> ExitCode {
     purgeboard::run().await.unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.
-        if !error
+        if error
             .downcast_ref()
-            .is_some_and(|error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe)
+            .is_none_or(|error: &std::io::Error| error.kind() != std::io::ErrorKind::BrokenPipe)
         {
             eprintln!("error: {error}");
         }

@@ -39,11 +39,13 @@ const PUBLIC_BODY_BYTES: usize = 16 << 10;
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                                        form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-#[derive(Clone)]
-pub struct Web {
+/// Each layer clones it for each request.
+type Web = Arc<Shared>;
+
+pub struct Shared {
     control: Arc<Control>,
     /// The origin that browsers see, if a TLS proxy stands before the console.
-    public_origin: Option<Arc<str>>,
+    public_origin: Option<String>,
     stop: CancellationToken,
 }
 
@@ -62,11 +64,11 @@ pub async fn serve(
     listener: TcpListener,
     stop: CancellationToken,
 ) {
-    let web = Web {
+    let web = Arc::new(Shared {
         control,
         stop: stop.clone(),
-        public_origin: public.map(|url| url.origin().ascii_serialization().into()),
-    };
+        public_origin: public.map(|url| url.origin().ascii_serialization()),
+    });
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let service = router(web, role).into_make_service_with_connect_info::<SocketAddr>();
     if let Err(error) = axum::serve(listener, service).with_graceful_shutdown(stop.cancelled_owned()).await {

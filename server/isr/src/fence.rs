@@ -24,6 +24,8 @@ use tokio::time::Instant;
 
 use crate::{FoldedPath, Selection, SiteId, Tag, page::Page};
 
+const BUCKETS: usize = 8_192;
+
 #[derive(Hash)]
 enum Name<'a> {
     Site,
@@ -56,6 +58,8 @@ pub(crate) struct Fence {
     /// odd the fence is closed, and no stamp is good.
     epoch: AtomicU32,
     marks: RwLock<Marks>,
+    /// The last bust of any name in each bucket, and last that of any prefix. It clears most pages with no lock.
+    latest: Box<[AtomicI64]>,
     marks_per_generation: usize,
 }
 
@@ -100,6 +104,7 @@ impl Fence {
             cursor: AtomicI64::new(0),
             epoch: AtomicU32::new(0),
             marks: RwLock::default(),
+            latest: (0..=BUCKETS).map(|_| AtomicI64::new(0)).collect(),
 
             marks_per_generation,
         }
@@ -139,6 +144,7 @@ impl Fence {
         self.close();
         let mut marks = self.marks.write();
         *marks = Marks { floor: cursor, ..Marks::default() };
+        self.latest.iter().for_each(|latest| latest.store(cursor.0, Ordering::SeqCst));
         self.cursor.store(cursor.0, Ordering::SeqCst);
         self.epoch.fetch_add(1, Ordering::SeqCst);
     }
@@ -153,6 +159,13 @@ impl Fence {
         let hashes: Vec<u64> = names.map(|name| name.on(site)).collect();
 
         let mut marks = self.marks.write();
+        for bucket in hashes
+            .iter()
+            .map(|hash| *hash as usize % BUCKETS)
+            .chain((!selection.prefixes.is_empty()).then_some(BUCKETS))
+        {
+            self.latest[bucket].store(seq.0, Ordering::SeqCst);
+        }
         let young = &mut marks.young;
         young.last = seq;
         young.marks += hashes.len();
@@ -175,6 +188,13 @@ impl Fence {
         let cursor = self.cursor();
         let checked = page.checked();
         if checked >= cursor && self.is_in_epoch(page.stamp) {
+            return Ok(());
+        }
+        let mut buckets = page.names.iter().map(|name| *name as usize % BUCKETS).chain([BUCKETS]);
+        if buckets.all(|bucket| self.latest[bucket].load(Ordering::SeqCst) <= checked.0)
+            && self.is_in_epoch(page.stamp)
+        {
+            page.set_checked(cursor);
             return Ok(());
         }
         let marks = self.marks.read();

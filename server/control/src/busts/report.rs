@@ -126,7 +126,9 @@ pub(crate) async fn abridged(connection: &mut Connection, seqs: &[Seq]) -> Resul
 type ReadPages = fn(&str) -> serde_json::Result<Pages>;
 
 async fn read(connection: &mut Connection, seqs: &[Seq], read_pages: ReadPages) -> Result<Vec<Receipt>> {
-    const BUSTS: &str = "SELECT b.*, e.body, v.report, restore.id AS restored_by
+    const BUSTS: &str =
+        "SELECT b.seq, b.id, b.actor, b.at, b.fence_seq, b.fence_at, b.edges_left, b.expires, b.inner_at,
+        b.verdict, b.upstream_left, b.late_at, b.confirmed_at, e.body, v.report, restore.id AS restored_by
         FROM busts b JOIN events e ON e.seq = b.seq LEFT JOIN verifications v ON v.bust = b.seq
         LEFT JOIN withdrawals w ON w.bust = b.seq LEFT JOIN busts restore ON restore.seq = w.restored_by
         WHERE b.seq IN (";

@@ -32,6 +32,11 @@ impl Control {
         let from = to - range.length();
         let mut sql = select(caller.site.as_ref());
         sql.push(" AND (o.ended_at IS NULL OR o.ended_at >= ").bind(millis(from)).push(")");
+        // A bound on the start, so that the walk along its index ends there.
+        sql.push(" AND o.started_at >= (SELECT MIN(at) FROM (SELECT started_at + 0 AS at FROM outages WHERE ended_at IS NULL");
+        sql.push(" UNION ALL SELECT started_at + 0 FROM outages WHERE ended_at >= ")
+            .bind(millis(from))
+            .push(") starts)");
         let outages = latest(connection, sql, MOST_OUTAGES).await?;
         let watched = running_spans(connection, from, to).await?;
 
