@@ -99,7 +99,7 @@ pub async fn floods(origin: &Running) {
 pub async fn soak(origin: &Running) {
     heading(&COLUMNS);
     let pages = Pages { path: "/page/5000/", count: 200_000 };
-    under("Ten minutes on four times the pages that fit", origin, 600, async |server| {
+    under("Ten minutes on several times the pages that fit", origin, 600, async |server| {
         _ = pages.load(server, 600).await
     })
     .await;

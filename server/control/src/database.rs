@@ -118,7 +118,10 @@ impl Pools {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY"
         } else {
             // A writer that is cut off in mid-transaction must not hold the fleet's lock for long.
-            "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '8s'"
+            // Every query has its index. Compiling one takes longer than running it, and a plan that was made
+            // while a table was small would go on scanning it.
+            "SET jit = off; SET enable_seqscan = off;
+             SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '8s'"
         };
         let pool = |size| {
             AnyPoolOptions::new()
