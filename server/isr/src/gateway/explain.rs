@@ -21,7 +21,7 @@ impl Gateway {
     /// For a GET of a path and query with no cookie. It may wait for a sweep.
     pub fn explain(&self, site: &Site, host: Option<&str>, url: &str) -> Outlook {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
-        let key = key_of(&site.arrival_at(host), site.rules().routes.find(path), path, query);
+        let key = key_of(&site.arrival_at(host), &site.rules(), path, query);
         let pages = self.store.pages_at(site.id, &FoldedPath::of(path).page());
         let (blocked_with, found) =
             (site.tombstones.blocks(path, query), self.store.lookup(site.id, &key.0, &HeaderMap::new()));

@@ -108,7 +108,7 @@ impl Gateway {
     /// RFC 9111 section 4.4: a change to a URL drops it, and the URLs of this site that the reply names.
     fn invalidate(&self, site: &Site, rules: &Rules, arrival: &Arrival, target: &str, answer: &HeaderMap) {
         let drop_url = |path: &str, query: &str| {
-            let key = key_of(arrival, rules.routes.find(path), path, query);
+            let key = key_of(arrival, rules, path, query);
             // Only what can cost a fetch counts against the rate.
             let may_be_held = site.shared.get().is_some()
                 || self.store.holds(site.id, &key)

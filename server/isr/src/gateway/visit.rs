@@ -22,7 +22,11 @@ pub(super) struct Visit {
     pub has_credentials: bool,
 }
 
-pub(super) fn key_of(arrival: &Arrival, route: &Route, path: &str, query: &str) -> Key {
+pub(super) fn key_of(arrival: &Arrival, rules: &Rules, path: &str, query: &str) -> Key {
+    key_on(rules.routes.find(path), arrival, path, query)
+}
+
+fn key_on(route: &Route, arrival: &Arrival, path: &str, query: &str) -> Key {
     let query = route.keyed_query(query);
     let mark = if query.is_empty() { "" } else { "?" };
     Key([arrival.scheme, "://", arrival.host.as_str(), path, mark, &query].concat().into())
@@ -36,7 +40,7 @@ impl Visit {
         let has_credentials =
             headers.contains_key(header::COOKIE) || headers.contains_key(header::AUTHORIZATION);
         let route = rules.routes.find(uri.path()).clone();
-        let key = key_of(&arrival, &route, uri.path(), uri.query().unwrap_or_default());
+        let key = key_on(&route, &arrival, uri.path(), uri.query().unwrap_or_default());
         Self { site, rules, route, arrival, method, key, headers, has_credentials }
     }
 

@@ -25,7 +25,7 @@ impl Gateway {
     pub fn state_of(&self, site: &Site, address: &str) -> Option<PageState> {
         let (arrival, url) = locate(site, address);
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
-        let key = key_of(&arrival, site.rules().routes.find(path), path, query);
+        let key = key_of(&arrival, &site.rules(), path, query);
         let Lookup::Found(page) = self.store.lookup(site.id, &key.0, &HeaderMap::new()) else { return None };
         Some(page.state(Instant::now())).filter(|state| *state != PageState::Expired)
     }

@@ -98,8 +98,6 @@ impl Gateway {
         arrival: &Arrival,
         uri: &Uri,
     ) -> Result<Fetched, OriginError> {
-        let _permit =
-            self.fetches.try_acquire().map_err(|_| OriginError::Answered(StatusCode::SERVICE_UNAVAILABLE))?;
         let (stamp, target) =
             (self.store.fence.stamp(), uri.path_and_query().map_or("/", |target| target.as_str()));
         let download = async {
