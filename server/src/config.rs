@@ -1,5 +1,6 @@
 //! From flags, environment and config file to checked settings. A flag wins over the file.
 
+mod names;
 mod options;
 mod site;
 mod snapshot;

@@ -41,7 +41,7 @@ impl Unstored {
             Self::Method => "Not a plain GET or HEAD.",
             Self::BypassCookie => "The request has one of the site's bypass_cookies.",
             Self::Credentials => {
-                "The request has a cookie or Authorization, and the origin did not say public or s-maxage."
+                "The request has a cookie, a key or an unknown header, so its answer is for it alone."
             }
             Self::Private => "The origin said private.",
             Self::NoStore => "The origin said no-store.",
@@ -52,7 +52,7 @@ impl Unstored {
             Self::Stream => "The answer is an event stream, or was still flowing after origin_timeout.",
             Self::TooLarge => "The page is larger than 16 MiB, or than a quarter of the store.",
             Self::Tags => "The page has over 4,096 tags, or one that is too long or unreadable.",
-            Self::Busy => "Too many bytes were being fetched at once.",
+            Self::Busy => "Slow readers and other fetches left no memory for it.",
             Self::Busted => "A bust arrived while it was being fetched.",
             Self::OriginFailed => "The origin failed or answered 5xx.",
         }
@@ -114,6 +114,8 @@ pub struct SiteUsage {
     pub tags: u64,
     pub served: Vec<(Served, u64)>,
     pub unstored: Vec<UnstoredRow>,
+    #[serde(default)]
+    pub costs: Vec<HitCost>,
     /// Invalidations by unsafe methods, which are counted and not recorded.
     pub local_invalidations: u64,
     /// Oldest first.
@@ -136,6 +138,24 @@ pub struct UnstoredRow {
     pub reason: Unstored,
     pub count: u64,
     pub last_path: String,
+}
+
+words! {
+    pub enum CostKind {
+        Cookie = "cookie",
+        Header = "header",
+        Parameter = "parameter",
+    }
+}
+
+/// Something in visitors' requests that sent them to the origin for a page which could be shared.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HitCost {
+    pub kind: CostKind,
+    pub name: String,
+    pub misses: u64,
+    /// The config line after which it costs nothing. `None` if it should go on counting.
+    pub fix: Option<String>,
 }
 
 /// A route as it is in effect, with its defaults filled in.

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{Mode, RouteUsage, Routes, RoutesQuery, UnstoredRow};
+use model::{CostKind, HitCost, Mode, RouteUsage, Routes, RoutesQuery, UnstoredRow};
 
 use crate::{
     components::{Heading, SiteTabs, Unanswered, from_address, page, some_of},
@@ -8,6 +8,7 @@ use crate::{
 
 /// A route that has stored this many pages, most of them under a query, lacks a `query` list.
 const MANY_KEYS: u64 = 100;
+const COSTS_SHOWN: usize = 12;
 
 #[component]
 pub fn RoutesPage() -> impl IntoView {
@@ -22,6 +23,7 @@ pub fn RoutesPage() -> impl IntoView {
         };
         let (routes, unstored) =
             (routes.into_iter().map(row).collect(), usage.unstored.into_iter().map(unstored).collect());
+        let costs = usage.costs.into_iter().take(COSTS_SHOWN).map(cost).collect();
         let invalidations =
             format!("{} by unsafe methods", format::counted(usage.local_invalidations, "local invalidation"));
         view! {
@@ -31,12 +33,28 @@ pub fn RoutesPage() -> impl IntoView {
             <section class="panel">
                 <Table columns=&["Path", "Ttl", "Max stale", "On a stale bust", "Tags", "Query", "#Stored"] rows=routes empty=|| () />
             </section>
+            <Panel title="What costs hits">
+                <Table columns=&["Name", "Kind", "To mend it, in the site's table", "#Misses"] rows=costs empty=|| "No cookie, header or parameter so far." />
+            </Panel>
             <Panel title="Answers that were not stored" aside=invalidations.into_any()>
                 <Table columns=&["Reason", "Meaning", "Last path", "#Answers"] rows=unstored empty=|| "None so far." />
             </Panel>
         }
         .into_any()
     })
+}
+
+fn cost(HitCost { kind, name, misses, fix }: HitCost) -> Vec<AnyView> {
+    let fix = match (fix, kind) {
+        (Some(line), _) => view! {
+            <code class="url">{line}</code>
+            <span class="reason">"Only if no page depends on it."</span>
+        }
+        .into_any(),
+        (None, CostKind::Cookie) => "It may hold a session, so it should go on counting.".into_any(),
+        (None, _) => "It may tell who the visitor is, so it should go on counting.".into_any(),
+    };
+    cells![view! { <span class="url">{name}</span> }, kind.as_str(), fix, format::count(misses)]
 }
 
 fn chips(names: Vec<String>) -> AnyView {
@@ -48,7 +66,7 @@ fn row(usage: RouteUsage) -> Vec<AnyView> {
     let RouteUsage { route, stored, stored_with_query, dropped_parameters } = usage;
     let mints_keys = stored_with_query >= MANY_KEYS && stored_with_query * 2 > stored;
     let keyed = match route.query {
-        None => "all of it is the key".into_any(),
+        None => "all but tracking".into_any(),
         Some(keyed) if keyed.is_empty() => "ignored".into_any(),
         Some(keyed) => chips(keyed),
     };

@@ -25,9 +25,9 @@ impl Control {
             let targets: Vec<_> =
                 self.settings.targets(&site.name).iter().map(|target| (&target.name, target.layer)).collect();
             // The origin's address is left out: each replica may well have its own.
-            let cookies = (&rules.ignore_cookies, &rules.bypass_cookies);
+            let names = (&rules.cookies, &rules.headers, &rules.ignore_parameters);
             described.push(format!(
-                "{} {:?} {cookies:?} {:?} {targets:?}",
+                "{} {:?} {names:?} {:?} {targets:?}",
                 site.name,
                 rules.hosts,
                 rules.routes.manifest()
@@ -48,6 +48,9 @@ impl Control {
         }
         site.replace_rules(rules);
         self.note_rules();
+        if selection.is_empty() {
+            return changes;
+        }
         let bust = Bust::purge(name, selection, changes.join("; "));
         let cause = Event::RulesChanged { site: name.clone(), changes: changes.clone() };
         self.record_until_done(&format!("config:{}", self.settings.replica), Some(cause), bust).await;
@@ -68,8 +71,9 @@ fn compare(site: &Site, new: &Rules) -> (Vec<String>, Selection) {
     for (key, changed) in [
         ("origin", old.origin != new.origin),
         ("keep_host", old.keep_host != new.keep_host),
-        ("ignore_cookies", old.ignore_cookies != new.ignore_cookies),
-        ("bypass_cookies", old.bypass_cookies != new.bypass_cookies),
+        ("a list of cookies", old.cookies != new.cookies),
+        ("a list of headers", old.headers != new.headers),
+        ("ignore_parameters", old.ignore_parameters != new.ignore_parameters),
         ("hosts", old.hosts != new.hosts),
         ("origin_timeout", old.origin_timeout != new.origin_timeout),
     ] {
@@ -78,5 +82,8 @@ fn compare(site: &Site, new: &Rules) -> (Vec<String>, Selection) {
             selection = Selection::whole_site();
         }
     }
+    changes.extend(
+        (old.origin_concurrency != new.origin_concurrency).then(|| "origin_concurrency changed".to_owned()),
+    );
     (changes, selection)
 }

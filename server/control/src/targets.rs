@@ -254,9 +254,9 @@ fn upstream_items(selection: &Selection, rules: &Rules, lists_companions: bool) 
             .filter(|url| !url.contains('?'))
             .map(|url| url.trim_end_matches('/').to_owned())
             .collect();
-        let companions = pages
-            .iter()
-            .flat_map(|page| ["", "/", "/index.html", "/_payload.json"].map(|rest| format!("{page}{rest}")));
+        let companions = pages.iter().flat_map(|page| {
+            ["", "/"].iter().chain(&isr::COMMON_COMPANIONS).map(move |rest| format!("{page}{rest}"))
+        });
         urls.extend(companions.filter(|url| !url.is_empty()));
     }
     let hosts: Vec<_> = if hosts.is_empty() { vec![None] } else { hosts.iter().cloned().map(Some).collect() };

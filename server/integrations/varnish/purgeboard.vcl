@@ -28,9 +28,10 @@ sub vcl_recv {
         set req.http.purgeboard-path = regsuball(regsub(req.url, "\?.*", ""), "\\", "%5C");
         if (req.method == "PURGE") {
             set req.http.purgeboard-path = regsub(req.http.purgeboard-path, "/$", "")
-                + "\E(/|/index\.html|/_payload\.json|(/index)?\.json)?(\?|$)";
+                + "\E(/|/index\.(html|txt|pageContext\.json)|/_payload\.js(on)?|/?__data\.json|/(q|page)-data\.json"
+                + "|(/index)?\.json|(\.prefetch)?\.rsc|(/_root|/_)?\.data)?(\?|$)";
         }
-        set req.http.purgeboard-path = "(?i)^(/_next/data/[^/]+)?\Q" + req.http.purgeboard-path;
+        set req.http.purgeboard-path = "(?i)^(/_next/data/[^/]+|/page-data(/index)?)?\Q" + req.http.purgeboard-path;
         if (std.ban("obj.http.purgeboard-url ~ " + req.http.purgeboard-path)) {
             return (synth(200, "Banned"));
         }
@@ -53,12 +54,19 @@ sub vcl_backend_response {
         std.collect(beresp.http.xkey);
         std.collect(beresp.http.surrogate-key);
         std.collect(beresp.http.cache-tag);
+        std.collect(beresp.http.cache-tags);
+        std.collect(beresp.http.x-cache-tags);
+        std.collect(beresp.http.purge-cache-tags);
+        std.collect(beresp.http.edge-cache-tag);
+        std.collect(beresp.http.netlify-cache-tag);
         std.collect(beresp.http.cache-groups);
         std.collect(beresp.http.vercel-cache-tag);
         std.collect(beresp.http.x-drupal-cache-tags);
         std.collect(beresp.http.x-magento-tags);
         std.collect(beresp.http.x-next-cache-tags);
         set beresp.http.xkey = beresp.http.xkey + " " + beresp.http.surrogate-key + " " + beresp.http.cache-tag
+            + " " + beresp.http.cache-tags + " " + beresp.http.x-cache-tags + " " + beresp.http.purge-cache-tags
+            + " " + beresp.http.edge-cache-tag + " " + beresp.http.netlify-cache-tag
             + " " + regsuball(beresp.http.cache-groups, "\x22", "") + " " + beresp.http.vercel-cache-tag
             + " " + beresp.http.x-drupal-cache-tags + " " + beresp.http.x-magento-tags + " " + beresp.http.x-next-cache-tags;
     }

@@ -1,11 +1,24 @@
 //! The spellings of a URL, and which of them count as the same page.
 
-use std::{borrow::Borrow, borrow::Cow, fmt, sync::Arc};
+pub(crate) mod companions;
+pub(crate) mod query;
+mod rule;
+pub(crate) mod unicode;
+
+use std::{borrow::Borrow, borrow::Cow, sync::Arc};
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use rule::FoldedParameter;
+pub use rule::{Prefix, UrlRule};
+
 use crate::tag::escape;
+
+/// The path, and the query without its `?`.
+pub(crate) fn split_url(url: &str) -> (&str, &str) {
+    url.split_once('?').unwrap_or((url, ""))
+}
 
 /// Resolves empty and dot segments.
 fn resolve<'a>(segments: impl Iterator<Item = Cow<'a, str>>) -> Vec<Cow<'a, str>> {
@@ -42,31 +55,24 @@ pub(crate) fn is_ambiguous(path: &str) -> bool {
     climbs && (escapes_a_slash || decoded.contains([';', '\\']) || decoded.contains("//"))
 }
 
-/// For a companion such as `/a/_payload.json`, the path of its page, without a trailing slash.
-pub(crate) fn page_of_companion(path: &str) -> Option<&str> {
-    let path = path.strip_suffix('/').unwrap_or(path);
-    let next_data = path.strip_prefix("/_next/data/").and_then(|rest| {
-        let page = rest[rest.find('/')?..].strip_suffix(".json")?;
-        Some(page.strip_suffix("/index").unwrap_or(page))
-    });
-    next_data.or_else(|| ["/index.html", "/_payload.json"].iter().find_map(|name| path.strip_suffix(name)))
-}
-
 /// A path as URL purges and tombstones see it. Beyond what routes fold, it ignores letter case,
-/// `%2F`, backslashes and `;parameters`, as many origins do. It always ends in a slash.
+/// Unicode forms, `%2F`, backslashes and `;parameters`, as many origins do. It always ends in a slash.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct FoldedPath(Arc<str>);
 
 impl FoldedPath {
     pub fn of(path: &str) -> Self {
-        let decoded = escape(&Cow::from(percent_decode_str(path)), |_| false).to_lowercase();
+        let decoded = escape(&Cow::from(percent_decode_str(path)), |_| false);
         let without_parameters = |segment| str::split(segment, ';').next().unwrap_or_default();
         let mut folded = String::with_capacity(decoded.len() + 2);
         folded.push('/');
         for segment in resolve(decoded.split(['/', '\\']).map(|each| without_parameters(each).into())) {
-            folded.push_str(&segment);
-            folded.push('/');
+            // Only after the dots are resolved, or a character that folds to one would climb.
+            unicode::fold_onto(&mut folded, &segment);
+            if !folded.ends_with('/') {
+                folded.push('/');
+            }
         }
         Self(folded.into())
     }
@@ -74,7 +80,24 @@ impl FoldedPath {
     /// The page that this path belongs to: itself, unless it is a companion such as `_payload.json`.
     #[must_use]
     pub fn page(&self) -> Self {
-        page_of_companion(&self.0).map_or_else(|| self.clone(), |page| Self(format!("{page}/").into()))
+        companions::page_of(&self.0).map_or_else(|| self.clone(), |page| Self(format!("{page}/").into()))
+    }
+
+    /// As [`Self::page`], where the query may name the image that the path resizes.
+    #[must_use]
+    pub fn page_with(&self, query: &str) -> Self {
+        self.page_and_query(query).0
+    }
+
+    /// Also the query of that page, which for a resized image is the original's.
+    pub(crate) fn page_and_query<'a>(&self, query: &'a str) -> (Self, Cow<'a, str>) {
+        match companions::resized_by(&self.0, query) {
+            Some(original) => {
+                let (path, query) = split_url(&original);
+                (Self::of(path).page(), query.to_owned().into())
+            }
+            None => (self.page(), query.into()),
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -85,106 +108,6 @@ impl FoldedPath {
 impl Borrow<str> for FoldedPath {
     fn borrow(&self) -> &str {
         &self.0
-    }
-}
-
-/// A URL named by a bust or a tombstone: a path, and perhaps a query.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "String", into = "String")]
-pub struct UrlRule {
-    spelled: String,
-    page: FoldedPath,
-    parameters: Vec<(String, String)>,
-}
-
-/// Parameters that say how a visitor came, not which page they want. A pasted URL often has them.
-fn is_tracking(name: &str) -> bool {
-    name.starts_with("utm_") || matches!(name, "fbclid" | "gclid" | "msclkid" | "_rsc")
-}
-
-fn parameters(query: &str) -> impl Iterator<Item = (String, String)> {
-    form_urlencoded::parse(query.as_bytes()).map(|(name, value)| (name.to_lowercase(), value.to_lowercase()))
-}
-
-impl From<String> for UrlRule {
-    fn from(spelled: String) -> Self {
-        let (path, query) = spelled.split_once('?').unwrap_or((&spelled, ""));
-        let mut parameters: Vec<_> = parameters(query).filter(|(name, _)| !is_tracking(name)).collect();
-        parameters.sort();
-        Self { page: FoldedPath::of(path).page(), parameters, spelled }
-    }
-}
-
-impl From<UrlRule> for String {
-    fn from(rule: UrlRule) -> Self {
-        rule.spelled
-    }
-}
-
-impl UrlRule {
-    pub fn page(&self) -> &FoldedPath {
-        &self.page
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.spelled
-    }
-
-    /// The parameters that a request must have, in one spelling. Empty if any query will do.
-    pub fn query(&self) -> String {
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.parameters).finish()
-    }
-
-    /// Whether a tombstone with this rule blocks a path and query.
-    pub fn covers(&self, url: &str) -> bool {
-        let (path, query) = url.split_once('?').unwrap_or((url, ""));
-        FoldedPath::of(path).page() == self.page && self.covers_query(query)
-    }
-
-    pub(crate) fn covers_query(&self, query: &str) -> bool {
-        self.parameters.iter().all(|needed| parameters(query).any(|given| given == *needed))
-    }
-}
-
-impl fmt::Display for UrlRule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.spelled)
-    }
-}
-
-/// The start of folded paths. `/blog/` takes `/blog` and all below it; `/blog` takes `/blogroll` too.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "String", into = "String")]
-pub struct Prefix {
-    spelled: String,
-    folded: String,
-}
-
-impl From<String> for Prefix {
-    fn from(spelled: String) -> Self {
-        let mut folded = FoldedPath::of(&spelled).as_str().to_owned();
-        if !spelled.ends_with('/') && folded.len() > 1 {
-            folded.pop();
-        }
-        Self { spelled, folded }
-    }
-}
-
-impl From<Prefix> for String {
-    fn from(prefix: Prefix) -> Self {
-        prefix.spelled
-    }
-}
-
-impl Prefix {
-    pub fn folded(&self) -> &str {
-        &self.folded
-    }
-}
-
-impl fmt::Display for Prefix {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.spelled)
     }
 }
 
@@ -223,12 +146,12 @@ mod tests {
     }
 
     #[test]
-    fn a_query_narrows_a_rule_unless_it_only_tracks() {
-        let post = UrlRule::from("/?p=5".to_owned());
-        assert!(post.covers_query("utm_source=x&%70=5"));
-        assert!(post.covers_query("p=6&p=5"));
-        assert!(!post.covers_query("p=50"));
-        assert!(!post.covers_query(""));
-        assert!(UrlRule::from("/a?utm_source=mail".to_owned()).covers_query(""));
+    fn what_looks_the_same_is_one_page() {
+        for spelling in
+            ["/cafe\u{301}-fin", "/caf\u{e9}\u{2011}\u{fb01}n\u{200b}", "/café-fin/%E2%80%8E", "/café-fin%20"]
+        {
+            assert_eq!(FoldedPath::of(spelling).as_str(), "/café-fin/", "{spelling}");
+        }
+        assert_eq!(FoldedPath::of("/a/\u{2025}/../b").as_str(), "/a/b/");
     }
 }

@@ -1,11 +1,17 @@
 use std::{
+    ops::RangeInclusive,
     pin::Pin,
     task::{Context, Poll},
 };
 
+use async_compression::tokio::bufread::GzipDecoder;
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
+use futures_util::{TryStreamExt, stream};
+use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Frame, SizeHint};
+use tokio_util::io::{ReaderStream, StreamReader};
+
+use crate::limits;
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -61,4 +67,73 @@ impl hyper::body::Body for Body {
             Self::Stream(stream) => stream.size_hint(),
         }
     }
+}
+
+/// Shows `watcher` the length of each chunk before it leaves. An error from it cuts the body off.
+pub(crate) fn watched<B, W>(body: B, watcher: W) -> Body
+where
+    B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+    W: FnMut(usize) -> Result<(), &'static str> + Send + 'static,
+{
+    streamed(Watched { body, watcher: Some(watcher) })
+}
+
+pin_project_lite::pin_project! {
+    struct Watched<B, W> {
+        #[pin]
+        body: B,
+        // Dropped at the body's end, which may be long before the body is.
+        watcher: Option<W>,
+    }
+}
+
+impl<B, W> hyper::body::Body for Watched<B, W>
+where
+    B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>>,
+    W: FnMut(usize) -> Result<(), &'static str>,
+{
+    type Data = Bytes;
+    type Error = BoxError;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
+        let mut this = self.project();
+        let frame = std::task::ready!(this.body.as_mut().poll_frame(cx)).transpose().map_err(Into::into)?;
+        if let (Some(chunk), Some(watcher)) = (frame.as_ref().and_then(Frame::data_ref), &mut *this.watcher) {
+            watcher(chunk.len())?;
+        }
+        this.watcher.take_if(|_| frame.is_none() || this.body.is_end_stream());
+        Poll::Ready(frame.map(Ok))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+/// A gzip body's text, as it arrives.
+pub(crate) fn gunzipped(body: Body) -> Body {
+    let mut text =
+        GzipDecoder::new(StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)));
+    text.multiple_members(true);
+    streamed(StreamBody::new(ReaderStream::with_capacity(text, limits::STREAM_CHUNK).map_ok(Frame::data)))
+}
+
+/// These bytes of a body, as it arrives.
+pub(crate) fn part_of(body: Body, range: RangeInclusive<usize>) -> Body {
+    let (first, end) = (*range.start(), range.end() + 1);
+    let frames = stream::try_unfold((body.into_data_stream(), 0), move |(mut chunks, offset)| async move {
+        let chunk = if offset < end { chunks.try_next().await? } else { None };
+        Ok::<_, BodyError>(chunk.map(|chunk| {
+            let within = |position: usize| position.saturating_sub(offset).min(chunk.len());
+            (Frame::data(chunk.slice(within(first)..within(end))), (chunks, offset + chunk.len()))
+        }))
+    });
+    streamed(StreamBody::new(frames))
 }

@@ -1,6 +1,9 @@
 //! A site's cache rules, checked and with their defaults filled in.
 
+pub(crate) mod cookies;
 mod diff;
+mod name_list;
+pub(crate) mod request_headers;
 mod route;
 mod routes;
 
@@ -10,52 +13,14 @@ use http::uri::{Authority, Scheme};
 use serde::Deserialize;
 use url::{Position, Url};
 
+pub use cookies::{CookieLists, CookieRules};
 pub use diff::{RouteChange, diff_routes};
+pub use name_list::NameList;
+pub use request_headers::HeaderRules;
 pub use route::{Route, RouteConfig};
 pub use routes::Routes;
 
-use crate::{
-    KeyHeader,
-    headers::{MAX_SECONDS, cookies::CookieNames},
-};
-
-/// Set by scripts for analytics and ads. No origin renders a page from them.
-const IGNORED_COOKIES: [&str; 22] = [
-    "_ga",
-    "_ga_*",
-    "_gid",
-    "_gat*",
-    "_gac_*",
-    "_gcl_*",
-    "__utm*",
-    "__gads",
-    "__gpi",
-    "_fbp",
-    "_fbc",
-    "_hj*",
-    "_pk_*",
-    "_clck",
-    "_clsk",
-    "_uet*",
-    "__hs*",
-    "hubspotutk",
-    "ajs_*",
-    "__cf_bm",
-    "_cfuvid",
-    "cf_clearance",
-];
-
-/// Next.js draft mode, and WordPress and Drupal sessions. Their origins do not vary on `Cookie`.
-const BYPASS_COOKIES: [&str; 8] = [
-    "__prerender_bypass",
-    "__next_preview_data",
-    "wordpress_logged_in_*",
-    "wordpress_sec_*",
-    "wp-postpass_*",
-    "comment_author_*",
-    "SESS*",
-    "SSESS*",
-];
+use crate::{KeyHeader, TRACKING_PARAMETERS, headers::MAX_SECONDS, limits};
 
 pub struct Rules {
     pub origin: OriginUrl,
@@ -64,8 +29,12 @@ pub struct Rules {
     /// Send the visitor's `Host` to the origin, rather than the origin's own name.
     pub keep_host: bool,
     pub origin_timeout: Duration,
-    pub ignore_cookies: CookieNames,
-    pub bypass_cookies: CookieNames,
+    /// The most requests that the origin works on at once.
+    pub origin_concurrency: usize,
+    pub cookies: CookieRules,
+    pub headers: HeaderRules,
+    /// In lower case.
+    pub ignore_parameters: NameList,
     pub routes: Routes,
     /// The headers in which the site's edges read keys.
     pub edges: Vec<KeyHeader>,
@@ -79,8 +48,10 @@ impl Rules {
             origin,
             hosts: Vec::new(),
             origin_timeout: Duration::from_secs(30),
-            ignore_cookies: IGNORED_COOKIES.into_iter().collect(),
-            bypass_cookies: BYPASS_COOKIES.into_iter().collect(),
+            origin_concurrency: limits::ORIGIN_CONCURRENCY,
+            cookies: CookieRules::new(CookieLists::default()),
+            headers: HeaderRules::default(),
+            ignore_parameters: NameList::of(TRACKING_PARAMETERS),
             routes,
             edges: Vec::new(),
         }

@@ -4,11 +4,20 @@
 
 use std::fmt::Write;
 
-use http::{HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use model::{Seq, SiteName};
 use sha2::{Digest, Sha256};
 
-use crate::{FoldedPath, Selection, Tag, headers, next::rewritten};
+use crate::{
+    FoldedPath, Selection, Tag,
+    address::split_url,
+    headers::{
+        self,
+        cache_control::{self, CacheControl},
+        vary::Variant,
+    },
+    lifetime::is_static_file,
+};
 
 /// The replica's cursor when it fetched the answer. A probe reads it to tell old from new.
 pub const STAMP_HEADER: HeaderName = HeaderName::from_static("purgeboard-stamp");
@@ -65,8 +74,7 @@ fn folders(path: &str) -> impl Iterator<Item = &str> {
 
 /// The keys that purge a selection. The root folder stands for the whole site.
 pub fn purge_keys(site: &SiteName, selection: &Selection) -> Vec<String> {
-    let prefixes =
-        selection.prefixes.iter().map(|prefix| prefix.folded()).chain(selection.whole_site.then_some("/"));
+    let prefixes = selection.folded_prefixes();
     (selection.tags_reached().map(|tag| key(site, "tag", tag.as_str())))
         .chain(selection.urls.iter().map(|url| key(site, "url", url.page().as_str())))
         .chain(prefixes.filter_map(|prefix| folders(prefix).last()).map(|folder| key(site, "dir", folder)))
@@ -79,16 +87,62 @@ pub(crate) struct EdgeFields {
     pub fields: Box<[(HeaderName, HeaderValue)]>,
     /// Its keys do not fit, so an edge that stored it could not be made to drop it.
     pub overflows: bool,
+    /// Set if an edge would share it wrongly.
+    pub privacy: Option<Privacy>,
+}
+
+/// How an answer is kept from the caches further out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Privacy {
+    /// The visitor's browser may still keep it.
+    Private,
+    /// Edges differ in what they obey, so they are told twice.
+    NoStore,
+}
+
+impl Privacy {
+    pub fn of(edges: &[KeyHeader], path: &str, status: StatusCode, answer: &HeaderMap) -> Self {
+        if edges.is_empty() || is_static_file(path, status, answer) { Self::Private } else { Self::NoStore }
+    }
+
+    /// For an answer that the gateway itself would share. Edges know nothing of the cookies that choose a
+    /// variant, Cloudflare ignores `Vary`, and Fastly stores what says only `no-cache`.
+    pub fn of_shareable(
+        edges: &[KeyHeader],
+        url: &str,
+        variant: &Variant,
+        status: StatusCode,
+        answer: &HeaderMap,
+    ) -> Option<Self> {
+        let (path, query) = split_url(url);
+        let is_misread = variant.is_personal()
+            || (edges.contains(&KeyHeader::CacheTag) && !variant.shows_in(query))
+            || (!edges.is_empty() && CacheControl::of_answer(answer).no_cache);
+        is_misread.then(|| Self::of(edges, path, status, answer))
+    }
+
+    pub fn apply(self, answer: &mut HeaderMap) {
+        match self {
+            Self::NoStore if !CacheControl::parse(answer).private => cache_control::forbid_storing(answer),
+            _ => cache_control::keep_private(answer),
+        }
+    }
 }
 
 impl EdgeFields {
-    pub fn new(site: &SiteName, edges: &[KeyHeader], path: &FoldedPath, tags: &[Tag], stamp: Seq) -> Self {
+    pub fn new(
+        site: &SiteName,
+        edges: &[KeyHeader],
+        [path, page]: [&FoldedPath; 2],
+        alias: Option<&FoldedPath>,
+        tags: &[Tag],
+        stamp: Seq,
+    ) -> Self {
         if edges.is_empty() {
             return Self::default();
         }
-        let pages: Vec<_> =
-            [path.page()].into_iter().chain(rewritten(path, tags).map(|(_, alias)| alias)).collect();
-        let folders = pages.iter().chain([path]).flat_map(|path| folders(path.as_str()));
+        let pages: Vec<_> = [page].into_iter().chain(alias).collect();
+        let folders = pages.iter().chain([&path]).flat_map(|path| folders(path.as_str()));
         let mut keys: Vec<String> = (tags.iter().map(|tag| key(site, "tag", tag.as_str())))
             .chain(pages.iter().map(|page| key(site, "url", page.as_str())))
             .chain(folders.map(|folder| key(site, "dir", folder)))
@@ -105,6 +159,7 @@ impl EdgeFields {
         Self {
             fields: fields.into_iter().flatten().chain([(STAMP_HEADER, stamp.0.into())]).collect(),
             overflows,
+            privacy: None,
         }
     }
 

@@ -1,17 +1,24 @@
 //! Answers visitors. A hit touches only memory.
 
 mod answer;
-mod buffer;
+mod asking;
+mod behind;
+mod download;
 mod entries;
 mod explain;
 mod fill;
 mod flights;
 mod groups;
+mod judge;
 mod lookup;
 mod pass;
 mod probe;
+mod redirects;
+mod relay;
 mod sharing;
 mod sitemaps;
+mod storing;
+mod turns;
 mod upstream;
 mod visit;
 mod warming;
@@ -23,7 +30,7 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::{Method, Request, Response, StatusCode, request::Parts};
+use http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Parts};
 use hyper::body::Body as _;
 use ipnet::IpNet;
 use model::{Seq, SiteName, Unstored};
@@ -33,13 +40,15 @@ pub use entries::{EntryName, EntryRead, EntryRefusal, NewEntry};
 pub(crate) use flights::Flights;
 pub use groups::GroupInvalidations;
 pub(crate) use sitemaps::Sitemaps;
+pub(crate) use turns::Turns;
 
 pub use crate::headers::cookies::SESSION_COOKIE;
 use crate::{
     Block, Body, BoxError, Effect, Origin, Rules, Site, SiteId, Store,
     address::is_ambiguous,
+    config::cookies::CookieRole,
     full,
-    headers::{cache_status::CacheStatus, cookies, forwarding::Arrival},
+    headers::{cache_status::CacheStatus, cookies::SortedCookies, forwarding::Arrival},
     limits, streamed,
 };
 use answer::{Answer, own_answer};
@@ -79,9 +88,9 @@ pub struct Gateway {
     origin: Box<dyn Origin>,
     documents: OnceLock<Arc<dyn Documents>>,
     trusted_proxies: Vec<IpNet>,
-    fetches: Arc<Semaphore>,
     tunnels: Arc<Semaphore>,
-    buffered_bytes: Arc<Semaphore>,
+    /// One for each core, so that large pages are not all in memory twice at once.
+    encoders: Semaphore,
 }
 
 impl Gateway {
@@ -95,9 +104,8 @@ impl Gateway {
             origin: Box::new(origin),
             documents: OnceLock::new(),
             trusted_proxies: options.trusted_proxies,
-            fetches: Arc::new(Semaphore::new(limits::FETCHES)),
             tunnels: Arc::new(Semaphore::new(limits::CONNECTIONS)),
-            buffered_bytes: Arc::new(Semaphore::new(limits::BUFFERED_BYTES)),
+            encoders: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
         })
     }
 
@@ -195,7 +203,13 @@ impl Gateway {
         response
     }
 
-    async fn answer(self: &Arc<Self>, site: &Site, arrival: Arrival, request: Parts, body: Body) -> Answer {
+    async fn answer(
+        self: &Arc<Self>,
+        site: &Site,
+        arrival: Arrival,
+        mut request: Parts,
+        body: Body,
+    ) -> Answer {
         let uri = request.uri.clone();
         let withdrawn =
             || site.tombstones.blocks(uri.path(), uri.query().unwrap_or_default()).map(Answer::withdrawn);
@@ -211,9 +225,16 @@ impl Gateway {
         let is_plain_read = matches!(request.method, Method::GET | Method::HEAD)
             && body.is_end_stream()
             && !pass::wants_websocket(&request.headers);
+        if !is_plain_read && pass::is_purge(&request.method) {
+            let mut response =
+                own_answer(StatusCode::METHOD_NOT_ALLOWED, "Purges go through Purgeboard's API.");
+            response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
+            return Answer { response, status: CacheStatus::Refused };
+        }
+        let cookies = SortedCookies::take(&mut request.headers, &rules.cookies);
         let bypass = if !is_plain_read {
             Some(Unstored::Method)
-        } else if cookies::each(&request.headers).any(|(name, _)| rules.bypass_cookies.contains(name)) {
+        } else if cookies.weightiest == CookieRole::Bypasses {
             Some(Unstored::BypassCookie)
         } else {
             None
@@ -227,7 +248,7 @@ impl Gateway {
         let answer = match (sitemap, bypass) {
             (Some(answer), _) => answer,
             (_, Some(reason)) => Box::pin(self.pass(site, &rules, &arrival, request, body, reason)).await,
-            (_, None) => self.look_up(site, Visit::new(site.id, rules, arrival, request)).await,
+            (_, None) => self.look_up(site, Visit::new(site.id, rules, arrival, request, cookies)).await,
         };
         // A withdrawal may have come while this request waited.
         if self.store.fence.is_at(arrived) { answer } else { withdrawn().unwrap_or(answer) }

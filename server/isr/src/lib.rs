@@ -5,7 +5,9 @@
 
 mod address;
 mod body;
+mod budget;
 mod config;
+mod costs;
 mod edge;
 mod effect;
 mod fence;
@@ -28,10 +30,11 @@ mod store;
 mod tag;
 mod tombstones;
 
-pub use address::{FoldedPath, Prefix, UrlRule};
+pub use address::{FoldedPath, Prefix, UrlRule, companions::COMMON_COMPANIONS, query::TRACKING_PARAMETERS};
 pub use body::{Body, BoxError, full, streamed};
 pub use config::{
-    OriginUrl, Route, RouteChange, RouteConfig, Routes, Rules, Span, diff_routes, parse_duration,
+    CookieLists, CookieRules, HeaderRules, NameList, OriginUrl, Route, RouteChange, RouteConfig, Routes,
+    Rules, Span, diff_routes, parse_duration,
 };
 pub use edge::{KeyHeader, STAMP_HEADER, purge_keys};
 pub use effect::Effect;

@@ -23,7 +23,7 @@ pub(crate) struct Lifetime {
     pub while_refreshing: Duration,
     /// How long past its ttl the page may answer when the origin fails.
     pub on_error: Duration,
-    /// The origin said `public` or `s-maxage`, so requests with credentials may share the page.
+    /// The origin said `public`, or it is plainly a static file, so requests with credentials may read it.
     pub public: bool,
     /// Every bust deletes the page.
     pub purge_only: bool,
@@ -53,10 +53,32 @@ fn is_never_stored(status: StatusCode) -> bool {
     matches!(status.as_u16(), ..200 | 206 | 304 | 412 | 416 | 428 | 429 | 431 | 500..)
 }
 
+const STATIC_ENDINGS: [&str; 25] = [
+    "css", "js", "mjs", "wasm", "png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico", "bmp", "woff",
+    "woff2", "ttf", "otf", "eot", "mp3", "ogg", "wav", "m4a", "mp4", "webm", "mov",
+];
+
+/// Name and type must agree, since origins answer `/account/a.css` with the account's page.
+pub(crate) fn is_static_file(path: &str, status: StatusCode, headers: &HeaderMap) -> bool {
+    let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
+    let is_static_type = |kind: String| {
+        ["image/", "font", "audio/", "video/", "text/css", "javascript", "wasm", "octet-stream"]
+            .iter()
+            .any(|part| kind.contains(part))
+    };
+    STATIC_ENDINGS.iter().any(|own| own.eq_ignore_ascii_case(ending))
+        && match status {
+            // It need not repeat the type.
+            StatusCode::NOT_MODIFIED => true,
+            status => status.is_success() && headers::media_type(headers).is_some_and(is_static_type),
+        }
+}
+
 impl Lifetime {
     pub fn of(
         status: StatusCode,
         headers: &HeaderMap,
+        path: &str,
         route: &Route,
         now: SystemTime,
     ) -> Result<Self, Unstored> {
@@ -105,12 +127,16 @@ impl Lifetime {
         } else {
             Downstream::Origin
         };
+        let varies_on_cookies =
+            headers::members(headers, header::VARY).any(|name| name.eq_ignore_ascii_case(b"cookie"));
+        // `CDN-Cache-Control` rarely repeats the word.
+        let says_public = control.public || (control.targeted && CacheControl::parse(headers).public);
         Ok(Self {
             ttl,
             initial_age,
             while_refreshing,
             on_error,
-            public: control.public || control.s_maxage.is_some(),
+            public: !varies_on_cookies && (says_public || is_static_file(path, status, headers)),
             purge_only,
             keep_expired,
             downstream,

@@ -4,8 +4,14 @@ use std::time::Duration;
 
 /// A larger body streams through.
 pub const PAGE_BYTES: usize = 16 << 20;
-/// Bodies being read for the store at once. Past it they stream through, so misses cannot fill memory.
-pub const BUFFERED_BYTES: usize = 256 << 20;
+/// Up to this size a body takes no more than a connection's buffers do, and is not counted.
+pub const SMALL_BODY: usize = 64 << 10;
+/// When memory is short, larger bodies are the first to stream through unstored.
+pub const ORDINARY_BODY: usize = 1 << 20;
+/// A stream is read in pieces of this size, which bounds what a slow reader holds.
+pub const STREAM_CHUNK: usize = 16 << 10;
+/// A larger error page goes only to the visitor who fetched it.
+pub const ERROR_PAGE_BYTES: usize = 256 << 10;
 /// A page with more is not stored: dropping tags would let it outlive a purge.
 pub const TAGS_PER_PAGE: usize = 4_096;
 /// Fastly's limit, the most generous of the edges.
@@ -21,8 +27,10 @@ pub const FENCE_MARKS: usize = 200_000;
 pub const ORIGIN_HEAD_BYTES: usize = 1 << 20;
 pub const ORIGIN_HEADER_LINES: usize = 5_000;
 pub const VISITOR_HEAD_BYTES: usize = 64 << 10;
-/// Fetches outlive their visitors, so the limit on connections does not bound them.
-pub const FETCHES: usize = 4_096;
+/// Per site, unless it sets its own.
+pub const ORIGIN_CONCURRENCY: usize = 256;
+/// Per site. Fetches outlive their visitors, so the limit on connections does not bound them.
+pub const ORIGIN_QUEUE: usize = 16_000;
 pub const CONNECTIONS: usize = 20_000;
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);

@@ -25,6 +25,8 @@ pub enum OriginError {
     Broken(String),
     #[error("answered {0}")]
     Answered(StatusCode),
+    #[error("too many requests are waiting for it")]
+    Busy,
     /// The visitor's fault, not the origin's.
     #[error("the request broke off or cannot be sent")]
     Request,
@@ -36,6 +38,7 @@ impl OriginError {
             Self::Unreachable(_) | Self::Broken(_) => StatusCode::BAD_GATEWAY,
             Self::Answered(status) => *status,
             Self::TimedOut(_) => StatusCode::GATEWAY_TIMEOUT,
+            Self::Busy => StatusCode::SERVICE_UNAVAILABLE,
             Self::Request => StatusCode::BAD_REQUEST,
         }
     }

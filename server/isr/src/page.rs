@@ -7,16 +7,20 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use model::{PageRow, PageState, Seq};
 use tokio::time::Instant;
 
 use crate::{
     FoldedPath, Site, SiteId, Tag,
-    edge::EdgeFields,
+    address::split_url,
+    budget::{Budget, Hold},
+    edge::{EdgeFields, Privacy},
     fence::{self, Stamp},
     headers::{encoding::Bodies, stored::StoredFields, vary::Variant},
     lifetime::Lifetime,
+    limits,
     next::rewritten,
 };
 
@@ -53,8 +57,7 @@ impl Key {
     }
 
     pub fn path_and_query(&self) -> (&str, &str) {
-        let url = self.split().1;
-        url.split_once('?').unwrap_or((url, ""))
+        split_url(self.split().1)
     }
 }
 
@@ -64,7 +67,8 @@ impl std::borrow::Borrow<str> for Key {
     }
 }
 
-/// An origin's answer, read to its end and found fit to store.
+/// An origin's answer that was found fit to store.
+#[derive(Clone)]
 pub(crate) struct Fetched {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -73,6 +77,21 @@ pub(crate) struct Fetched {
     pub tags: Vec<Tag>,
     pub lifetime: Lifetime,
     pub stamp: Stamp,
+}
+
+impl Fetched {
+    /// With no body and no lifetime: enough for the fence to tell whether a bust has named it.
+    pub fn marker(tags: Vec<Tag>, stamp: Stamp) -> Self {
+        Self {
+            status: StatusCode::OK,
+            headers: HeaderMap::new(),
+            bodies: Bodies::only(Bytes::new()),
+            variant: Variant::default(),
+            tags,
+            lifetime: Lifetime::fixed(Duration::ZERO, Duration::ZERO),
+            stamp,
+        }
+    }
 }
 
 /// One stored response.
@@ -103,8 +122,8 @@ pub(crate) struct Page {
     /// The stale bust that marked the page, and the page's age then.
     marked: OnceLock<Box<(Seq, Duration)>>,
     pub counted_as_marked: AtomicBool,
-    /// The origin refused a refresh that came without credentials.
-    pub needs_credentials: AtomicBool,
+    /// Once it is out of the store, and for as long as it is still being sent.
+    outside: OnceLock<Box<Hold>>,
     /// Asked for since eviction last looked.
     pub visited: AtomicBool,
     hits: AtomicU64,
@@ -113,11 +132,15 @@ pub(crate) struct Page {
 impl Page {
     pub fn new(site: &Site, key: Key, fetched: Fetched) -> Self {
         let Fetched { status, headers, bodies, variant, tags, lifetime, stamp } = fetched;
-        let path = FoldedPath::of(key.path_and_query().0);
-        let headers = StoredFields::new(&headers);
-        let (belongs_to, alias) = (path.page(), rewritten(&path, &tags).map(|(_, alias)| alias));
+        let (path, query) = key.path_and_query();
+        let path = FoldedPath::of(path);
+        let (belongs_to, alias) = (path.page_with(query), rewritten(&path, &tags).map(|(_, alias)| alias));
         let names = fence::names(site.id, [&belongs_to].into_iter().chain(&alias), &tags);
-        let edge = EdgeFields::new(&site.name, &site.rules.load().edges, &path, &tags, stamp.seq);
+        let edges = &site.rules.load().edges;
+        let mut edge =
+            EdgeFields::new(&site.name, edges, [&path, &belongs_to], alias.as_ref(), &tags, stamp.seq);
+        edge.privacy = Privacy::of_shareable(edges, key.split().1, &variant, status, &headers);
+        let headers = StoredFields::new(&headers);
         let weight = PAGE_OVERHEAD
             + edge.weight()
             + 2 * key.0.len()
@@ -146,9 +169,27 @@ impl Page {
             checked: AtomicI64::new(stamp.seq.0),
             marked: OnceLock::new(),
             counted_as_marked: AtomicBool::new(false),
-            needs_credentials: AtomicBool::new(false),
+            outside: OnceLock::new(),
             visited: AtomicBool::new(false),
             hits: AtomicU64::new(0),
+        }
+    }
+
+    /// One of its bodies, to be sent. A large one keeps the page, and so goes on counting.
+    pub fn lend(self: &Arc<Self>, bytes: Bytes) -> Bytes {
+        struct Lent(Bytes, #[expect(dead_code, reason = "it is only kept alive")] Arc<Page>);
+        impl AsRef<[u8]> for Lent {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+        if bytes.len() > limits::SMALL_BODY { Bytes::from_owner(Lent(bytes, self.clone())) } else { bytes }
+    }
+
+    /// Call it when the page leaves the store, or does not get in.
+    pub fn count_outside(&self, budget: &Arc<Budget>) {
+        if self.weight > limits::SMALL_BODY {
+            self.outside.get_or_init(|| Box::new(budget.hold(Some(self.site), self.weight)));
         }
     }
 

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::{Prefix, Rules, Tag, UrlRule, limits};
+use crate::{Prefix, Rules, Tag, UrlRule, address::unicode::visible, limits};
 
 /// The pages that a bust names.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,10 +41,19 @@ impl Selection {
         if names > limits::NAMES_PER_BUST {
             return Err(SelectionError::TooMany(names));
         }
+        let untracked = |text: &str| {
+            path_and_query(rules, text).map(|url| UrlRule::without_tracking(&url, &rules.ignore_parameters))
+        };
         Ok(Self {
-            tags: read_each("tag", tags, |tag| tag.parse::<Tag>().map_err(|why| why.to_string()))?,
-            urls: read_each("URL", urls, |url| path_and_query(rules, url).map(UrlRule::from))?,
-            prefixes: read_each("prefix", prefixes, |prefix| match path_and_query(rules, prefix)? {
+            tags: read_each("tag", tags, |tag| match tag.trim() {
+                tag if tag.ends_with('*') => Err(TAG_WILDCARD.to_owned()),
+                tag => tag.parse::<Tag>().map_err(|why| why.to_string()),
+            })?,
+            urls: read_each("URL", urls, |url| match untracked(url)? {
+                url if url.as_str().contains('*') => Err(wildcard(url.as_str())),
+                url => Ok(url),
+            })?,
+            prefixes: read_each("prefix", prefixes, |prefix| match String::from(untracked(prefix)?) {
                 path if path.contains('?') => Err("a prefix has no query".to_owned()),
                 path if path.contains('*') => Err("a prefix needs no `*`: leave it out".to_owned()),
                 path => Ok(Prefix::from(path)),
@@ -58,9 +67,25 @@ impl Selection {
         self.tags.iter().chain((!self.tags.is_empty()).then(Tag::of_unknown_page))
     }
 
+    /// Its prefixes as folded paths, and `/` for a flush.
+    pub fn folded_prefixes(&self) -> impl Iterator<Item = &str> {
+        self.prefixes.iter().map(Prefix::folded).chain(self.whole_site.then_some("/"))
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.whole_site && self.tags.is_empty() && self.urls.is_empty() && self.prefixes.is_empty()
     }
+}
+
+const TAG_WILDCARD: &str =
+    "`*` is no wildcard here. Name each tag, or purge by prefix. A `*` in a tag is written %2A";
+
+fn wildcard(url: &str) -> String {
+    let start = url.split(['*', '?']).next().unwrap_or_default().trim_end_matches('.');
+    format!(
+        "`*` is no wildcard here. To purge a section, give {start} under prefixes (--prefix). \
+         To withdraw one, list its URLs. A `*` in an address is written %2A"
+    )
 }
 
 /// Reads each text, and keeps the first of those that come out the same.
@@ -85,7 +110,7 @@ fn read_each<T: ToString>(
 }
 
 fn path_and_query(rules: &Rules, text: &str) -> Result<String, String> {
-    let text = text.trim();
+    let text = &*visible(text);
     if text.is_empty() {
         return Err("it is empty".to_owned());
     }

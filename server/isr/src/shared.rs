@@ -109,7 +109,13 @@ impl SharedWrite {
 
 impl SharedPage {
     /// `None` if the page was stored under other rules.
-    pub(crate) fn into_fetched(self, rules: &Rules, route: &Route, stamp: Stamp) -> Option<Fetched> {
+    pub(crate) fn into_fetched(
+        self,
+        rules: &Rules,
+        path: &str,
+        route: &Route,
+        stamp: Stamp,
+    ) -> Option<Fetched> {
         let head: Head = serde_json::from_str(&self.head).ok()?;
         if head.origin != rules.origin.to_string() || head.route != route.manifest() {
             return None;
@@ -120,7 +126,7 @@ impl SharedPage {
         };
         let headers: HeaderMap = head.headers.iter().map(field).collect::<Option<_>>()?;
         let status = StatusCode::from_u16(head.status).ok()?;
-        let mut lifetime = Lifetime::of(status, &headers, route, head.written).ok()?;
+        let mut lifetime = Lifetime::of(status, &headers, path, route, head.written).ok()?;
         lifetime.initial_age = head.age + head.written.elapsed().unwrap_or_default();
         Some(Fetched {
             status,

@@ -14,7 +14,7 @@ use url::{Position, Url};
 
 use crate::{
     GatewayOptions, GroupInvalidations, Health, Impact, Rules, SharedStore, Size,
-    gateway::{Flights, Sitemaps},
+    gateway::{Flights, Sitemaps, Turns},
     headers::forwarding::Arrival,
     limits,
     stats::SiteStats,
@@ -41,6 +41,7 @@ pub struct Site {
     pub(crate) rules: ArcSwap<Rules>,
     pub(crate) tombstones: Tombstones,
     pub(crate) flights: Flights,
+    pub(crate) turns: Turns,
     pub(crate) stats: SiteStats,
     pub(crate) local_invalidations: DefaultDirectRateLimiter,
     /// The scheme and host under which a page was last stored.
@@ -64,6 +65,7 @@ impl Site {
             rules: ArcSwap::from_pointee(rules),
             tombstones: Tombstones::default(),
             flights: Flights::default(),
+            turns: Turns::default(),
             stats: SiteStats::default(),
             local_invalidations: RateLimiter::direct(Quota::per_second(rate)),
             visited_as: Mutex::default(),
@@ -124,6 +126,7 @@ impl Site {
             tags: size.tags,
             served: self.stats.served(),
             unstored: self.stats.unstored(),
+            costs: self.stats.costs.rows(&self.rules()),
             local_invalidations: self.stats.local_invalidations.load(Relaxed),
             traffic: self.stats.traffic(),
             coverage: model::Coverage::default(),

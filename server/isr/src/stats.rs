@@ -1,23 +1,25 @@
 //! Counters since the replica started.
 
 use std::{
-    collections::{HashMap, VecDeque},
-    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    collections::VecDeque,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use model::{RouteUsage, Served, Time, Traffic, Unstored, UnstoredRow};
 use parking_lot::Mutex;
 
-use crate::Route;
+use crate::{
+    Route,
+    costs::{Costs, NameCounts},
+};
 
-/// Visitors choose parameter names, so only so many of them, and so much of each, is kept.
-const DROPPED_NAMES: usize = 32;
 const SHOWN_CHARS: usize = 200;
 
 #[derive(Default)]
 pub(crate) struct SiteStats {
     served: [AtomicU64; Served::ALL.len()],
     unstored: [(AtomicU64, Mutex<String>); Unstored::ALL.len()],
+    pub costs: Costs,
     pub local_invalidations: AtomicU64,
     /// Each request to the origin, refreshes included.
     pub origin_requests: AtomicU64,
@@ -80,8 +82,7 @@ impl SiteStats {
 pub(crate) struct RouteStats {
     stored: AtomicU64,
     stored_with_query: AtomicU64,
-    dropped: Mutex<HashMap<Box<str>, u64>>,
-    saw_unkeyed_query: AtomicBool,
+    pub dropped: NameCounts,
 }
 
 impl RouteStats {
@@ -89,36 +90,15 @@ impl RouteStats {
         self.stored.fetch_add(1, Relaxed);
         self.stored_with_query.fetch_add(has_query.into(), Relaxed);
     }
-
-    pub fn count_dropped(&self, name: &str) {
-        let mut dropped = self.dropped.lock();
-        if let Some(count) = dropped.get_mut(name) {
-            *count += 1;
-        } else if name.len() <= SHOWN_CHARS {
-            if dropped.len() == DROPPED_NAMES {
-                // The rarest make room, so a flood of made-up names cannot hide the real ones.
-                let rarest = dropped.values().copied().min();
-                dropped.retain(|_, count| Some(*count) != rarest);
-            }
-            dropped.insert(name.into(), 1);
-        }
-    }
-
-    pub fn first_unkeyed_query(&self) -> bool {
-        !self.saw_unkeyed_query.load(Relaxed) && !self.saw_unkeyed_query.swap(true, Relaxed)
-    }
 }
 
 impl Route {
     pub fn usage(&self) -> RouteUsage {
-        let mut dropped_parameters: Vec<_> =
-            self.stats.dropped.lock().iter().map(|(name, count)| (name.to_string(), *count)).collect();
-        dropped_parameters.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         RouteUsage {
             route: self.manifest(),
             stored: self.stats.stored.load(Relaxed),
             stored_with_query: self.stats.stored_with_query.load(Relaxed),
-            dropped_parameters,
+            dropped_parameters: self.stats.dropped.most_frequent(),
         }
     }
 }

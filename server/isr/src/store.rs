@@ -1,6 +1,7 @@
 //! The pages in memory, behind the fence.
 
 mod catalog;
+mod eviction;
 mod horizon;
 mod listing;
 mod ranked;
@@ -20,6 +21,7 @@ pub use sweep::Swept;
 
 use crate::{
     FoldedPath, SiteId, Tag,
+    budget::Budget,
     fence::Fence,
     limits,
     page::{Key, Page},
@@ -28,6 +30,7 @@ use crate::{
 pub struct Store {
     pub(crate) fence: Fence,
     pub horizon: Horizon,
+    pub(crate) budget: Arc<Budget>,
     shelf: RwLock<Shelf>,
     sweeper: Sweeper,
     wanted: Vec<wanted::Wanted>,
@@ -43,10 +46,11 @@ pub(crate) enum Lookup {
 
 impl Store {
     pub(crate) fn new(sites: usize, capacity: usize, fence_marks: usize) -> Self {
-        let shelf = RwLock::new(Shelf::new(sites));
+        let shelf = RwLock::new(Shelf::new(sites, capacity));
         Self {
             fence: Fence::new(fence_marks),
             horizon: Horizon::default(),
+            budget: Budget::new(sites, capacity),
             shelf,
             sweeper: Sweeper::default(),
             wanted: (0..sites).map(|_| Default::default()).collect(),
@@ -62,6 +66,11 @@ impl Store {
     pub fn held(&self) -> (u64, u64) {
         let shelf = self.shelf.read();
         (shelf.len() as u64, shelf.bytes() as u64)
+    }
+
+    /// The bytes that visitors hold outside the store.
+    pub fn held_outside(&self) -> usize {
+        self.budget.held()
     }
 
     /// One page must not push out most of the others.
@@ -101,12 +110,13 @@ impl Store {
         if let Some(id) = oldest.map(|(id, _)| id) {
             self.remove(&mut shelf, id);
         }
-        while shelf.bytes() + page.weight > self.capacity
+        while shelf.bytes() + page.weight > self.budget.room_for_the_store()
             && let Some(id) = shelf.next_to_evict()
         {
             self.remove(&mut shelf, id);
         }
         shelf.insert(page.clone());
+        self.budget.note_stored(shelf.bytes());
         self.horizon.need(page.lifetime.useful_for().saturating_add(page.stamp.at.elapsed()));
         true
     }
@@ -132,6 +142,19 @@ impl Store {
         Some(page.tags.to_vec())
     }
 
+    /// Whether the same path is stored under another query.
+    pub(crate) fn has_neighbour(&self, page: &Page) -> bool {
+        let shelf = self.shelf.read();
+        let mut pages = shelf
+            .catalog(page.site)
+            .at(&page.path)
+            .filter_map(|id| shelf.get(id))
+            .take(limits::VARIANTS_PER_URL);
+        pages.any(|other| {
+            other.path == page.path && other.key.path_and_query().1 != page.key.path_and_query().1
+        })
+    }
+
     pub(crate) fn holds(&self, site: SiteId, key: &Key) -> bool {
         self.shelf.read().variants(site, &key.0).next().is_some()
     }
@@ -151,6 +174,8 @@ impl Store {
     /// Every page leaves through here, so a busted page is counted even if the sweep comes second.
     fn remove(&self, shelf: &mut Shelf, id: shelf::PageId) {
         let page = shelf.remove(id);
+        self.budget.note_stored(shelf.bytes());
+        page.count_outside(&self.budget);
         self.count(&page, self.fence.check(&page));
     }
 }

@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 
 use ahash::HashMap;
-
 use model::{Gone, Seq, SiteName};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use crate::{FoldedPath, Tag, UrlRule};
+use crate::{FoldedPath, Tag, UrlRule, address::FoldedParameter};
 
 /// URLs that one withdrawal blocks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,28 +25,65 @@ pub(crate) struct Tombstones(RwLock<Blocked>);
 
 #[derive(Default)]
 struct Blocked {
-    by_page: HashMap<FoldedPath, Vec<(Seq, Gone, UrlRule)>>,
+    by_page: HashMap<FoldedPath, Queries>,
     by_withdrawal: BTreeMap<Seq, Block>,
     /// Moves with every change.
     version: u64,
 }
 
+/// One page's tombstones, as a tree of their sorted parameters. A request visits only the branches that it has.
+#[derive(Default)]
+struct Queries {
+    /// How many tombstones of each status end here.
+    statuses: SmallVec<[(Gone, usize); 1]>,
+    narrower: BTreeMap<FoldedParameter, Self>,
+}
+
+impl Queries {
+    fn add(&mut self, parameters: &[FoldedParameter], status: Gone) {
+        let end = parameters.iter().fold(self, |node, next| node.narrower.entry(next.clone()).or_default());
+        match end.statuses.iter_mut().find(|(own, _)| *own == status) {
+            Some((_, count)) => *count += 1,
+            None => end.statuses.push((status, 1)),
+        }
+    }
+
+    /// Returns whether nothing is left.
+    fn remove(&mut self, parameters: &[FoldedParameter], status: Gone) -> bool {
+        match parameters.split_first() {
+            Some((first, rest)) => {
+                if self.narrower.get_mut(first).is_some_and(|node| node.remove(rest, status)) {
+                    self.narrower.remove(first);
+                }
+            }
+            None => self.statuses.retain(|(own, count)| {
+                *count -= usize::from(*own == status);
+                *count > 0
+            }),
+        }
+        self.statuses.is_empty() && self.narrower.is_empty()
+    }
+
+    fn weightiest(&self, given: &[FoldedParameter]) -> Option<Gone> {
+        let unvisited = if self.narrower.is_empty() { &[] } else { given };
+        let narrower = (unvisited.iter().enumerate())
+            .filter_map(|(index, parameter)| self.narrower.get(parameter)?.weightiest(&given[index + 1..]));
+        self.statuses.iter().map(|(status, _)| *status).chain(narrower).max()
+    }
+}
+
 impl Blocked {
     fn add(&mut self, block: &Block) {
         self.version += 1;
-        for url in &block.urls {
-            self.by_page.entry(url.page().clone()).or_default().push((
-                block.withdrawal,
-                block.status,
-                url.clone(),
-            ));
-        }
-        (self.by_withdrawal.entry(block.withdrawal))
+        let whole = (self.by_withdrawal.entry(block.withdrawal))
             .and_modify(|earlier| {
                 earlier.urls.extend_from_slice(&block.urls);
                 earlier.tags.extend_from_slice(&block.tags);
             })
             .or_insert_with(|| block.clone());
+        for url in &block.urls {
+            self.by_page.entry(url.page().clone()).or_default().add(url.parameters(), whole.status);
+        }
     }
 }
 
@@ -66,12 +103,10 @@ impl Tombstones {
     pub fn lift(&self, withdrawal: Seq) {
         let mut blocked = self.0.write();
         blocked.version += 1;
-        for url in blocked.by_withdrawal.remove(&withdrawal).into_iter().flat_map(|block| block.urls) {
-            if let Some(rules) = blocked.by_page.get_mut(url.page()) {
-                rules.retain(|(owner, ..)| *owner != withdrawal);
-                if rules.is_empty() {
-                    blocked.by_page.remove(url.page());
-                }
+        let Some(Block { urls, status, .. }) = blocked.by_withdrawal.remove(&withdrawal) else { return };
+        for url in urls {
+            if blocked.by_page.get_mut(url.page()).is_some_and(|node| node.remove(url.parameters(), status)) {
+                blocked.by_page.remove(url.page());
             }
         }
     }
@@ -94,7 +129,7 @@ impl Tombstones {
         if blocked.by_page.is_empty() {
             return None;
         }
-        let rules = blocked.by_page.get(&FoldedPath::of(path).page())?;
-        rules.iter().filter(|(.., url)| url.covers_query(query)).map(|(_, status, _)| *status).max()
+        let (page, query) = FoldedPath::of(path).page_and_query(query);
+        blocked.by_page.get(&page)?.weightiest(&UrlRule::parameters_in(&query))
     }
 }

@@ -1,7 +1,7 @@
 //! A `[[site]]` table.
 
 use std::{
-    num::{NonZeroU8, NonZeroU32},
+    num::{NonZeroU8, NonZeroU16, NonZeroU32},
     ops::Range,
     path::PathBuf,
     time::Duration,
@@ -9,13 +9,16 @@ use std::{
 
 use anyhow::Result;
 use control::{SiteSettings, SitemapSettings, SnapshotSettings, Target, Webhook};
-use isr::{OriginUrl, RouteConfig, Routes, Rules, Span};
+use isr::{
+    CookieLists, CookieRules, NameList, OriginUrl, RouteConfig, Routes, Rules, Span, TRACKING_PARAMETERS,
+};
 use model::{Layer, SiteName};
 use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
 use super::{
+    names::Names,
     options::WebUrl,
     snapshot::SnapshotTable,
     source::Source,
@@ -33,8 +36,14 @@ pub(super) struct SiteTable {
     hosts: Vec<Spanned<String>>,
     keep_host: Option<bool>,
     origin_timeout: Option<Spanned<Span>>,
-    ignore_cookies: Option<Vec<String>>,
-    bypass_cookies: Option<Vec<String>>,
+    origin_concurrency: Option<NonZeroU16>,
+    ignore_cookies: Option<Names>,
+    only_cookies: Option<Names>,
+    vary_cookies: Option<Names>,
+    bypass_cookies: Option<Names>,
+    ignore_headers: Option<Names>,
+    shared_headers: Option<Names>,
+    ignore_parameters: Option<Names>,
     #[serde(default)]
     store: StoreKind,
     withdraw_hook: Option<Spanned<WebUrl>>,
@@ -109,11 +118,9 @@ impl SiteTable {
                 );
             }
         }
-        if let Some(names) = &self.ignore_cookies {
-            rules.ignore_cookies = names.iter().collect();
-        }
-        // Added to the defaults: naming one's own session cookie must not expose draft mode.
-        rules.bypass_cookies.extend(self.bypass_cookies.iter().flatten());
+        rules.origin_concurrency =
+            self.origin_concurrency.map_or(rules.origin_concurrency, |cap| cap.get().into());
+        self.apply_names(&mut rules, source)?;
 
         let targets = self.targets(span, source)?;
         rules.edges = targets.iter().filter_map(Target::key_header).collect();
@@ -144,16 +151,38 @@ impl SiteTable {
         let describe = |route: &Spanned<RouteConfig>, what: &str| {
             source.at(&route.span(), format!("route {:?}: {what}", route.get_ref().path))
         };
-        let unkeyed = "it has no `query`, so every query string makes its own page; \
-                       list the parameters that matter, or set query = []";
-        warnings.extend(
-            self.route
-                .iter()
-                .filter(|route| route.get_ref().query.is_none())
-                .map(|route| describe(route, unkeyed)),
-        );
         let configs = self.route.iter().map(|route| route.get_ref().clone()).collect();
-        Routes::new(configs, ttl).map_err(|(index, why)| anyhow::anyhow!(describe(&self.route[index], &why)))
+        let routes = Routes::new(configs, ttl)
+            .map_err(|(index, why)| anyhow::anyhow!(describe(&self.route[index], &why)))?;
+        warnings.extend(routes.overreaching().into_iter().map(|(index, url)| {
+            let what = format!(
+                "it also matches addresses such as {url}, and its `query` drops their parameters; \
+                 remove `query`, or start `path` with a fixed segment"
+            );
+            describe(&self.route[index], &what)
+        }));
+        Ok(routes)
+    }
+
+    fn apply_names(&self, rules: &mut Rules, source: &Source) -> Result<()> {
+        let read = |names: &Option<Names>, how: fn(&Names, &Source) -> Result<Vec<String>>| {
+            names.as_ref().map(|names| how(names, source)).transpose()
+        };
+        rules.cookies = CookieRules::new(CookieLists {
+            ignore: read(&self.ignore_cookies, Names::cookies)?,
+            only: read(&self.only_cookies, Names::cookies)?,
+            vary: read(&self.vary_cookies, Names::cookies)?.unwrap_or_default(),
+            bypass: read(&self.bypass_cookies, Names::cookies)?.unwrap_or_default(),
+        });
+        let headers = |names| {
+            Ok::<_, anyhow::Error>(NameList::new(read(names, Names::headers)?.unwrap_or_default(), ""))
+        };
+        (rules.headers.ignored, rules.headers.shared) =
+            (headers(&self.ignore_headers)?, headers(&self.shared_headers)?);
+        if let Some(names) = read(&self.ignore_parameters, Names::parameters)? {
+            rules.ignore_parameters = NameList::new(names, TRACKING_PARAMETERS);
+        }
+        Ok(())
     }
 
     fn snapshots(&self, source: &Source) -> Result<Vec<SnapshotSettings>> {

@@ -79,6 +79,7 @@ pub(super) fn routes(site: &Site, answers: impl Iterator<Item = Routes>, coverag
     let mut usage = SiteUsage {
         served: Served::ALL.iter().map(|served| (*served, 0)).collect(),
         unstored: Vec::new(),
+        costs: Vec::new(),
         local_invalidations: 0,
         traffic: Vec::new(),
         coverage,
@@ -106,6 +107,12 @@ pub(super) fn routes(site: &Site, answers: impl Iterator<Item = Routes>, coverag
                 None => usage.unstored.push(row),
             }
         }
+        for cost in theirs.costs {
+            match usage.costs.iter_mut().find(|own| (own.kind, &own.name) == (cost.kind, &cost.name)) {
+                Some(own) => own.misses += cost.misses,
+                None => usage.costs.push(cost),
+            }
+        }
         for theirs in their_routes {
             let Some(own) = routes.iter_mut().find(|own| own.route.path == theirs.route.path) else {
                 continue;
@@ -117,6 +124,7 @@ pub(super) fn routes(site: &Site, answers: impl Iterator<Item = Routes>, coverag
         }
     }
     usage.unstored.sort_by_key(|row| Reverse(row.count));
+    usage.costs.sort_by_key(|cost| Reverse(cost.misses));
     Routes { usage, routes }
 }
 

@@ -105,9 +105,7 @@ async fn remove(
             })
         })
         .collect();
-    for prefix in
-        selection.prefixes.iter().map(|prefix| prefix.folded()).chain(selection.whole_site.then_some("/"))
-    {
+    for prefix in selection.folded_prefixes() {
         let first = path_name(prefix);
         statements.push(named(&|sql| {
             sql.push(" AND n.name >= ")

@@ -3,8 +3,13 @@ use std::{borrow::Cow, time::Duration};
 use model::{Mode, RouteManifest};
 use serde::Deserialize;
 
-use super::Span;
-use crate::{Tag, limits, stats::RouteStats};
+use super::{NameList, Span};
+use crate::{
+    Tag,
+    address::{companions, query},
+    limits,
+    stats::RouteStats,
+};
 
 /// A `[[site.route]]` as it is written.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -134,33 +139,38 @@ impl Route {
         })
     }
 
-    /// The query that goes into the key and to the origin.
-    pub(crate) fn keyed_query<'a>(&self, query: &'a str) -> Cow<'a, str> {
+    /// The query that goes into the key and into a shared fetch.
+    pub(crate) fn keyed_query<'a>(&self, path: &str, query: &'a str, tracking: &NameList) -> Cow<'a, str> {
         if query.is_empty() {
             return query.into();
         }
-        let Some(keyed) = &self.query else {
-            if self.ttl.is_some() && self.stats.first_unkeyed_query() {
-                tracing::warn!(
-                    route = self.path,
-                    "every query string makes its own page; list the parameters that matter in the route's `query`"
-                );
+        let Some(keyed) = self.query.as_ref().filter(|_| companions::resizer_parameter(path).is_none())
+        else {
+            if !query::parameters(query).any(|parameter| parameter.is_in(tracking)) {
+                return query.into();
             }
-            return query.into();
+            return query::joined(query::parameters(query).filter(|each| !each.is_in(tracking))).into();
         };
-        let mut kept: Vec<(Cow<'_, str>, &str)> = Vec::new();
-        for pair in query.split('&') {
-            let Some((name, _)) = form_urlencoded::parse(pair.as_bytes()).next() else { continue };
-            // Next.js redirects a request whose `_rsc` is missing or wrong.
-            if name != "_rsc" && !keyed.iter().any(|own| *own == name) {
-                self.stats.count_dropped(&name);
-            } else if !kept.iter().any(|(earlier, _)| *earlier == name) {
-                kept.push((name, pair));
+        let mut kept = Vec::new();
+        for parameter in query::parameters(query) {
+            let name = parameter.name();
+            // PHP and Rails write a repeated `colour` as `colour[]`.
+            let stem = name.split('[').next().unwrap_or_default();
+            if keyed.iter().any(|own| *own == name || own == stem) || parameter.asks_for_another_form() {
+                kept.push((stem.to_owned(), parameter));
+            } else if !parameter.is_in(tracking) {
+                self.stats.dropped.count(&name);
             }
         }
-        kept.sort();
+        // The order of one name's values may matter.
+        kept.sort_by(|(one, _), (other, _)| one.cmp(other));
         // Some origins split at `;` too, which would bring in a parameter that is not keyed by name.
-        kept.iter().map(|(_, pair)| *pair).collect::<Vec<_>>().join("&").replace(';', "%3B").into()
+        query::joined(kept.into_iter().map(|(_, parameter)| parameter)).replace(';', "%3B").into()
+    }
+
+    /// Whether the route itself says which parameters matter.
+    pub(crate) fn lists_its_query(&self) -> bool {
+        self.query.is_some()
     }
 
     /// How long one of its pages can answer, if the route says so and not the origin.

@@ -5,8 +5,17 @@ use model::RouteManifest;
 use super::{Route, RouteConfig};
 use crate::{
     Tag,
-    address::{page_of_companion, route_path},
+    address::{companions, route_path, split_url},
 };
+
+/// One of each depth. A route that begins with a parameter matches them by accident.
+const NEEDING_THEIR_QUERY: [&str; 5] = [
+    "/wp-json/wp/v2/posts?page=2",
+    "/wp-json/wp/v2/posts/1?context=edit",
+    "/api/auth/callback?code=1",
+    "/api/search?q=a",
+    "/search?q=a",
+];
 
 /// A site's routes. The most specific one that matches a path applies.
 pub struct Routes {
@@ -46,14 +55,27 @@ impl Routes {
         self.matcher.at(&route_path(path)).map_or(&self.fallback, |found| &self.routes[*found.value])
     }
 
+    /// The routes whose `query` would drop the parameters of a well-known address, by index and with that address.
+    pub fn overreaching(&self) -> Vec<(usize, &'static str)> {
+        let mut found: Vec<_> = (NEEDING_THEIR_QUERY.into_iter())
+            .filter_map(|url| Some((*self.matcher.at(split_url(url).0).ok()?.value, url)))
+            .filter(|(index, _)| {
+                self.routes[*index].lists_its_query() && self.routes[*index].path.starts_with("/{")
+            })
+            .collect();
+        found.sort_by_key(|(index, _)| *index);
+        found.dedup_by_key(|(index, _)| *index);
+        found
+    }
+
     /// The tags that routes give a path, and the page that it is a companion or another spelling of.
     /// `None` if one of them comes out too long.
     pub(crate) fn tags(&self, path: &str) -> Option<Vec<Tag>> {
         let path = route_path(path);
         let bare =
             path.split('/').filter_map(|segment| segment.split(';').next()).collect::<Vec<_>>().join("/");
-        let page =
-            page_of_companion(&bare).map_or(bare.as_str(), |page| if page.is_empty() { "/" } else { page });
+        let page = companions::page_of(&bare);
+        let page = page.as_deref().map_or(bare.as_str(), |page| if page.is_empty() { "/" } else { page });
         let mut tags = Vec::new();
         for found in [&*path, page].into_iter().filter_map(|path| self.matcher.at(path).ok()) {
             tags.extend(self.routes[*found.value].tags(&found.params)?);

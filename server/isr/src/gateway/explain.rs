@@ -22,10 +22,10 @@ impl Gateway {
     pub fn explain(&self, site: &Site, host: Option<&str>, url: &str) -> Outlook {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         let key = key_of(&site.arrival_at(host), &site.rules(), path, query);
-        let pages = self.store.pages_at(site.id, &FoldedPath::of(path).page());
+        let pages = self.store.pages_at(site.id, &FoldedPath::of(path).page_with(query));
         let (blocked_with, found) =
             (site.tombstones.blocks(path, query), self.store.lookup(site.id, &key.0, &HeaderMap::new()));
-        let (served, why) = match (&found, site.flights.memo(&key, false)) {
+        let (served, why) = match (&found, site.flights.memo_about((&key, None, false))) {
             _ if blocked_with.is_some() => (Served::Blocked, "A withdrawal blocks it."),
             (Lookup::Found(page), _) => match page.state(Instant::now()) {
                 PageState::Fresh if page.lifetime.public => (Served::Hit, "A fresh copy is stored."),
@@ -38,7 +38,7 @@ impl Gateway {
                 }
                 PageState::Expired => (Served::Miss, "Its copy has expired."),
             },
-            (_, Some(Memo::Unstored(reason))) => (Served::Bypass, reason.explanation()),
+            (_, Some(Memo::Unstored { reason, .. })) => (Served::Bypass, reason.explanation()),
             (_, Some(Memo::Failed(_))) => (Served::Error, "The origin failed on it a moment ago."),
             (Lookup::OtherVariant(_), _) => (Served::Miss, "Only other variants of it are stored."),
             (Lookup::Nothing, _) if pages.is_empty() => (Served::Miss, "Nothing is stored."),

@@ -1,51 +1,55 @@
-//! One fetch for the store.
+//! One fetch for a visitor, which fills the store if its answer may be shared.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::SystemTime,
-};
+use std::{sync::Arc, time::Duration};
 
-use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header, response::Parts};
+use http::{Method, Response, StatusCode, response::Parts};
+use hyper::body::Body as _;
 use model::Unstored;
 
 use super::{
     Gateway,
-    answer::own_answer,
-    buffer::Buffered,
-    flights::Memo,
-    upstream::{self, Outgoing},
+    download::{Buffer, Download, Ended, Feed, Start},
+    flights::{Failure, Landing, Lead, Memo},
+    judge::Shareable,
+    redirects, upstream,
     visit::Visit,
 };
 use crate::{
-    Body, FoldedPath, OriginError, Site, Tag,
-    address::{page_of_companion, route_path},
+    Body, OriginError, Site,
+    edge::Privacy,
     fence::Stamp,
     full,
-    headers::{
-        self,
-        cache_control::forbid_storing,
-        conditional::is_conditional_field,
-        encoding::{Bodies, QUICK_TO_COMPRESS, accepts_gzip},
-        forwarding::changes_a_shared_fetch,
-        tags,
-        vary::Variant,
-    },
+    headers::{cache_control::CacheControl, conditional, encoding::Bodies, vary::Variant},
     lifetime::Lifetime,
-    next::take_fence,
+    limits,
     page::{Fetched, Page},
 };
 
-const TRIES_FOR_A_CURRENT_FENCE: u32 = 3;
+/// A body that is whole this soon is sent as a stored one is: compressed, and with its length.
+const WAIT_BEFORE_STREAMING: Duration = Duration::from_millis(10);
+const WAIT_FOR_AN_ERROR_PAGE: Duration = Duration::from_secs(1);
 
+/// How much of the visitor's request reaches the origin.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Asking {
+    /// A GET of the whole page, with nothing that its key leaves out.
+    ForAll,
+    /// Also the visitor's method, range and validators, since the page was lately not stored for this reason.
+    Through(Unstored),
+    /// The request as it came, whose answer is for this visitor alone.
+    ForOne,
+}
+
+#[derive(Clone)]
 pub(super) struct Fill {
     pub visit: Arc<Visit>,
+    pub asking: Asking,
     /// The page that this fetch renews.
     pub held: Option<Arc<Page>>,
     /// Ask the shared store first.
     pub recall: bool,
-    /// The page was lately not storable, so the visitor's own method, range and validators are sent.
-    pub verbatim: bool,
+    /// No visitor waits for it.
+    pub is_behind: bool,
 }
 
 pub(super) enum Filled {
@@ -55,263 +59,337 @@ pub(super) enum Filled {
         status: StatusCode,
         unstored: Option<Unstored>,
     },
+    Arriving {
+        download: Arc<Download>,
+        body: Body,
+    },
     Recalled,
     Unstored {
         response: Response<Body>,
         reason: Unstored,
-        verbatim: bool,
     },
-    /// `status` is the origin's, if it answered at all.
+    /// The origin wants what the fetch left out, and would redirect for ever without it.
+    AskAsItCame,
+    /// `response` is `None` if `failure` has the page. `status` is the origin's, if it answered at all.
     Failed {
-        response: Response<Body>,
+        response: Option<Response<Body>>,
+        failure: Failure,
         status: Option<StatusCode>,
     },
 }
 
+enum Outcome {
+    Done(Filled),
+    Arriving(Box<Arrival>),
+}
+
+/// A shareable answer whose body has not all come.
+struct Arrival {
+    draft: Fetched,
+    buffer: Buffer,
+    rest: Body,
+    length: Option<usize>,
+}
+
 impl Gateway {
-    pub(super) async fn fill(self: &Arc<Self>, fill: Fill) -> Filled {
-        let visit = &*fill.visit;
-        let site = &self.sites[visit.site.index()];
-        let Ok(_permit) = self.fetches.try_acquire() else {
-            let response = own_answer(StatusCode::SERVICE_UNAVAILABLE, "Too many pages are being fetched.");
-            return Filled::Failed { response, status: None };
-        };
-        if fill.recall && self.recall(site, visit, fill.held.is_some()).await {
-            return Filled::Recalled;
-        }
-        let fetched = self.fetch_page(site, &fill).await;
-        let error = match &fetched {
-            Ok(Filled::Failed { response, .. }) => Some(OriginError::Answered(response.status())),
-            other => other.as_ref().err().cloned(),
-        };
-        if let (Some(held), Some(error)) = (&fill.held, error) {
-            self.store.note_error(held, error.to_string());
-        }
-        let filled = fetched
-            .unwrap_or_else(|error| Filled::Failed { response: upstream::failure(&error), status: None });
-        match &filled {
-            Filled::Failed { response, .. } if !visit.has_credentials => {
-                site.flights.remember(&visit.key, false, Memo::Failed(response.status()));
+    pub(super) async fn fill(self: &Arc<Self>, fill: Fill, lead: Option<Lead>) -> Filled {
+        let site = self.site_by_id(fill.visit.site);
+        let filled = if fill.recall && self.recall(site, &fill.visit, fill.held.is_some()).await {
+            Filled::Recalled
+        } else {
+            match self.fetch_page(site, &fill).await {
+                Ok(Outcome::Done(filled)) => filled,
+                Ok(Outcome::Arriving(arrival)) => return self.stream(site, fill, lead, *arrival),
+                Err(error) => self.failed(site, &fill, &error),
             }
-            Filled::Unstored { response, reason, .. } => {
-                self.note_unstored(site, &fill, response.status(), *reason)
-            }
-            Filled::Page { .. } => site.flights.forget(visit),
-            Filled::Failed { .. } | Filled::Recalled => {}
+        };
+        if let Some(lead) = lead {
+            lead.land(match &filled {
+                Filled::Page { page, .. } => Landing::Page(page.clone()),
+                Filled::Recalled => Landing::Recalled,
+                Filled::Failed { failure, .. } => Landing::Failed(failure.clone()),
+                _ => Landing::Unshared,
+            });
         }
         filled
     }
 
-    async fn fetch_page(self: &Arc<Self>, site: &Site, fill: &Fill) -> Result<Filled, OriginError> {
+    fn failed(&self, site: &Site, fill: &Fill, error: &OriginError) -> Filled {
+        let failure = Failure::NoAnswer(error.status());
+        self.note_failed(site, fill, &failure, error);
+        Filled::Failed { response: Some(upstream::failure(error)), failure, status: None }
+    }
+
+    async fn fetch_page(self: &Arc<Self>, site: &Site, fill: &Fill) -> Result<Outcome, OriginError> {
         let visit = &*fill.visit;
         // The stamp comes first: a bust before it fails this check, and one after it voids the result.
         let stamp = self.store.fence.stamp();
-        let validated =
-            fill.held.as_deref().filter(|held| self.store.is_good(held) && held.can_be_validated());
-        let path = visit.key.path_and_query().0;
-        let is_head = fill.verbatim && visit.method == Method::HEAD;
-        let (answer, stamp) = self.ask_origin(site, fill, validated, stamp).await?;
+        let validated = fill.held.as_ref().filter(|held| self.store.is_good(held) && held.can_be_validated());
+        let (answer, stamp) = self.ask_origin(site, fill, validated.map(Arc::as_ref), stamp).await?;
         let (mut answer, mut body) = answer.into_parts();
-        let relay = |answer, body| self.relay(site, &visit.rules, path, stamp, answer, body);
-        let origin_status = answer.status;
-        if origin_status.is_server_error() {
-            return Ok(Filled::Failed { response: relay(answer, body), status: Some(origin_status) });
+        let status = answer.status;
+        if status.is_server_error() {
+            return self.read_error(site, fill, stamp, answer, body).await.map(Outcome::Done);
         }
-        let renewed = validated.filter(|_| origin_status == StatusCode::NOT_MODIFIED);
+        if fill.asking != Asking::ForOne
+            && status.is_redirection()
+            && redirects::leads_to_the_same_key(&answer.headers, visit)
+            && !visit.is_bare()
+        {
+            self.note_unstored(site, fill, status, Unstored::Status);
+            return Ok(Outcome::Done(Filled::AskAsItCame));
+        }
+        let renewed = validated.filter(|_| status == StatusCode::NOT_MODIFIED);
         if let Some(held) = renewed {
             answer.status = held.status;
-            answer.headers = renewed_headers(held, &answer.headers);
-            body = full(held.bodies.plain().clone());
+            answer.headers = conditional::renewed(held.header_map(), answer.headers);
         }
 
-        let unstored = |answer, body, reason| Filled::Unstored {
-            response: relay(answer, body),
-            reason,
-            verbatim: fill.verbatim,
-        };
-        let (lifetime, tags) =
-            match if is_head { Err(Unstored::Method) } else { self.judge(visit, &answer, renewed) } {
-                Ok(judged) => judged,
-                Err(reason) => return Ok(unstored(answer, body, reason)),
-            };
-        let (mut headers, bodies) = match renewed {
-            Some(held) => (answer.headers, held.bodies.clone()),
-            None => match self.buffer(site, visit, body).await? {
-                Buffered::Whole(bytes, _reserved) => {
-                    encode(answer.headers, bytes, self.store.largest_page(), accepts_gzip(&visit.headers))
-                        .await?
+        let verdict = self.judge(visit, &answer, renewed.map(Arc::as_ref));
+        let (Shareable { lifetime, tags, variant }, for_edges) =
+            match self.whether_to_store(site, fill, &answer, verdict) {
+                Ok(shareable) => shareable,
+                Err((reason, privacy)) => {
+                    let body = renewed.map_or(body, |held| full(held.lend(held.bodies.plain().clone())));
+                    let response = self.relay(site, &visit.rules, &visit.uri, stamp, (answer, body), privacy);
+                    return Ok(Outcome::Done(Filled::Unstored { response, reason }));
                 }
-                Buffered::Streaming(body, reason) => return Ok(unstored(answer, body, reason)),
-            },
+            };
+        let draft = |answer: Parts| Fetched {
+            status: answer.status,
+            headers: answer.headers,
+            variant,
+            lifetime,
+            ..Fetched::marker(tags, stamp)
         };
+        if let Some(held) = renewed {
+            // A 304 renews a page's freshness, but its body is as old as before.
+            let stamp = stamp.of_body_from(held.stamp);
+            let page =
+                self.page_from(site, visit, Fetched { bodies: held.bodies.clone(), stamp, ..draft(answer) });
+            return Ok(Outcome::Done(Filled::Page {
+                unstored: self.admit(site, fill, &page).err(),
+                page,
+                status,
+            }));
+        }
 
-        let variant = Variant::of(&headers, &visit.headers).unwrap_or_default();
-        tags::hide(&mut headers);
-        headers.remove(header::AGE);
-        headers.remove(header::CONTENT_LENGTH);
-        headers
-            .entry(header::DATE)
-            .or_insert_with(|| headers::value(httpdate::fmt_http_date(SystemTime::now())));
-        // A 304 renews a page's freshness, but its body is as old as before.
-        let stamp = renewed.map_or(stamp, |held| stamp.of_body_from(held.stamp));
-        let fetched = Fetched { status: answer.status, headers, bodies, variant, tags, lifetime, stamp };
-        let page = Arc::new(Page::new(site, visit.key.clone(), fetched));
-        let unstored = self.admit(site, fill, &page).err();
-        Ok(Filled::Page { page, status: origin_status, unstored })
+        let too_large = |answer, body, reason| {
+            self.note_unstored(site, fill, status, reason);
+            let response = self.relay(site, &visit.rules, &visit.uri, stamp, (answer, body), for_edges);
+            Ok(Outcome::Done(Filled::Unstored { response, reason }))
+        };
+        let length = body.size_hint().exact().and_then(|length| usize::try_from(length).ok());
+        let hold = self.store.budget.hold(Some(site.id), 0);
+        let mut buffer = match Buffer::for_body(&body, hold, self.store.largest_page()) {
+            Ok(buffer) => buffer,
+            Err(reason) => return too_large(answer, body, reason),
+        };
+        match self.read_start(site, fill, &mut buffer, &mut body).await? {
+            Start::Whole => {
+                let (bytes, hold) = buffer.finish();
+                let page = self.complete(site, visit, draft(answer), bytes, hold).await?;
+                Ok(Outcome::Done(Filled::Page {
+                    unstored: self.admit(site, fill, &page).err(),
+                    page,
+                    status,
+                }))
+            }
+            Start::Unfinished => {
+                Ok(Outcome::Arriving(Box::new(Arrival { draft: draft(answer), buffer, rest: body, length })))
+            }
+            start @ Start::Overflowed(_, reason) => too_large(answer, buffer.before(start, body), reason),
+        }
     }
 
-    /// An answer that carries a fence is only as new as that. Inside Next.js a request can join a render
-    /// that began before a purge, so an answer from before the stamp is asked for again.
-    async fn ask_origin(
+    async fn read_start(
         &self,
         site: &Site,
         fill: &Fill,
-        mut validated: Option<&Page>,
-        mut stamp: Stamp,
-    ) -> Result<(Response<Body>, Stamp), OriginError> {
-        let (visit, mut tries_left) = (&*fill.visit, TRIES_FOR_A_CURRENT_FENCE);
-        loop {
-            let mut answer = self.send(site, &visit.rules, outgoing(visit, validated, fill.verbatim)).await?;
-            let Some((mut fence, rendered)) = take_fence(answer.headers_mut()) else {
-                // Next.js sends segments and the Pages Router's pages without our headers, so a bust could miss them.
-                if site.is_fenced.load(Relaxed) && answer.headers().contains_key("x-nextjs-cache") {
-                    forbid_storing(answer.headers_mut());
+        buffer: &mut Buffer,
+        body: &mut Body,
+    ) -> Result<Start, OriginError> {
+        let start = match buffer.read(body, WAIT_BEFORE_STREAMING).await {
+            // Once the head has left, a held copy can no longer stand in for a body that never comes.
+            Ok(Start::Unfinished) if buffer.is_empty() && fill.held.is_some() => {
+                buffer.read_once(body, fill.visit.rules.origin_timeout).await
+            }
+            start => start,
+        };
+        start.inspect_err(|error| site.note_failure(error, fill.visit.uri.path()))
+    }
+
+    /// Lets the leader and the waiters read the body while it goes into the store.
+    fn stream(self: &Arc<Self>, site: &Site, fill: Fill, lead: Option<Lead>, arrival: Arrival) -> Filled {
+        let Arrival { draft, buffer, rest, length } = arrival;
+        let mut head = draft.clone();
+        head.bodies = Bodies::announced(&mut head.headers);
+        let (download, body, feed) = Download::begin(self.page_from(site, &fill.visit, head), length, buffer);
+        lead.iter().for_each(|lead| lead.announce(Landing::Arriving(download.clone())));
+        tokio::spawn(self.clone().finish_download(fill, lead, draft, feed, rest));
+        Filled::Arriving { download, body }
+    }
+
+    async fn finish_download(
+        self: Arc<Self>,
+        fill: Fill,
+        lead: Option<Lead>,
+        draft: Fetched,
+        feed: Feed,
+        mut rest: Body,
+    ) {
+        let (site, visit) = (self.site_by_id(fill.visit.site), &*fill.visit);
+        let timeout = visit.rules.origin_timeout;
+        match feed.read(&mut rest, timeout).await {
+            Ok(Ended::Whole(bytes, hold)) => {
+                let Ok(page) = self.complete(site, visit, draft, bytes.clone(), hold).await else { return };
+                let _ = self.admit(site, &fill, &page);
+                drop(lead);
+                feed.finish(page.lend(bytes));
+            }
+            Ok(Ended::Overflowed(chunk, reason)) => {
+                self.note_unstored(site, &fill, draft.status, reason);
+                site.stats.count_unstored(reason, visit.uri.path());
+                drop((lead, fill, draft));
+                feed.hand_on(chunk, rest, timeout).await;
+            }
+            Err(error) => {
+                site.note_failure(&error, visit.uri.path());
+                self.failed(site, &fill, &error);
+                drop(lead);
+            }
+        }
+    }
+
+    /// An error page that nobody's credentials fetched is the same for those who come right after.
+    async fn read_error(
+        self: &Arc<Self>,
+        site: &Site,
+        fill: &Fill,
+        stamp: Stamp,
+        answer: Parts,
+        mut body: Body,
+    ) -> Result<Filled, OriginError> {
+        let (visit, status) = (&*fill.visit, answer.status);
+        let control = CacheControl::of_answer(&answer.headers);
+        let is_for_all =
+            !(control.private || control.no_store || answer.headers.contains_key(http::header::SET_COOKIE))
+                && (fill.asking == Asking::ForAll
+                    || (fill.asking != Asking::ForOne && visit.method == Method::GET))
+                && Variant::of(&answer.headers, &visit.headers)
+                    .is_some_and(|variant| visit.is_keyed_by(&variant));
+        let hold = self.store.budget.hold(Some(site.id), 0);
+        let failed = |response, failure: Failure| {
+            self.note_failed(site, fill, &failure, &OriginError::Answered(status));
+            Ok(Filled::Failed { response, failure, status: Some(status) })
+        };
+        if is_for_all && let Ok(mut buffer) = Buffer::for_body(&body, hold, limits::ERROR_PAGE_BYTES) {
+            match buffer.read(&mut body, WAIT_FOR_AN_ERROR_PAGE).await {
+                Ok(Start::Whole) => {
+                    let (bytes, hold) = buffer.finish();
+                    let lifetime =
+                        Lifetime { public: false, ..Lifetime::fixed(Duration::ZERO, Duration::ZERO) };
+                    let tags = self
+                        .tags_of(site, &visit.rules, &visit.uri, &answer.headers, false)
+                        .unwrap_or_default();
+                    let draft =
+                        Fetched { status, headers: answer.headers, lifetime, ..Fetched::marker(tags, stamp) };
+                    return failed(
+                        None,
+                        Failure::Page(self.complete(site, visit, draft, bytes, hold).await?),
+                    );
                 }
-                return Ok((answer, stamp));
-            };
-            site.is_fenced.store(true, Relaxed);
-            tries_left -= 1;
-            let path = visit.key.path_and_query().0;
-            if self.pass_on_bust(site, path, answer.headers(), Stamp { seq: rendered, ..stamp }).await {
-                (fence, stamp, validated) = (rendered, self.store.fence.stamp(), None);
+                start => body = buffer.before(start?, body),
             }
-            if fence >= stamp.seq || tries_left == 0 {
-                return Ok((answer, Stamp { seq: fence.min(stamp.seq), ..stamp }));
-            }
+        }
+        failed(
+            Some(self.relay(site, &visit.rules, &visit.uri, stamp, (answer, body), None)),
+            Failure::Unshared,
+        )
+    }
+
+    fn note_failed(&self, site: &Site, fill: &Fill, failure: &Failure, error: &OriginError) {
+        if let Some(held) = &fill.held {
+            self.store.note_error(held, error.to_string());
+        }
+        // The visitor's own cookie may be what failed.
+        if fill.asking != Asking::ForOne && !matches!(error, OriginError::Busy) {
+            site.flights.remember(&fill.visit, Memo::Failed(failure.clone()));
         }
     }
 
-    /// Whether an answer may be stored for everyone, and with which lifetime and tags.
-    fn judge(
-        &self,
-        visit: &Visit,
+    /// With the answer, or the reason against it, comes how it is kept from the edges if it streams through.
+    #[expect(clippy::type_complexity)]
+    fn whether_to_store(
+        self: &Arc<Self>,
+        site: &Site,
+        fill: &Fill,
         answer: &Parts,
-        renewed: Option<&Page>,
-    ) -> Result<(Lifetime, Vec<Tag>), Unstored> {
-        let lifetime = Lifetime::of(answer.status, &answer.headers, &visit.route, SystemTime::now())?;
-        if visit.has_credentials && !lifetime.public {
-            return Err(Unstored::Credentials);
+        verdict: Result<Shareable, Unstored>,
+    ) -> Result<(Shareable, Option<Privacy>), (Unstored, Option<Privacy>)> {
+        let (visit, status) = (&*fill.visit, answer.status);
+        let edges = &visit.rules.edges;
+        let private = Some(Privacy::of(edges, visit.uri.path(), status, &answer.headers));
+        let is_for_one = fill.asking == Asking::ForOne
+            || verdict
+                .as_ref()
+                .map_or_else(|_| visit.has_unfamiliar_header(), |it| !visit.is_keyed_by(&it.variant));
+        if is_for_one {
+            self.consider_filling_behind(
+                site,
+                visit,
+                status,
+                verdict.as_ref().map(|it| &it.lifetime).map_err(|reason| *reason),
+            );
         }
-        let variant = Variant::of(&answer.headers, &visit.headers).ok_or(Unstored::VaryStar)?;
-        let path = visit.key.path_and_query().0;
-        let mut known = visit.rules.routes.tags(path).ok_or(Unstored::Tags)?;
-        known.extend(renewed.iter().flat_map(|held| held.tags.iter().cloned()));
-
-        // Frameworks tag a page, but not the data that is fetched beside it.
-        let folded = route_path(path);
-        let is_data = variant.is_segment_prefetch() || folded.ends_with(".json");
-        if (variant.is_segment_prefetch() || page_of_companion(&folded).is_some())
-            && !tags::are_given(&answer.headers)
-        {
-            let of_page = self.store.tags_at(visit.site, &FoldedPath::of(path).page());
-            known
-                .extend(of_page.unwrap_or_else(|| {
-                    is_data.then(|| Tag::of_unknown_page().clone()).into_iter().collect()
-                }));
+        let shareable = match verdict {
+            Ok(_) if is_for_one => {
+                if fill.asking != Asking::ForOne {
+                    self.note_unstored(site, fill, status, Unstored::Credentials);
+                }
+                return Err((Unstored::Credentials, private));
+            }
+            Ok(shareable) => shareable,
+            Err(reason) => {
+                if !visit.has_credentials() {
+                    self.note_unstored(site, fill, status, reason);
+                }
+                let is_guarded = is_for_one || !edges.is_empty() || reason == Unstored::SetCookie;
+                return Err((
+                    reason,
+                    private.filter(|_| is_guarded || visit.headers.contains_key(http::header::COOKIE)),
+                ));
+            }
+        };
+        let privacy =
+            Privacy::of_shareable(edges, visit.key.split().1, &shareable.variant, status, &answer.headers);
+        match fill.asking {
+            Asking::Through(reason @ (Unstored::TooLarge | Unstored::Stream)) => Err((reason, privacy)),
+            Asking::Through(_) if visit.method == Method::HEAD => Err((Unstored::Method, privacy)),
+            _ if conditional::is_about_another_body(status) => Err((Unstored::Status, privacy)),
+            _ => Ok((shareable, privacy)),
         }
-        Ok((lifetime, tags::read(&answer.headers, known).ok_or(Unstored::Tags)?))
-    }
-
-    fn admit(self: &Arc<Self>, site: &Site, fill: &Fill, page: &Arc<Page>) -> Result<(), Unstored> {
-        let visit = &*fill.visit;
-        if page.weight > self.store.capacity() {
-            return Err(Unstored::TooLarge);
-        }
-        let rules_are_current = Arc::ptr_eq(&site.rules.load(), &visit.rules);
-        let was_dropped = site.flights.dropped_at(&visit.key).is_some_and(|at| at > page.stamp.at);
-        if !rules_are_current || was_dropped || !self.store.admit(page, &visit.headers) {
-            return Err(Unstored::Busted);
-        }
-        visit.route.stats.count_stored(!visit.key.path_and_query().1.is_empty());
-        site.note_visited(&visit.arrival);
-        self.share(site, visit, page, fill.held.is_some());
-        Ok(())
     }
 
     fn note_unstored(&self, site: &Site, fill: &Fill, status: StatusCode, reason: Unstored) {
         let visit = &*fill.visit;
         let is_forbidden = matches!(reason, Unstored::Private | Unstored::NoStore);
+        // A 401 says that the page is now for members. The others may be a firewall's word on one visitor.
         let is_about_the_visitor = status.is_client_error() && !matches!(status.as_u16(), 404 | 410);
+        let unstored = Memo::Unstored { reason, was_behind: fill.is_behind };
         match &fill.held {
-            Some(held) if is_about_the_visitor && !is_forbidden => {
-                site.flights.remember(&visit.key, visit.has_credentials, Memo::Refused);
+            Some(held) if is_about_the_visitor && !is_forbidden && status != StatusCode::UNAUTHORIZED => {
+                site.flights.remember(visit, Memo::Refused);
                 self.store.note_error(held, OriginError::Answered(status).to_string());
-                held.needs_credentials.fetch_or(matches!(status.as_u16(), 401 | 403), Relaxed);
             }
-            // What credentials get says nothing about the page that everybody else gets.
-            Some(held) if !visit.has_credentials || held.variant.is_personal() => {
-                site.flights.remember(&visit.key, visit.has_credentials, Memo::Unstored(reason));
+            // What an unfamiliar header gets says nothing about the page that everybody else gets.
+            Some(held) if visit.is_keyed_by(&held.variant) => {
+                site.flights.remember(visit, unstored);
                 site.forget(&visit.key);
                 self.store.drop_page(held);
             }
-            _ if is_about_the_visitor && reason == Unstored::Status => {}
-            _ => site.flights.remember(&visit.key, visit.has_credentials, Memo::Unstored(reason)),
+            _ if is_about_the_visitor && reason == Unstored::Status && !fill.is_behind => {}
+            _ => site.flights.remember(visit, unstored),
         }
     }
-}
-
-fn outgoing<'a>(visit: &'a Visit, validated: Option<&Page>, verbatim: bool) -> Outgoing<'a> {
-    let mut headers = visit.headers.clone();
-    headers::remove_where(&mut headers, |name| {
-        changes_a_shared_fetch(name) || (!verbatim && is_conditional_field(name))
-    });
-    // Only codings that the store can undo, and that this visitor can read if the answer streams through.
-    let coding = if accepts_gzip(&visit.headers) { "gzip" } else { "identity" };
-    headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static(coding));
-    for (validator, condition) in
-        [(header::ETAG, header::IF_NONE_MATCH), (header::LAST_MODIFIED, header::IF_MODIFIED_SINCE)]
-    {
-        if let Some(value) = validated.and_then(|page| page.header(&validator)) {
-            headers.insert(condition, value);
-        }
-    }
-    Outgoing {
-        arrival: &visit.arrival,
-        method: if verbatim { visit.method.clone() } else { Method::GET },
-        path_and_query: visit.key.split().1,
-        headers,
-        body: full(Bytes::new()),
-    }
-}
-
-/// A held page's fields, updated from a 304 (RFC 9111 section 3.2).
-fn renewed_headers(held: &Page, not_modified: &HeaderMap) -> HeaderMap {
-    let mut updates = not_modified.clone();
-    headers::remove_where(&mut updates, |name| {
-        matches!(
-            name.as_str(),
-            "content-length" | "content-encoding" | "content-range" | "content-md5" | "etag"
-        )
-    });
-    let mut headers = held.header_map();
-    headers::remove_where(&mut headers, |name| name == header::DATE || headers::is_staleness_mark(name));
-    headers.extend(updates);
-    headers
-}
-
-async fn encode(
-    mut headers: HeaderMap,
-    body: Bytes,
-    largest: usize,
-    wants_gzip: bool,
-) -> Result<(HeaderMap, Bodies), OriginError> {
-    let is_quick = body.len() <= QUICK_TO_COMPRESS && !headers.contains_key(header::CONTENT_ENCODING);
-    let encode = move || {
-        let bodies = Bodies::new(&mut headers, body, largest, wants_gzip);
-        (headers, bodies)
-    };
-    if is_quick {
-        return Ok(encode());
-    }
-    tokio::task::spawn_blocking(encode).await.map_err(|error| OriginError::Broken(error.to_string()))
 }

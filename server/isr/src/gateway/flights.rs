@@ -1,11 +1,12 @@
 //! Collapses concurrent fetches of one page into one.
 //!
 //! The first request leads, and the fetch runs in its own task, so a leader who hangs up fails
-//! nobody. Waiters get a [`Landing`]. If the task dies, that is [`Landing::Unshared`].
+//! nobody. Waiters get a [`Landing`]. If the task dies, that is [`Landing::Unshared`]. A flight whose body
+//! is still arriving stays on the board, so that later requests read along.
 
 use std::{
     collections::{HashMap, hash_map::Entry},
-    hash::{BuildHasher, Hasher, RandomState},
+    hash::{BuildHasher, Hash, Hasher, RandomState},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -13,24 +14,25 @@ use std::{
     time::Duration,
 };
 
-use http::StatusCode;
+use http::{HeaderValue, StatusCode, header};
 use parking_lot::Mutex;
-use quick_cache::sync::Cache;
+use quick_cache::{Weighter, sync::Cache};
 use tokio::{sync::watch, time::Instant};
 
-use super::visit::Visit;
+use super::{download::Download, visit::Visit};
 use crate::{
     limits,
     page::{Key, Page},
 };
 
 const MEMOS: usize = 20_000;
+/// Without an error page.
+const MEMO_BYTES: usize = 256;
 
-/// Requests with credentials fly apart from the others, who never wait on what a cookie causes.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct FlightKey {
     key: Key,
-    has_credentials: bool,
+    /// Of the subject, and of the fields that the page is known to vary on.
     variant: u64,
 }
 
@@ -38,20 +40,50 @@ pub(super) struct FlightKey {
 pub(super) enum Landing {
     /// It may have been voided on the way.
     Page(Arc<Page>),
+    Arriving(Arc<Download>),
     /// The page came from the shared store and is now in memory.
     Recalled,
-    Failed(StatusCode),
+    Failed(Failure),
     /// The answer was for the leader alone: each waiter makes its own request.
     Unshared,
 }
 
+#[derive(Clone)]
+pub(super) enum Failure {
+    /// The origin gave none, so the gateway answers with this status.
+    NoAnswer(StatusCode),
+    /// The origin's error page.
+    Page(Arc<Page>),
+    /// The origin's error page may hold something of the visitor's.
+    Unshared,
+}
+
 /// What the last fetch of a page showed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone)]
 pub(super) enum Memo {
-    Failed(StatusCode),
+    Failed(Failure),
     /// A 4xx that says nothing about the held page.
     Refused,
-    Unstored(model::Unstored),
+    Unstored {
+        reason: model::Unstored,
+        was_behind: bool,
+    },
+}
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<u64, (Memo, Instant)> for ByBytes {
+    fn weight(&self, _: &u64, (memo, _): &(Memo, Instant)) -> u64 {
+        (MEMO_BYTES + if let Memo::Failed(Failure::Page(page)) = memo { page.weight } else { 0 }) as u64
+    }
+}
+
+/// What a memo is about. Requests with an unfamiliar header are apart, so that it costs the others nothing.
+type Subject<'a> = (&'a Key, Option<&'a HeaderValue>, bool);
+
+fn subject(visit: &Visit) -> Subject<'_> {
+    (&visit.key, visit.headers.get(header::COOKIE), visit.has_unfamiliar_header())
 }
 
 type Board = Arc<Mutex<HashMap<FlightKey, Flight>>>;
@@ -59,8 +91,8 @@ type Board = Arc<Mutex<HashMap<FlightKey, Flight>>>;
 pub(crate) struct Flights {
     board: Board,
     launched: AtomicU64,
-    /// By hash: a collision costs one collapse or one second, never a wrong page.
-    memos: Cache<u64, (Memo, Instant)>,
+    /// By a keyed hash, so that long URLs take no room.
+    memos: Cache<u64, (Memo, Instant), ByBytes>,
     /// When each page was last dropped on this replica alone.
     dropped: Cache<u64, Instant>,
     hasher: RandomState,
@@ -71,7 +103,8 @@ impl Default for Flights {
         Self {
             board: Board::default(),
             launched: AtomicU64::new(0),
-            memos: Cache::new(MEMOS),
+            // Few expected items make few shards, each with room for an error page.
+            memos: Cache::with_weighter(128, (MEMOS * MEMO_BYTES) as u64, ByBytes),
             dropped: Cache::new(MEMOS),
             hasher: RandomState::new(),
         }
@@ -82,12 +115,14 @@ impl Default for Flights {
 pub(super) struct Flight {
     /// How many flights were launched before it.
     pub number: u64,
+    key: FlightKey,
     landing: watch::Receiver<Option<Landing>>,
 }
 
 impl Flight {
-    pub async fn landing(mut self) -> Landing {
-        let landed = self.landing.wait_for(Option::is_some).await;
+    pub async fn landing(&self) -> Landing {
+        let mut landing = self.landing.clone();
+        let landed = landing.wait_for(Option::is_some).await;
         landed.ok().and_then(|landing| landing.clone()).unwrap_or(Landing::Unshared)
     }
 }
@@ -96,10 +131,15 @@ impl Flight {
 pub(super) struct Lead {
     board: Board,
     key: FlightKey,
+    number: u64,
     landing: watch::Sender<Option<Landing>>,
 }
 
 impl Lead {
+    pub fn announce(&self, landing: Landing) {
+        self.landing.send_replace(Some(landing));
+    }
+
     pub fn land(self, landing: Landing) {
         let waiters = self.landing.clone();
         // Off the board first, so a waiter who has to fetch again does not join it a second time.
@@ -110,7 +150,15 @@ impl Lead {
 
 impl Drop for Lead {
     fn drop(&mut self) {
-        self.board.lock().remove(&self.key);
+        take_off(&self.board, &self.key, self.number);
+    }
+}
+
+/// A later flight may have its place by now.
+fn take_off(board: &Board, key: &FlightKey, number: u64) {
+    let mut board = board.lock();
+    if board.get(key).is_some_and(|flight| flight.number == number) {
+        board.remove(key);
     }
 }
 
@@ -118,10 +166,11 @@ impl Flights {
     /// `sibling` is any stored page of the URL. It tells which request fields pick the variant.
     pub(super) fn key(&self, visit: &Visit, sibling: Option<&Page>) -> FlightKey {
         let mut hasher = self.hasher.build_hasher();
+        subject(visit).hash(&mut hasher);
         if let Some(sibling) = sibling {
             sibling.variant.hash_request(&visit.headers, &mut hasher);
         }
-        FlightKey { key: visit.key.clone(), has_credentials: visit.has_credentials, variant: hasher.finish() }
+        FlightKey { key: visit.key.clone(), variant: hasher.finish() }
     }
 
     /// A flight with this number or a higher one begins its fetch after now.
@@ -135,22 +184,28 @@ impl Flights {
             Entry::Occupied(flight) => Err(flight.get().clone()),
             Entry::Vacant(slot) => {
                 let (landing, waiters) = watch::channel(None);
-                let lead = Lead { board: self.board.clone(), key: slot.key().clone(), landing };
-                slot.insert(Flight {
-                    number: self.launched.fetch_add(1, Ordering::SeqCst),
-                    landing: waiters,
-                });
-                Ok(lead)
+                let (key, number) = (slot.key().clone(), self.launched.fetch_add(1, Ordering::SeqCst));
+                slot.insert(Flight { number, key: key.clone(), landing: waiters });
+                Ok(Lead { board: self.board.clone(), key, number, landing })
             }
         }
     }
 
-    pub(super) fn remember(&self, key: &Key, has_credentials: bool, memo: Memo) {
+    pub(super) fn under_way(&self, key: &FlightKey) -> Option<Flight> {
+        self.board.lock().get(key).cloned()
+    }
+
+    /// Lets it go on for those who have joined it, and nobody else.
+    pub(super) fn retire(&self, flight: &Flight) {
+        take_off(&self.board, &flight.key, flight.number);
+    }
+
+    pub(super) fn remember(&self, visit: &Visit, memo: Memo) {
         let span: Duration = match memo {
             Memo::Failed(_) | Memo::Refused => limits::COOLDOWN,
-            Memo::Unstored(_) => limits::UNSTORED_MEMORY,
+            Memo::Unstored { .. } => limits::UNSTORED_MEMORY,
         };
-        self.memos.insert(self.hasher.hash_one((key, has_credentials)), (memo, Instant::now() + span));
+        self.memos.insert(self.hasher.hash_one(subject(visit)), (memo, Instant::now() + span));
     }
 
     pub(super) fn is_fetching(&self, key: &Key) -> bool {
@@ -166,11 +221,15 @@ impl Flights {
     }
 
     pub(super) fn forget(&self, visit: &Visit) {
-        self.memos.remove(&self.hasher.hash_one((&visit.key, visit.has_credentials)));
+        self.memos.remove(&self.hasher.hash_one(subject(visit)));
     }
 
-    pub(super) fn memo(&self, key: &Key, has_credentials: bool) -> Option<Memo> {
-        let (memo, until) = self.memos.get(&self.hasher.hash_one((key, has_credentials)))?;
+    pub(super) fn memo(&self, visit: &Visit) -> Option<Memo> {
+        self.memo_about(subject(visit))
+    }
+
+    pub(super) fn memo_about(&self, subject: Subject<'_>) -> Option<Memo> {
+        let (memo, until) = self.memos.get(&self.hasher.hash_one(subject))?;
         (Instant::now() < until).then_some(memo)
     }
 }

@@ -1,6 +1,6 @@
 //! Requests that the store has no part in: other methods, uploads, WebSockets and bypass cookies.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header, request::Parts};
 use hyper::upgrade::OnUpgrade;
@@ -17,14 +17,14 @@ use super::{
 };
 use crate::{
     Body, Rules, Site,
+    edge::Privacy,
     headers::{
         self,
-        cache_control::forbid_storing,
         cache_status::{CacheStatus, Forward},
-        cookies,
         forwarding::Arrival,
         members, tags,
     },
+    lifetime::is_static_file,
     limits,
 };
 
@@ -33,9 +33,15 @@ pub(super) fn wants_websocket(request: &HeaderMap) -> bool {
     members(request, header::UPGRADE).any(|protocol| protocol.eq_ignore_ascii_case(b"websocket"))
 }
 
+/// The methods by which caches are purged. Passed on, one would empty a cache with no record, for anybody.
+pub(super) fn is_purge(method: &Method) -> bool {
+    let method = method.as_str().to_ascii_uppercase();
+    ["PURGE", "BAN", "REFRESH", "INVALIDATE", "FLUSH", "XKEY"].iter().any(|word| method.contains(word))
+}
+
 impl Gateway {
     pub(super) async fn pass(
-        &self,
+        self: &Arc<Self>,
         site: &Site,
         rules: &Rules,
         arrival: &Arrival,
@@ -47,7 +53,6 @@ impl Gateway {
         let visitor_socket = extensions.remove::<OnUpgrade>().filter(|_| wants_websocket(&headers));
         headers::remove_hop_by_hop(&mut headers);
         headers.remove(header::EXPECT);
-        cookies::remove(&mut headers, |_| false);
         if visitor_socket.is_some() {
             headers.insert(header::CONNECTION, HeaderValue::from_static("upgrade"));
             headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
@@ -82,12 +87,15 @@ impl Gateway {
             }
             site.group_invalidations.submit(tags::invalidated(answer.headers())).await;
         }
-        // An edge must not keep a draft, whatever lifetime the origin put on it.
-        if reason == Unstored::BypassCookie && matches!(method, Method::GET | Method::HEAD) {
-            forbid_storing(answer.headers_mut());
-        }
-        let (parts, body) = answer.into_parts();
-        Answer { response: self.relay(site, rules, uri.path(), stamp, parts, body), status }
+        let (answer, body) = answer.into_parts();
+        // No cache must keep a draft, whatever lifetime the origin put on it.
+        let is_static = is_static_file(uri.path(), answer.status, &answer.headers);
+        let privacy = match reason {
+            _ if !method.is_safe() || answer.status.is_informational() => None,
+            Unstored::BypassCookie if !is_static => Some(Privacy::NoStore),
+            _ => Some(Privacy::of(&rules.edges, uri.path(), answer.status, &answer.headers)),
+        };
+        Answer { response: self.relay(site, rules, &uri, stamp, (answer, body), privacy), status }
     }
 
     fn tunnel(&self, visitor: Option<OnUpgrade>, answer: &mut Response<Body>) -> bool {

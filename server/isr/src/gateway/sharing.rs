@@ -25,7 +25,7 @@ impl Site {
 
 impl Gateway {
     pub(super) fn share(self: &Arc<Self>, site: &Site, visit: &Visit, page: &Arc<Page>, replaces_one: bool) {
-        // A personal variant would put a visitor's credentials into the database.
+        // It would put a visitor's cookie into the database.
         let Some(shared) = site.shared.get().filter(|_| !page.variant.is_personal()) else { return };
         if page.lifetime.useful_for().is_zero() {
             if replaces_one {
@@ -49,14 +49,14 @@ impl Gateway {
         // Its deletion from the shared store may still be on its way.
         let was_dropped =
             site.flights.dropped_at(&visit.key).is_some_and(|at| at.elapsed() < limits::UNSTORED_MEMORY);
-        if was_dropped || site.flights.memo(&visit.key, false).is_some() {
+        if was_dropped || site.flights.memo(visit).is_some() {
             return false;
         }
         let stamp = self.store.fence.stamp();
         let found = (shared.read(&visit.key.0).await.into_iter())
             .filter_map(|page| {
                 let stamp = Stamp { seq: page.checked, ..stamp };
-                page.into_fetched(&visit.rules, &visit.route, stamp)
+                page.into_fetched(&visit.rules, visit.uri.path(), &visit.route, stamp)
             })
             .find(|fetched| fetched.variant.matches(&visit.headers))
             .map(|fetched| Arc::new(Page::new(site, visit.key.clone(), fetched)));
@@ -64,7 +64,7 @@ impl Gateway {
             let now = Instant::now();
             self.store.fence.check(&page).is_ok()
                 && (page.state(now) == PageState::Fresh || (!holds_one && page.may_answer_on_error(now)))
-                && visit.may_share(&page)
+                && visit.may_read(&page)
                 && self.store.admit(&page, &visit.headers)
         })
     }

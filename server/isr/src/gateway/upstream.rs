@@ -1,21 +1,27 @@
-//! Every request to an origin goes through here: its address, its deadline, and the origin's health.
+//! Every request to an origin goes through here: its address, its turn, its deadline, and the origin's health.
+
+use std::time::Duration;
 
 use bytes::Bytes;
 use chrono::Utc;
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri, header, response::Parts};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri, header};
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
+use tokio::time::Instant;
 use tower_http::timeout::TimeoutBody;
 
-use super::{Gateway, answer::own_answer};
+use super::{Gateway, answer::own_answer, redirects, turns::Turn};
 use crate::{
-    Body, FoldedPath, OriginError, Rules, Site,
-    edge::EdgeFields,
-    fence::Stamp,
+    Body, OriginError, Rules, Site,
+    address::split_url,
+    body::watched,
     full,
-    headers::{self, cache_control::forbid_storing, forwarding::Arrival, tags},
+    headers::{self, forwarding::Arrival},
     limits, streamed,
 };
+
+/// An upload that takes longer is waiting for its visitor, and gives up its turn at the origin.
+const SLOW_UPLOAD: Duration = Duration::from_secs(1);
 
 pub(super) struct Outgoing<'a> {
     pub arrival: &'a Arrival,
@@ -41,7 +47,7 @@ impl Gateway {
         if answer.status() != StatusCode::SWITCHING_PROTOCOLS {
             headers::remove_hop_by_hop(answer.headers_mut());
         }
-        point_redirect_at_site(answer.headers_mut(), rules, arrival);
+        redirects::point_at_site(answer.headers_mut(), rules, arrival);
         Ok(answer)
     }
 
@@ -90,8 +96,11 @@ impl Gateway {
             .build()
             .map_err(|_| OriginError::Request)?;
 
+        let path = split_url(path_and_query).0;
+        let mut turn = Some(site.turns.take(rules, path).await.ok_or(OriginError::Busy)?);
+
         // The origin's time starts when the upload ends, which drops `uploading`.
-        let (uploading, uploaded) = tokio::sync::oneshot::channel::<()>();
+        let (uploading, mut uploaded) = tokio::sync::oneshot::channel::<()>();
         let body = if body.is_end_stream() {
             drop(uploading);
             body
@@ -102,7 +111,10 @@ impl Gateway {
             }))
         };
         let deadline = async {
-            let _ = tokio::time::timeout(limits::STREAM_IDLE_TIMEOUT, uploaded).await;
+            if tokio::time::timeout(SLOW_UPLOAD, &mut uploaded).await.is_err() {
+                turn = None;
+                let _ = tokio::time::timeout(limits::STREAM_IDLE_TIMEOUT, uploaded).await;
+            }
             tokio::time::sleep(rules.origin_timeout).await;
         };
 
@@ -114,7 +126,6 @@ impl Gateway {
             answer = self.origin.send(request) => answer,
             () = deadline => Err(OriginError::TimedOut(rules.origin_timeout)),
         };
-        let path = path_and_query.split('?').next().unwrap_or_default();
         match answer.as_ref().map(Response::status) {
             // 501 is the answer to a method that a visitor made up.
             Ok(status) if status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED => {
@@ -123,14 +134,34 @@ impl Gateway {
             Ok(_) => site.health.succeeded(Utc::now),
             Err(error) => site.note_failure(error, path),
         }
-        answer
+        answer.map(|answer| until_its_start_is_read(answer, turn, rules.origin_timeout))
     }
+}
+
+/// An origin that streams is still working. Past what a connection buffers, it may be waiting for the visitor.
+fn until_its_start_is_read(
+    answer: Response<Body>,
+    mut turn: Option<Turn>,
+    longest: Duration,
+) -> Response<Body> {
+    if headers::is_event_stream(answer.headers()) {
+        return answer;
+    }
+    let (began, mut read) = (Instant::now(), 0);
+    answer.map(|body| match body {
+        Body::Stream(stream) => watched(stream, move |length| {
+            read += length;
+            turn.take_if(|_| read >= limits::SMALL_BODY / 2 || began.elapsed() > longest);
+            Ok(())
+        }),
+        whole => whole,
+    })
 }
 
 impl Site {
     pub(super) fn note_failure(&self, error: &OriginError, path: &str) {
         let page = match error {
-            OriginError::Request => return,
+            OriginError::Request | OriginError::Busy => return,
             OriginError::Unreachable(_) => None,
             _ => Some(path),
         };
@@ -138,74 +169,16 @@ impl Site {
     }
 }
 
-/// An origin that redirects to its own address would lead visitors around the gateway.
-fn point_redirect_at_site(answer: &mut HeaderMap, rules: &Rules, arrival: &Arrival) {
-    let Some(location) = answer.get_mut(header::LOCATION) else { return };
-    let origin = &rules.origin;
-    // nginx joins the `Host` that it was sent with the port that it listens on.
-    let by_visitors_name =
-        origin.authority.port().map(|port| format!("{}://{}:{port}", origin.scheme, arrival.host.host()));
-    let path = [Some(origin.to_string()), by_visitors_name].into_iter().flatten().find_map(|own| {
-        location.as_bytes().strip_prefix(own.as_bytes()).filter(|rest| rest.starts_with(b"/"))
-    });
-    if let Some(path) = path
-        && origin.authority != arrival.host
-    {
-        let site = format!("{}://{}", arrival.scheme, arrival.host);
-        if let Ok(rewritten) = HeaderValue::try_from([site.as_bytes(), path].concat()) {
-            *location = rewritten;
-        }
-    }
-}
-
-impl Gateway {
-    /// Passes an origin's answer on as it streams. An edge may store what the gateway does not, so it
-    /// still gets the keys to purge it by.
-    pub(super) fn relay(
-        &self,
-        site: &Site,
-        rules: &Rules,
-        path: &str,
-        stamp: Stamp,
-        mut answer: Parts,
-        body: Body,
-    ) -> Response<Body> {
-        let headers = &mut answer.headers;
-        let tags = if rules.edges.is_empty() {
-            Some(Vec::new())
-        } else {
-            rules.routes.tags(path).and_then(|known| tags::read(headers, known))
-        };
-        let edge = tags
-            .map(|tags| EdgeFields::new(&site.name, &rules.edges, &FoldedPath::of(path), &tags, stamp.seq));
-        tags::hide(headers);
-        // No page exists to check against the fence, so any event since the stamp counts.
-        let is_sound = self.store.fence.is_at(stamp)
-            && !answer.status.is_server_error()
-            && !headers::is_marked_stale(headers);
-        match edge.filter(|edge| is_sound && !edge.overflows) {
-            Some(edge) => headers.extend(edge.fields),
-            None => forbid_storing(headers),
-        }
-        answer.version = http::Version::HTTP_11;
-        let idle = if headers::is_event_stream(&answer.headers) {
-            limits::STREAM_IDLE_TIMEOUT
-        } else {
-            rules.origin_timeout
-        };
-        let body = match body {
-            Body::Stream(stream) => streamed(TimeoutBody::new(idle, stream)),
-            whole => whole,
-        };
-        Response::from_parts(answer, body)
-    }
-}
-
 /// The cause names internal addresses, so it goes to the log and the console, not to the visitor.
 pub(super) fn failure(error: &OriginError) -> Response<Body> {
     let text = match error {
         OriginError::Request => "The request could not be passed on.",
+        OriginError::Busy => "The site is busy. Try again shortly.",
         _ => "The site could not answer. Try again shortly.",
     };
-    own_answer(error.status(), text)
+    let mut answer = own_answer(error.status(), text);
+    if matches!(error, OriginError::Busy) {
+        answer.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+    }
+    answer
 }

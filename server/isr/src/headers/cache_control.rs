@@ -51,19 +51,10 @@ impl CacheControl {
 
     pub fn parse(headers: &HeaderMap) -> Self {
         let mut control = Self::default();
-        for line in headers.get_all(header::CACHE_CONTROL) {
-            let mut quoted = false;
-            let directives = line.as_bytes().split(|&byte| {
-                quoted ^= byte == b'"';
-                byte == b',' && !quoted
-            });
-            for directive in directives {
-                let mut sides = directive.trim_ascii().splitn(2, |&byte| byte == b'=');
-                let name = sides.next().unwrap_or_default().trim_ascii().to_ascii_lowercase();
-                let argument = sides.next().unwrap_or_default();
-                let unquoted = argument.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
-                control.set(&name, seconds(unquoted.unwrap_or(argument)));
-            }
+        for (name, directive) in directives(headers) {
+            let argument = directive.splitn(2, |&byte| byte == b'=').nth(1).unwrap_or_default();
+            let unquoted = argument.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
+            control.set(&name, seconds(unquoted.unwrap_or(argument)));
         }
         control
     }
@@ -120,10 +111,26 @@ impl CacheControl {
     }
 }
 
+/// Each directive's name in lower case, and its whole text.
+fn directives(headers: &HeaderMap) -> impl Iterator<Item = (Vec<u8>, &[u8])> {
+    let in_line = |line| {
+        let mut quoted = false;
+        HeaderValue::as_bytes(line).split(move |&byte| {
+            quoted ^= byte == b'"';
+            byte == b',' && !quoted
+        })
+    };
+    headers.get_all(header::CACHE_CONTROL).iter().flat_map(in_line).map(<[u8]>::trim_ascii).map(|directive| {
+        let name = directive.split(|&byte| byte == b'=').next().unwrap_or_default();
+        (name.trim_ascii().to_ascii_lowercase(), directive)
+    })
+}
+
 /// The fields that tell some cache how long to keep an answer.
 pub(crate) fn is_lifetime_field(name: &HeaderName) -> bool {
     let name = name.as_str();
-    name.ends_with("cache-control") || matches!(name, "expires" | "surrogate-control")
+    name.ends_with("cache-control")
+        || matches!(name, "expires" | "surrogate-control" | "edge-control" | "x-accel-expires")
 }
 
 pub(crate) const NO_STORE: HeaderValue = HeaderValue::from_static("private, no-store");
@@ -132,6 +139,22 @@ pub(crate) const NO_STORE: HeaderValue = HeaderValue::from_static("private, no-s
 pub(crate) fn forbid_storing(headers: &mut HeaderMap) {
     remove_where(headers, is_lifetime_field);
     headers.insert(header::CACHE_CONTROL, NO_STORE);
+}
+
+/// Tells shared caches not to keep this answer, and leaves what it tells the visitor's browser.
+pub(crate) fn keep_private(headers: &mut HeaderMap) {
+    let is_for_shared_caches = |name: &[u8]| matches!(name, b"public" | b"s-maxage");
+    let is_private = directives(headers).any(|(_, directive)| directive.eq_ignore_ascii_case(b"private"));
+    if !is_private || directives(headers).any(|(name, _)| is_for_shared_caches(&name)) {
+        let kept = directives(headers).filter(|(name, _)| !is_for_shared_caches(name) && name != b"private");
+        let all: Vec<&[u8]> =
+            [&b"private"[..]].into_iter().chain(kept.map(|(_, directive)| directive)).collect();
+        let line = HeaderValue::from_bytes(&all.join(&b", "[..])).unwrap_or(NO_STORE);
+        headers.insert(header::CACHE_CONTROL, line);
+    }
+    remove_where(headers, |name| {
+        is_lifetime_field(name) && name != header::CACHE_CONTROL && name != header::EXPIRES
+    });
 }
 
 #[cfg(test)]

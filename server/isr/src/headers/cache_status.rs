@@ -47,6 +47,10 @@ impl CacheStatus {
         }
     }
 
+    pub fn is_busted(self) -> bool {
+        matches!(self, Self::Forwarded { unstored: Some(Unstored::Busted), .. })
+    }
+
     pub fn append_to(self, headers: &mut HeaderMap) {
         let mut member = String::with_capacity(40);
         // Writing to a string cannot fail.

@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use http::{HeaderMap, HeaderName, HeaderValue, header};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use http_range_header::{EndPosition, StartPosition};
 
-use super::{date, members};
+use super::{date, is_staleness_mark, members, remove_where};
 
 /// The request fields that make an answer particular to what the visitor already has.
 pub(crate) fn is_conditional_field(name: &HeaderName) -> bool {
@@ -13,6 +13,42 @@ pub(crate) fn is_conditional_field(name: &HeaderName) -> bool {
         name.as_str(),
         "if-match" | "if-modified-since" | "if-none-match" | "if-range" | "if-unmodified-since" | "range"
     )
+}
+
+/// Such a field is true of one body only, so a 304 must not replace it.
+fn carries_nonce(name: &HeaderName, value: &HeaderValue) -> bool {
+    name.as_str().contains("nonce")
+        || ((name.as_str().starts_with("content-security-policy") || name == header::LINK)
+            && value.as_bytes().windows(5).any(|word| word.eq_ignore_ascii_case(b"nonce")))
+}
+
+/// Removes from a 304 the fields that would not match the body which its receiver holds.
+pub(crate) fn remove_nonces(not_modified: &mut HeaderMap) {
+    let names: Vec<_> = not_modified
+        .iter()
+        .filter(|(name, value)| carries_nonce(name, value))
+        .map(|(name, _)| name.clone())
+        .collect();
+    remove_where(not_modified, |name| names.contains(name));
+}
+
+/// A held page's fields, updated from a 304 (RFC 9111 section 3.2).
+pub(crate) fn renewed(mut held: HeaderMap, mut updates: HeaderMap) -> HeaderMap {
+    remove_nonces(&mut updates);
+    remove_where(&mut updates, |name| {
+        matches!(
+            name.as_str(),
+            "content-length" | "content-encoding" | "content-range" | "content-md5" | "etag"
+        ) || held.get_all(name).iter().any(|value| carries_nonce(name, value))
+    });
+    remove_where(&mut held, |name| name == header::DATE || is_staleness_mark(name));
+    held.extend(updates);
+    held
+}
+
+/// A part of a page, or word that the one which the visitor holds is good.
+pub(crate) fn is_about_another_body(status: StatusCode) -> bool {
+    matches!(status, StatusCode::PARTIAL_CONTENT | StatusCode::NOT_MODIFIED)
 }
 
 fn opaque(etag: &[u8]) -> &[u8] {

@@ -72,14 +72,9 @@ impl Bodies {
     /// Leaves `headers` describing the plain one.
     /// A body that would unpack to more than `largest` stays as it came.
     pub fn new(headers: &mut HeaderMap, body: Bytes, largest: usize, wants_gzip: bool) -> Self {
-        let may_transform = !CacheControl::parse(headers).no_transform;
-        let codings: Vec<_> = members(headers, header::CONTENT_ENCODING).collect();
-        let unpacked = match codings[..] {
-            [coding] if may_transform && coding.eq_ignore_ascii_case(b"gzip") => gunzip(&body, largest),
-            _ => None,
-        };
-        let compress = codings.is_empty()
-            && may_transform
+        let unpacked = is_gzip_to_undo(headers).then(|| gunzip(&body, largest)).flatten();
+        let compress = members(headers, header::CONTENT_ENCODING).next().is_none()
+            && !CacheControl::parse(headers).no_transform
             && body.len() >= SMALLEST_TO_COMPRESS
             && media_type(headers).is_some_and(|kind| is_compressible(&kind));
         let bodies = match unpacked {
@@ -97,6 +92,15 @@ impl Bodies {
             headers.remove(header::CONTENT_ENCODING);
         }
         bodies
+    }
+
+    /// For a body that is still on its way. Leaves `headers` describing the plain one.
+    pub fn announced(headers: &mut HeaderMap) -> Self {
+        let is_gzip = is_gzip_to_undo(headers);
+        if is_gzip {
+            headers.remove(header::CONTENT_ENCODING);
+        }
+        Self::of(Bytes::new(), is_gzip.then(Bytes::new), is_gzip)
     }
 
     /// Picks a coding, and makes the answer's headers describe it.
@@ -120,6 +124,18 @@ impl Bodies {
     pub fn weight(&self) -> usize {
         self.weight as usize
     }
+}
+
+fn is_gzip_to_undo(answer: &HeaderMap) -> bool {
+    let mut codings = members(answer, header::CONTENT_ENCODING);
+    codings.next().is_some_and(|coding| coding.eq_ignore_ascii_case(b"gzip"))
+        && codings.next().is_none()
+        && !CacheControl::parse(answer).no_transform
+}
+
+/// What a gzip body says of itself in its last four bytes (RFC 1952).
+pub(crate) fn unpacked_size(packed: &[u8]) -> usize {
+    packed.last_chunk().map_or(0, |size| u32::from_le_bytes(*size) as usize)
 }
 
 fn is_compressible(media_type: &str) -> bool {

@@ -78,11 +78,3 @@ fn changes_the_page_unkeyed(name: &str) -> bool {
             "forwarded" | "x-host" | "x-original-url" | "x-rewrite-url" | "x-middleware-subrequest"
         )
 }
-
-/// Fields that turn a GET into another method, or make Next.js answer with an empty body.
-pub(crate) fn changes_a_shared_fetch(name: &HeaderName) -> bool {
-    matches!(
-        name.as_str(),
-        "x-http-method-override" | "x-http-method" | "x-method-override" | "x-middleware-prefetch"
-    )
-}

@@ -10,10 +10,15 @@ const CACHE_GROUPS: &str = "cache-groups";
 const GROUP_INVALIDATION: &str = "cache-group-invalidation";
 
 /// Each field, with the bytes that separate its tags.
-const FIELDS: [(&str, &[u8]); 7] = [
+const FIELDS: [(&str, &[u8]); 12] = [
     ("surrogate-key", b" \t"),
     ("x-drupal-cache-tags", b" \t"),
     ("cache-tag", b","),
+    ("cache-tags", b", \t"),
+    ("x-cache-tags", b", \t"),
+    ("purge-cache-tags", b", \t"),
+    ("edge-cache-tag", b","),
+    ("netlify-cache-tag", b","),
     ("vercel-cache-tag", b","),
     ("x-magento-tags", b","),
     ("x-next-cache-tags", b","),

@@ -4,8 +4,10 @@ use http::{HeaderMap, HeaderName, header};
 use serde::{Deserialize, Serialize};
 
 use super::{encoding::accepts_gzip, forwarding::FORWARDED_FOR, members};
+use crate::{address::query, config::request_headers::may_identify};
 
-/// The request fields that an answer varies on, with the values that it was fetched with.
+/// The request fields that an answer varies on, with the values that it was fetched with. Every answer varies
+/// on the cookies that choose a variant, which are all that a shared fetch has.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Variant(Box<[Field]>);
 
@@ -35,6 +37,7 @@ impl Variant {
         if answer.contains_key(header::CONTENT_ENCODING) {
             names.push(header::ACCEPT_ENCODING);
         }
+        names.extend(request.contains_key(header::COOKIE).then_some(header::COOKIE));
         let mut fields: Vec<_> =
             names.iter().map(|name| (name.as_str().into(), normalized(request, name.as_str()))).collect();
         fields.sort();
@@ -44,6 +47,20 @@ impl Variant {
 
     pub fn matches(&self, request: &HeaderMap) -> bool {
         self.0.iter().all(|(name, value)| normalized(request, name) == *value)
+            && (!request.contains_key(header::COOKIE) || self.names(&header::COOKIE))
+    }
+
+    pub fn names(&self, wanted: &HeaderName) -> bool {
+        self.0.iter().any(|(name, _)| **name == *wanted.as_str())
+    }
+
+    /// Whether the address alone tells it from other variants. Next.js repeats its fields in `_rsc`.
+    pub fn shows_in(&self, query: &str) -> bool {
+        let has_digest = query::parameters(query).any(|parameter| parameter.name() == "_rsc");
+        self.0.iter().all(|(name, value)| match &**name {
+            "accept-encoding" => true,
+            name => (name == "rsc" || name.starts_with("next-")) && (value.is_none() || has_digest),
+        })
     }
 
     /// Hashes another request's values of these fields, to tell which variant it is after.
@@ -56,17 +73,21 @@ impl Variant {
         self.0.iter().any(|(name, value)| &**name == "next-router-segment-prefetch" && value.is_some())
     }
 
-    /// `Accept-Encoding` aside, whether both vary on the same fields.
+    /// `Accept-Encoding` and `Cookie` aside, whether both vary on the same fields.
     pub fn has_fields_of(&self, other: &Self) -> bool {
         fn names(variant: &Variant) -> impl Iterator<Item = &str> {
-            variant.0.iter().map(|(name, _)| &**name).filter(|name| *name != header::ACCEPT_ENCODING)
+            variant
+                .0
+                .iter()
+                .map(|(name, _)| &**name)
+                .filter(|name| !matches!(*name, "accept-encoding" | "cookie"))
         }
         names(self).eq(names(other))
     }
 
-    /// Whether this variant belongs to one holder of credentials.
+    /// Whether a cookie chose it. Its value may be all that stands before a customer group's prices.
     pub fn is_personal(&self) -> bool {
-        self.0.iter().any(|(name, value)| is_credential(name) && value.is_some())
+        self.0.iter().any(|(name, value)| **name == *"cookie" && value.is_some())
     }
 
     pub fn weight(&self) -> usize {
@@ -81,15 +102,11 @@ impl Variant {
     pub fn describe(&self) -> Vec<String> {
         let describe = |(name, value): &Field| match value {
             None => format!("no {name}"),
-            Some(_) if is_credential(name) || ["key", "token", "auth"].iter().any(|w| name.contains(w)) => {
+            Some(_) if may_identify(name) => {
                 format!("{name}: (hidden)")
             }
             Some(value) => format!("{name}: {:.80}", String::from_utf8_lossy(value)),
         };
         self.0.iter().map(describe).collect()
     }
-}
-
-fn is_credential(name: &str) -> bool {
-    name == header::COOKIE || name == header::AUTHORIZATION
 }

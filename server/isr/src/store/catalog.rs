@@ -121,12 +121,7 @@ impl Catalog {
         let tagged =
             selection.tags_reached().filter_map(|tag| self.by_tag.get(tag)).map(|tagged| &tagged.ids);
         let named = selection.urls.iter().filter_map(|url| self.by_path.get(url.page()));
-        let prefixes = selection
-            .prefixes
-            .iter()
-            .map(|prefix| prefix.folded())
-            .chain(selection.whole_site.then_some("/"));
-        let under = prefixes.flat_map(|prefix| self.under(prefix, "")).map(|(_, ids)| ids);
+        let under = selection.folded_prefixes().flat_map(|prefix| self.under(prefix, "")).map(|(_, ids)| ids);
         named.chain(tagged).chain(under).flat_map(Ranked::ids)
     }
 

@@ -2,7 +2,7 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use slab::Slab;
 
-use super::catalog::Catalog;
+use super::{catalog::Catalog, eviction::Eviction};
 use crate::{SiteId, page::Page};
 
 pub(super) type PageId = u32;
@@ -11,13 +11,14 @@ pub(super) type PageId = u32;
 pub(super) struct Shelf {
     pages: Slab<Arc<Page>>,
     catalogs: Vec<Catalog>,
-    /// The clock hand of eviction.
-    hand: usize,
+    eviction: Eviction,
+    bytes: usize,
 }
 
 impl Shelf {
-    pub fn new(sites: usize) -> Self {
-        Self { pages: Slab::new(), catalogs: (0..sites).map(|_| Catalog::default()).collect(), hand: 0 }
+    pub fn new(sites: usize, capacity: usize) -> Self {
+        let catalogs = (0..sites).map(|_| Catalog::default()).collect();
+        Self { pages: Slab::new(), catalogs, eviction: Eviction::new(capacity), bytes: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -25,7 +26,7 @@ impl Shelf {
     }
 
     pub fn bytes(&self) -> usize {
-        self.catalogs.iter().map(|catalog| catalog.bytes).sum()
+        self.bytes
     }
 
     pub fn catalog(&self, site: SiteId) -> &Catalog {
@@ -56,24 +57,20 @@ impl Shelf {
     pub fn insert(&mut self, page: Arc<Page>) {
         let slot = self.pages.vacant_entry();
         self.catalogs[page.site.index()].add(slot.key() as PageId, &page);
+        self.eviction.insert(slot.key() as PageId, page.rank, page.weight, page.status.is_client_error());
+        self.bytes += page.weight;
         slot.insert(page);
     }
 
     pub fn remove(&mut self, id: PageId) -> Arc<Page> {
         let page = self.pages.remove(id as usize);
         self.catalogs[page.site.index()].remove(id, &page);
+        self.eviction.remove(id, page.rank);
+        self.bytes -= page.weight;
         page
     }
 
-    /// The next page that nobody has asked for since the hand last passed it. A new page takes the
-    /// slot just behind the hand, so it has one whole turn to be asked for.
     pub fn next_to_evict(&mut self) -> Option<PageId> {
-        while !self.pages.is_empty() {
-            self.hand = (self.hand + 1) % self.pages.capacity();
-            if self.pages.get(self.hand).is_some_and(|page| !page.visited.swap(false, Relaxed)) {
-                return Some(self.hand as PageId);
-            }
-        }
-        None
+        self.eviction.next(|id| self.pages[id as usize].visited.swap(false, Relaxed))
     }
 }

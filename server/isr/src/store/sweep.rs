@@ -48,7 +48,7 @@ impl Tally {
             self.pages.add(|| page.url().to_owned());
         }
         if let Some(urls) = self.unmatched.get_mut(&page.belongs_to) {
-            urls.retain(|url| !url.covers_query(page.key.path_and_query().1));
+            urls.retain(|url| !url.covers(page.url()));
         }
     }
 

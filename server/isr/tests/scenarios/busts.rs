@@ -26,13 +26,16 @@ async fn tags_are_learned_from_every_header_and_hidden_from_visitors() {
         ("x-next-cache-tags", "i,j"),
         ("xkey", "k,l m"),
         ("x-drupal-cache-tags", "n o"),
+        ("cache-tags", "s,t u"),
+        ("purge-cache-tags", "v w"),
+        ("x-cache-tags", "x,y"),
         ("cache-groups", r#""p", "q,r""#),
     ];
     let world = World::answering(&[&fields[..], &[CACHEABLE]].concat());
     let stored = [world.get("/a").await, world.get("/a").await];
     let passed = world.send("POST", "/b", &[]).await;
     let tags: Vec<_> = world.tags().into_iter().map(|row| row.tag).collect();
-    assert_eq!(tags.join(" "), "a b c d e%20f g h i j k l m n o p q%2Cr");
+    assert_eq!(tags.join(" "), "a b c d e%20f g h i j k l m n o p q%2Cr s t u v w x y");
     for got in stored.iter().chain([&passed]) {
         assert!(fields.iter().all(|(name, _)| got.header(name).is_none()));
     }
@@ -194,7 +197,8 @@ async fn untagged_companions_and_prefetches_go_with_their_pages_tags() {
         let headers = [CACHEABLE, ("vary", PREFETCH[0].0), ("xkey", "post:1")];
         reply(seen, 200, &headers[..if seen.url == "/blog/A" { 3 } else { 2 }])
     });
-    let companions = ["/blog/A/_payload.json", "/_next/data/b1/blog/A.json", "/blog/A/index.html"];
+    let companions =
+        ["/blog/A/_payload.json", "/_next/data/b1/blog/A.json", "/blog/A/index.html", "/blog/A/__data.json"];
     for (page_is_stored, tag) in [(false, "post:1"), (true, "post:1"), (true, "slug:A")] {
         world.bust(Selection::whole_site(), Mode::Purge);
         if page_is_stored {
@@ -203,7 +207,7 @@ async fn untagged_companions_and_prefetches_go_with_their_pages_tags() {
         world.hits(&companions).await;
         world.get_with("/blog/A?_rsc=1", &PREFETCH).await;
         world.purge_tag("other");
-        assert!(!page_is_stored || world.stored().len() == 5);
+        assert!(!page_is_stored || world.stored().len() == 6);
         world.purge_tag(tag);
         assert_eq!(
             world.stored().iter().filter(|url| page_is_stored || **url != companions[2]).count(),

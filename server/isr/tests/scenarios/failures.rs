@@ -46,7 +46,8 @@ async fn a_failure_never_replaces_a_good_page() {
 
 #[tokio::test(start_paused = true)]
 async fn with_no_copy_a_failure_goes_out_private_and_is_not_stored() {
-    for (failure, status) in FAILURES {
+    // The head of the last has left by the time that its body stalls.
+    for (failure, status) in FAILURES.into_iter().take(3) {
         let world = World::new(ROUTE);
         world.origin.script(failure);
         let got = world.get("/a").await;
@@ -65,21 +66,44 @@ async fn a_silent_origin_times_out() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn for_a_second_after_a_failure_others_get_its_status_and_our_body() {
+async fn for_a_second_after_a_failure_others_get_the_origins_own_error_page() {
     let world = World::new(ROUTE);
-    world.origin.answers(503, &[]);
+    world.origin.answers(503, &[("retry-after", "120"), ("cache-control", "max-age=600")]);
     world.origin.hold();
     let (leader, waiter) = (world.begin_get("/a").await, world.begin_get("/a").await);
     world.origin.release().await;
-    assert_eq!(leader.await.unwrap().text(), "v1");
-    for got in [waiter.await.unwrap(), world.get("/a").await] {
-        assert_eq!((got.status, got.header("cache-control")), (503, Some("private, no-store")));
-        assert_ne!(got.text(), "v1");
+    for got in [leader.await.unwrap(), waiter.await.unwrap(), world.get("/a").await] {
+        assert_eq!((got.status, got.text(), got.header("retry-after")), (503, "v1", Some("120")));
+        assert_eq!(got.header("cache-control"), Some("private, no-store"));
     }
     assert_eq!(world.origin.count(), 1);
     world.origin.answers(200, &[]);
     pass(1).await;
     assert_eq!(world.get("/a").await.status, 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_error_page_that_may_be_one_visitors_goes_to_no_other() {
+    for (request, answer) in [
+        (("accept", "*/*"), ("set-cookie", "sid=A")),
+        (("accept", "*/*"), ("cache-control", "private")),
+        (("accept-language", "de"), ("vary", "accept-language")),
+        (("cookie", "sid=A"), ("retry-after", "1")),
+        (("x-shop", "a"), ("retry-after", "1")),
+    ] {
+        let world = World::new(ROUTE);
+        world.origin.answers(500, &[answer]);
+        assert_eq!(world.get_with("/a", &[request]).await.text(), "v1");
+        assert_eq!(world.get("/a").await.text(), "v2", "{request:?} {answer:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn for_a_second_after_no_answer_the_origin_is_left_alone() {
+    let world = World::new(ROUTE);
+    world.origin.script(FAILURES[1].0);
+    world.get("/a").await;
+    assert_eq!((world.get("/a").await.status, world.origin.count()), (502, 1));
 }
 
 #[tokio::test(start_paused = true)]
@@ -137,13 +161,13 @@ async fn one_visitors_refusal_never_replaces_a_page() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_cooldown_holds_for_cookies_and_for_a_refused_refresh() {
+async fn the_cooldown_holds_for_a_refused_refresh_and_for_cookies_that_do_not_count() {
     let world = World::new(ROUTE);
     world.get("/held").await;
     pass(61).await;
     world.origin.script(|seen| reply(seen, if seen.url == "/held" { 429 } else { 500 }, &[]));
     world.hits(&["/held", "/held", "/held", "/cold"]).await;
-    assert_eq!(world.get_with("/cold", &[("cookie", "consent=1")]).await.status, 500);
+    assert_eq!(world.get_with("/cold", &[("cookie", "OptanonConsent=1")]).await.status, 500);
     assert_eq!(world.origin.count(), 3);
 }
 

@@ -28,19 +28,6 @@ async fn a_cacheable_redirect_between_spellings_does_not_loop() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_redirect_to_the_origins_own_address_is_pointed_at_the_site() {
-    for (location, shown) in [
-        ("http://origin.test:3000/a/", "http://site.test/a/"),
-        ("http://site.test:3000/a/", "http://site.test/a/"),
-        ("http://origin.test:30001/a/", "http://origin.test:30001/a/"),
-    ] {
-        let world = World::new("");
-        world.origin.answers(301, &[("location", location)]);
-        assert_eq!(world.get("/a").await.header("location"), Some(shown));
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn age_counts_against_freshness() {
     let world = World::answering(&[("cache-control", "s-maxage=300"), ("age", "299")]);
     world.get("/a").await;
@@ -262,4 +249,50 @@ async fn an_unsafe_method_keeps_a_fetch_under_way_from_the_store() {
     world.origin.release_one(1).await;
     world.origin.release().await;
     assert_eq!(world.hits(&["/a", "/a"]).await.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_304_never_brings_a_nonce_that_the_body_lacks() {
+    const POLICY: &str = "content-security-policy";
+    let world = World::answering(&[CACHEABLE, ("etag", "\"e\""), (POLICY, "script-src 'nonce-old'")]);
+    world.get("/a").await;
+    pass(61).await;
+    world.origin.answers(304, &[CACHEABLE, (POLICY, "script-src 'nonce-new'")]);
+    let renewed = world.get("/a").await;
+    assert_eq!((renewed.text(), renewed.header(POLICY)), ("v1", Some("script-src 'nonce-old'")));
+    // A browser may hold any earlier body with this entity tag.
+    for cookie in ["_ga=1", "sid=A"] {
+        let held = world.get_with("/a", &[("if-none-match", "\"e\""), ("cookie", cookie)]).await;
+        assert_eq!((held.status, held.header(POLICY)), (304, None));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_first_range_of_a_file_that_cannot_be_stored_is_cut_from_one_fetch() {
+    for lifetime in ["no-store", "private", "public"] {
+        let world = World::new("");
+        world.origin.script(move |_| {
+            reply_with(200, &[("cache-control", lifetime), ("content-length", "10")], full("0123456789"))
+        });
+        let got = world.get_with("/video.mp4", &[("range", "bytes=2-4")]).await;
+        assert_eq!((got.status, got.text(), got.header("content-range")), (206, "234", Some("bytes 2-4/10")));
+        assert_eq!((got.header("content-length"), world.origin.count()), (Some("3"), 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bust_during_an_unstored_fetch_changes_only_what_it_names_and_an_edge_could_keep() {
+    for (lifetime, purged, sent) in [
+        ("private, max-age=600", "/other", "private, max-age=600"),
+        ("private, max-age=600", "/a", "private, max-age=600"),
+        ("public", "/other", "public"),
+        ("public", "/a", "private, no-store"),
+    ] {
+        let world = World::answering(&[("cache-control", lifetime)]);
+        world.origin.hold();
+        let request = world.begin_get("/a").await;
+        world.bust(world.select(&[], &[purged], &[]), model::Mode::Purge);
+        world.origin.release().await;
+        assert_eq!(request.await.unwrap().header("cache-control"), Some(sent));
+    }
 }

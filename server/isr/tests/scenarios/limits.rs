@@ -47,10 +47,10 @@ async fn a_range_of_a_page_over_the_limit_is_asked_of_the_origin() {
     let world = world_with(GatewayOptions { store_size: 100_000, ..GatewayOptions::default() });
     world.origin.script(|seen| match seen.header("range") {
         Some(_) => reply(seen, 206, &[]),
-        None => reply_with(200, &[], full(vec![0; 50_000])),
+        None => reply_with(200, &[], full(vec![0; 2_000_000])),
     });
     for _ in 0..2 {
-        assert_eq!(world.get_with("/video", &[("range", "bytes=0-1")]).await.status, 206);
+        assert_eq!(world.get_with("/video", &[("range", "bytes=1900000-")]).await.status, 206);
     }
     assert_eq!(world.origin.count(), 3);
 }
@@ -107,6 +107,9 @@ fn a_selection_that_would_miss_is_refused() {
     assert!(refused(&[], &[], &[""]).contains("empty"));
     assert!(refused(&[], &["site.test/a"], &[]).contains("must start with"));
     assert!(refused(&[], &["https://other.test/a"], &[]).contains("hosts are site.test"));
+    assert!(refused(&[], &["/blog/*"], &[]).contains("give /blog/ under prefixes"));
+    assert!(refused(&[], &["https://site.test/blog/.*"], &[]).contains("give /blog/ under prefixes"));
+    assert!(refused(&["post:*"], &[], &[]).contains("no wildcard"));
     assert!(refused(&[], &[], &["/blog/*"]).contains("needs no `*`"));
 
     let tags: Vec<_> = (0..=limits::NAMES_PER_BUST).map(|n| n.to_string()).collect();

@@ -111,12 +111,39 @@ async fn an_origins_own_window_is_capped_at_a_day() {
 #[tokio::test(start_paused = true)]
 async fn only_listed_parameters_are_keyed_and_reach_the_origin() {
     let world = World::new(r#"{ path = "/list", ttl = "1m", query = ["sort", "page"] }"#);
-    assert_eq!(world.get("/list?sort=a;x=1&utm_source=x&page=2&page=3&_rsc=h").await.status, 200);
+    assert_eq!(world.get("/list?sort=a;x=1&utm_source=x&page=2&from=x&_rsc=h").await.status, 200);
     assert_eq!(world.origin.last().url, "/list?_rsc=h&page=2&sort=a%3Bx=1");
-    assert!(world.get("/list?page=2&_rsc=h&sort=a;x=1&utm_source=y&fbclid=z").await.is_hit());
+    assert!(world.get("/list?page=2&_rsc=h&sort=a;x=1&from=y&fbclid=z&to=z").await.is_hit());
     assert!(!world.get("/list?page=3").await.is_hit());
     let usage = world.site().rules().routes.all().next().unwrap().usage();
-    assert_eq!(usage.dropped_parameters, [("utm_source".to_owned(), 2), ("fbclid".to_owned(), 1)]);
+    assert_eq!(usage.dropped_parameters, [("from".to_owned(), 2), ("to".to_owned(), 1)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_query_list_keeps_repeated_values_and_what_asks_for_another_form() {
+    let world = World::new(r#"{ path = "/{*rest}", ttl = "1m", query = ["colour"] }"#);
+    for (asked, sent) in [
+        ("/a?colour=red&x=1&colour=blue", "/a?colour=red&colour=blue"),
+        ("/a?colour=blue&colour=red", "/a?colour=blue&colour=red"),
+        ("/a?colour%5B%5D=red&colour[]=blue", "/a?colour%5B%5D=red&colour[]=blue"),
+        ("/a/__data.json?x-sveltekit-invalidated=01&x=1", "/a/__data.json?x-sveltekit-invalidated=01"),
+        ("/a?_data=routes%2Fa", "/a?_data=routes%2Fa"),
+        ("/?rest_route=/wp/v2/posts", "/?rest_route=/wp/v2/posts"),
+        ("/_next/image?url=%2Fa.jpg&w=64&q=75", "/_next/image?url=%2Fa.jpg&w=64&q=75"),
+    ] {
+        assert!(!world.get(asked).await.is_hit(), "{asked}");
+        assert_eq!(world.origin.last().url, sent);
+    }
+}
+
+#[test]
+fn a_query_list_that_would_take_an_apis_parameters_is_found() {
+    let found = |routes| rules(routes).routes.overreaching();
+    assert_eq!(
+        found(r#"{ path = "/{y}/{m}/{d}/{slug}", query = [] }"#),
+        [(0, "/wp-json/wp/v2/posts?page=2")]
+    );
+    assert_eq!(found(r#"{ path = "/{y}/{m}/{d}/{slug}" }, { path = "/search", query = ["q"] }"#), []);
 }
 
 #[tokio::test(start_paused = true)]

@@ -12,15 +12,19 @@ use std::{
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Request, Response};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Frame;
 use model::{Gone, Mode, Pages, Seq, SiteName, TagRow};
 use parking_lot::Mutex;
 use purgeboard_isr::{
     Block, Body, Effect, Gateway, GatewayOptions, Origin, OriginError, RouteConfig, Routes, Rules, Selection,
-    Site, full,
+    Site, full, streamed,
 };
 use serde::Deserialize;
-use tokio::{sync::oneshot, task::JoinHandle};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinHandle,
+};
 
 /// A request as the origin saw it. `number` counts from 1.
 #[derive(Clone)]
@@ -50,7 +54,13 @@ pub fn reply_with(status: u16, headers: &[(&str, &str)], body: Body) -> Reply {
     Ok(response.status(status).body(body).unwrap())
 }
 
+/// Sends the body of a reply piece by piece. Dropping it ends the body.
+pub type Trickle = mpsc::UnboundedSender<std::io::Result<Bytes>>;
+
 pub const CACHEABLE: (&str, &str) = ("cache-control", "s-maxage=60");
+pub const PUBLIC: (&str, &str) = ("cache-control", "public, max-age=60");
+/// A route for every path, as `--ttl` is.
+pub const TTL: &str = r#"{ path = "/{*rest}", ttl = "60s" }"#;
 
 type Script = Box<dyn Fn(&Seen) -> Reply + Send>;
 
@@ -102,6 +112,22 @@ impl ScriptedOrigin {
         });
     }
 
+    /// Answers 200 at once. Each reply's body is what the scenario sends through the next of these.
+    pub fn trickles(&self, headers: &'static [(&str, &str)]) -> mpsc::UnboundedReceiver<Trickle> {
+        let (begun, trickles) = mpsc::unbounded_channel();
+        self.script(move |_| {
+            let (trickle, mut pieces) = mpsc::unbounded_channel();
+            begun.send(trickle).unwrap();
+            let frames = futures_util::stream::poll_fn(move |cx| pieces.poll_recv(cx).map_ok(Frame::data));
+            reply_with(200, headers, streamed(StreamBody::new(frames)))
+        });
+        trickles
+    }
+
+    pub fn seen(&self, number: usize) -> Seen {
+        self.0.lock().seen[number - 1].clone()
+    }
+
     pub fn hold(&self) {
         self.0.lock().is_holding = true;
     }
@@ -149,6 +175,12 @@ pub struct Got {
 }
 
 impl Got {
+    pub async fn read(answer: Response<Body>) -> Self {
+        let (head, body) = answer.into_parts();
+        let body = body.collect().await.map_or(Bytes::from("(cut off)"), |body| body.to_bytes());
+        Self { status: head.status.as_u16(), headers: head.headers, body }
+    }
+
     pub fn text(&self) -> &str {
         std::str::from_utf8(&self.body).unwrap()
     }
@@ -210,19 +242,33 @@ impl World {
         &self.gateway.sites()[0]
     }
 
-    /// Sends a request, and returns once it has an answer or is waiting for one.
-    pub async fn begin(&self, method: &str, url: &str, headers: &[(&str, &str)]) -> JoinHandle<Got> {
+    /// One site, whose rules are changed so.
+    pub fn ruled(routes: &str, change: impl FnOnce(&mut Rules)) -> Self {
+        let mut rules = rules(routes);
+        change(&mut rules);
+        Self::with(vec![(SiteName::default(), rules)], GatewayOptions::default())
+    }
+
+    /// Gives the answer as soon as its head is there.
+    pub fn ask(
+        &self,
+        method: &str,
+        url: &str,
+        headers: &[(&str, &str)],
+    ) -> impl Future<Output = Response<Body>> + use<> {
         let mut request = Request::builder().method(method).uri(url);
         if !headers.iter().any(|(name, _)| *name == "host") {
             request = request.header("host", "site.test");
         }
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let (gateway, request) = (self.gateway.clone(), request.body(full("")).unwrap());
-        let answer = tokio::spawn(async move {
-            let (head, body) = gateway.handle(request, [127, 0, 0, 1].into()).await.into_parts();
-            let body = body.collect().await.map_or(Bytes::from("(cut off)"), |body| body.to_bytes());
-            Got { status: head.status.as_u16(), headers: head.headers, body }
-        });
+        async move { gateway.handle(request, [127, 0, 0, 1].into()).await }
+    }
+
+    /// Sends a request, and returns once it has an answer or is waiting for one.
+    pub async fn begin(&self, method: &str, url: &str, headers: &[(&str, &str)]) -> JoinHandle<Got> {
+        let answer = self.ask(method, url, headers);
+        let answer = tokio::spawn(async move { Got::read(answer.await).await });
         settle().await;
         answer
     }
