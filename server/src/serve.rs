@@ -100,6 +100,9 @@ impl Replica {
         let origin = HttpOrigin::new()
             .map_err(|cause| anyhow!("cannot load the system's certificates: {cause}\nInstall ca-certificates, or set SSL_CERT_FILE."))?;
         let gateway = Gateway::new(config.rules, origin, config.gateway);
+        if let Some(address) = visitors.as_ref().map(TcpListener::local_addr).transpose()? {
+            gateway.sites().iter().for_each(|site| site.note_listening_at(address));
+        }
         let control = Control::start(config.control, gateway.clone()).await?;
 
         let stop = CancellationToken::new();

@@ -1,5 +1,6 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use chrono::{TimeDelta, Utc};
 use kit::{Engine, Reply, Server, eventually};
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
@@ -72,7 +73,7 @@ impl Publisher {
     }
 }
 
-async fn walk(server: &Process) -> Value {
+pub async fn walk(server: &Process) -> Value {
     server.api("POST", "/sitemap-walks", json!({ "url": "/sitemap.xml", "background": false })).await
 }
 
@@ -266,6 +267,71 @@ async fn a_walk_is_scheduled_cancelled_and_deleted_with_all_that_it_had(engine: 
         .await;
     for table in ["sitemaps", "walks", "sitemap_files", "sitemap_lists"] {
         assert_eq!(count(&site.database, table).await, 0, "{table}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn files_with_warnings_stray_tags_and_other_encodings_are_walked() {
+    let site = Publisher::new(Engine::Sqlite, "").await;
+    site.origin.script(|request| {
+        let warning = "<br />\n<b>Warning</b>: Undefined variable in <b>/var/www/map.php</b><br />\n";
+        let (head, latin) = ("<?xml version='1.0' encoding='ISO-8859-1'?>", |text: String| {
+            text.chars().map(|c| c as u8).collect::<Vec<_>>()
+        });
+        match request.url.as_str() {
+            "/sitemap.xml" => Reply::new(200, format!("{warning}{head}{}", index(&["/0", "/1", "/2", "/3"]))),
+            "/0" => {
+                Reply::new(200, urlset(&["/a", "/b"]).replace("</url>", "<caption>a<br>b</caption></url>"))
+            }
+            "/1" => Reply::bytes(200, latin(format!("{head}{}", urlset(&["/café"])))),
+            "/2" => Reply::bytes(200, latin("URL\n/über".to_owned()))
+                .with("content-type", "text/plain; charset=latin1"),
+            "/3" => Reply::new(200, ""),
+            _ => Reply::page(request, ""),
+        }
+    });
+    let server = site.serve("one");
+    let new = json!({ "url": "/sitemap.xml", "warm": true, "background": false });
+    let walk = server.api("POST", "/sitemap-walks", new).await;
+    assert_eq!((changes(&walk), &walk["failed"]), ([4, 0, 0, 0], &json!([])));
+    assert_eq!((&walk["skipped_count"], &walk["skipped"][0]["url"]), (&json!(1), &json!("URL")));
+    eventually!(["/a", "/b", "/caf%C3%A9", "/%C3%BCber"].iter().all(|path| site.asked(path) == 1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_lastmod_that_is_the_time_of_the_request_is_noticed_and_a_real_one_beside_it_believed() {
+    let site = Publisher::new(Engine::Sqlite, "").await;
+    let edited = Arc::new(Mutex::new(Utc::now() - TimeDelta::seconds(30)));
+    let of_edit = edited.clone();
+    site.origin.script(move |_| {
+        let local_time = (Utc::now() + TimeDelta::hours(9)).format("%F %T");
+        let (now, edit) = (Utc::now().to_rfc3339(), of_edit.lock().to_rfc3339());
+        Reply::new(
+            200,
+            urlset(&[&format!("/a {now}"), &format!("/b {local_time}"), &format!("/edited {edit}")]),
+        )
+    });
+    let server = site.serve("one");
+    for expected in [[3, 0, 0, 0], [0, 0, 3, 0]] {
+        let walk = walk(&server).await;
+        assert_eq!((changes(&walk), &walk["lastmod_ignored"]), (expected, &json!(2)));
+    }
+    *edited.lock() = Utc::now();
+    assert_eq!(changes(&walk(&server).await), [0, 1, 2, 0]);
+    let busts: Vec<_> = server.list("/busts").await.iter().map(|bust| bust["urls"].clone()).collect();
+    assert_eq!(busts, [json!(["/edited"])]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn lastmods_that_all_move_with_each_run_of_the_generator_purge_nothing() {
+    let site = Publisher::new(Engine::Sqlite, "").await;
+    let server = site.serve("one");
+    for (days_ago, updated, ignored) in [(400, 0, 0), (1, 5, 0), (0, 0, 5)] {
+        let day = (Utc::now() - TimeDelta::days(days_ago)).date_naive();
+        let pages = ["a", "b", "c", "d", "e"].map(|page| format!("/{page} {day}"));
+        site.publish("/sitemap.xml", urlset(&pages.each_ref().map(String::as_str)));
+        let walk = walk(&server).await;
+        assert_eq!((&walk["updated"], &walk["lastmod_ignored"]), (&json!(updated), &json!(ignored)));
     }
 }
 

@@ -57,6 +57,8 @@ pub struct Progress {
     pub removed: u64,
     /// URLs that left, and whose removal waits for an operator.
     pub held: u64,
+    /// URLs whose `lastmod` follows the clock and not the page, so that it purges nothing.
+    pub lastmod_ignored: u64,
     /// Sitemaps that could not be read. `failed` is a sample of them.
     pub failed_count: u64,
     pub failed: Vec<Fault>,

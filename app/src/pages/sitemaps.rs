@@ -137,9 +137,15 @@ fn progress(walk: Walk) -> AnyView {
     ];
     let changes = (state == WalkState::Completed)
         .then(|| changes.map(|(count, word)| format!("{} {word}", format::count(count))).join(", "));
+    let ignored = (progress.lastmod_ignored > 0).then(|| {
+        let urls = format::counted(progress.lastmod_ignored, "URL");
+        let why = "The sitemap gives the time at which it was made, not that of the page's last change.";
+        view! { <Fact label="Lastmod"><Badge tone=Tone::Warn word="ignored" />{format!(" for {urls}")}<span class="reason">{why}</span></Fact> }
+    });
     view! {
         <Fact label="Last walk"><Badge tone word />" "<When at=started_at />{took}<span class="reason bad">{progress.error}</span></Fact>
         <Fact label="Found">{files}" "{bar}<span class="reason">{changes}</span></Fact>
+        {ignored}
     }
     .into_any()
 }

@@ -154,6 +154,7 @@ impl Control {
         self.stop.cancel();
         self.tasks.close();
         self.tasks.wait().await;
+        sitemaps::save_visitors(self).await;
         let _ = self.record_failed_sign_ins().await;
         if let Err(error) = self.leave().await {
             tracing::warn!(%error, "could not leave the roster; receipts will wait until this replica is back or attested as stopped");

@@ -4,10 +4,12 @@
 //! has not changed is neither parsed nor written. A walk builds a new tree of files beside the old one,
 //! and one transaction swaps the two and records the busts: a walk that dies has changed nothing.
 
+mod audience;
 mod commands;
 mod coverage;
 mod difference;
 mod download;
+mod lastmod;
 mod list;
 mod reads;
 mod tree;
@@ -20,6 +22,7 @@ use chrono::TimeDelta;
 use model::SiteName;
 use tokio::sync::{Notify, watch};
 
+pub(crate) use audience::save_all as save_visitors;
 pub(crate) use commands::{approve_removals, cancel, delete, start as start_walk, start_all};
 
 use crate::{Control, Settings};
@@ -58,7 +61,7 @@ pub(crate) struct Sitemaps {
 
 #[derive(Default)]
 struct OfSite {
-    /// Moves when one of the site's trees has changed.
+    /// Moves when one of the site's trees has changed, or the visitors that its pages are warmed for.
     changed: watch::Sender<()>,
     coverage: coverage::Counts,
 }
@@ -81,12 +84,14 @@ impl Sitemaps {
 }
 
 pub(crate) fn start(control: &Arc<Control>) {
+    control.settings.sites.iter().for_each(|site| audience::recall(control, site));
     // Two, so that one slow origin does not hold up every site.
     for _ in 0..2 {
         control.spawn(walker::run(control.clone()));
     }
     for site in control.settings.sites.iter().filter(|_| control.settings.role != model::ReplicaRole::Console)
     {
+        control.spawn(audience::follow(control.clone(), site.name.clone()));
         control.spawn(warmer::run(control.clone(), site.name.clone(), site.sitemaps.clone()));
         control.spawn(coverage::count_when_asked(control.clone(), site.name.clone()));
     }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod asking;
+mod audience;
 mod behind;
 mod download;
 mod entries;
@@ -36,11 +37,14 @@ use ipnet::IpNet;
 use model::{Seq, SiteName, Unstored};
 use tokio::sync::Semaphore;
 
+pub(crate) use audience::Audience;
+pub use audience::Habits;
 pub use entries::{EntryName, EntryRead, EntryRefusal, NewEntry};
 pub(crate) use flights::Flights;
 pub use groups::GroupInvalidations;
 pub(crate) use sitemaps::Sitemaps;
 pub(crate) use turns::Turns;
+pub use warming::Visitors;
 
 pub use crate::headers::cookies::SESSION_COOKIE;
 use crate::{
@@ -194,7 +198,9 @@ impl Gateway {
         }
 
         let uri = request.uri.clone();
+        let sample = site.audience.sample(&arrival, &request.headers);
         let Answer { mut response, status } = self.answer(site, arrival, request, streamed(body)).await;
+        site.audience.count(sample, response.status(), status);
         site.stats.count_served(status.served());
         if let CacheStatus::Forwarded { unstored: Some(reason), .. } = status {
             site.stats.count_unstored(reason, uri.path());

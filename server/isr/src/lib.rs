@@ -39,8 +39,8 @@ pub use config::{
 pub use edge::{KeyHeader, STAMP_HEADER, purge_keys};
 pub use effect::Effect;
 pub use gateway::{
-    Documents, EntryName, EntryRead, EntryRefusal, Gateway, GatewayOptions, GroupInvalidations, NewEntry,
-    SESSION_COOKIE,
+    Documents, EntryName, EntryRead, EntryRefusal, Gateway, GatewayOptions, GroupInvalidations, Habits,
+    NewEntry, SESSION_COOKIE, Visitors,
 };
 pub use headers::conditional::etag_matches;
 pub use health::{Failing, Health, Impact, Transition};

@@ -192,7 +192,7 @@ fn refuse_unshareable(
 }
 
 /// The lifetime that the origin gave, if any, and the answer's age (RFC 9111 section 4.2).
-fn declared_lifetime(
+pub(crate) fn declared_lifetime(
     headers: &HeaderMap,
     control: &CacheControl,
     now: SystemTime,

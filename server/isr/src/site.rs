@@ -9,13 +9,11 @@ use std::{
 use arc_swap::ArcSwap;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use model::{SiteName, SiteUsage};
-use parking_lot::Mutex;
 use url::{Position, Url};
 
 use crate::{
     GatewayOptions, GroupInvalidations, Health, Impact, Rules, SharedStore, Size,
-    gateway::{Flights, Sitemaps, Turns},
-    headers::forwarding::Arrival,
+    gateway::{Audience, Flights, Sitemaps, Turns},
     limits,
     stats::SiteStats,
     tombstones::Tombstones,
@@ -44,10 +42,7 @@ pub struct Site {
     pub(crate) turns: Turns,
     pub(crate) stats: SiteStats,
     pub(crate) local_invalidations: DefaultDirectRateLimiter,
-    /// The scheme and host under which a page was last stored.
-    pub(crate) visited_as: Mutex<Option<Arrival>>,
-    /// What visitors are taken to use until one has come.
-    pub(crate) likely_scheme: &'static str,
+    pub(crate) audience: Audience,
     pub(crate) sitemaps: Sitemaps,
     /// The origin answers from a fenced cache of its own, which may be behind this replica.
     pub(crate) is_fenced: AtomicBool,
@@ -68,8 +63,7 @@ impl Site {
             turns: Turns::default(),
             stats: SiteStats::default(),
             local_invalidations: RateLimiter::direct(Quota::per_second(rate)),
-            visited_as: Mutex::default(),
-            likely_scheme: if options.trusted_proxies.is_empty() { "http" } else { "https" },
+            audience: Audience::new(!options.trusted_proxies.is_empty()),
             sitemaps: Sitemaps::new(options.store_size / 4),
             shared: OnceLock::new(),
             is_fenced: AtomicBool::new(false),

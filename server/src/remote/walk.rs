@@ -76,6 +76,7 @@ fn show(walk: &model::Walk) -> std::io::Result<()> {
         ("Files", if_any(found.sitemaps_processed, &format!("read, {} failed", found.failed_count))),
         ("URLs", if_any(found.urls, &changes)),
         ("Held", if_any(found.held, "URLs left at once: approve their removal in the console")),
+        ("Lastmod", if_any(found.lastmod_ignored, "ignored: they follow the clock, not the pages")),
         ("Skipped", if_any(found.skipped_count, "entries")),
     ];
     let faults = found

@@ -66,10 +66,11 @@ async fn count(control: &Control, site: &SiteName) -> Result<Vec<(Seq, Held)>> {
             let list = List::load(control, root, digest).await?;
             let add = move |gateway: &isr::Gateway| {
                 let site = gateway.site_by_id(id);
+                let mut visitors = gateway.visitors(site);
                 for (address, _) in
                     list.entries().filter(|(address, _)| seen.insert(xxh3_64(address.as_bytes())))
                 {
-                    let state = gateway.state_of(site, address);
+                    let state = visitors.state_of(address);
                     held.listed += 1;
                     held.stored += u64::from(state.is_some());
                     held.stale += u64::from(state == Some(PageState::Stale));

@@ -2,10 +2,14 @@
 
 use std::collections::HashSet;
 
-use model::{Progress, Seq};
+use chrono::Utc;
+use model::{Progress, Seq, Time};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::list::List;
+use super::{
+    lastmod::{self, ABSENT, FOLLOWS_THE_CLOCK, Move},
+    list::{List, target},
+};
 use crate::{Control, Result};
 
 #[derive(Default)]
@@ -15,6 +19,7 @@ pub(super) struct Difference {
     /// Those whose `lastmod` moved.
     pub updated: Changed,
     pub removed: Changed,
+    pub lastmod_ignored: u64,
 }
 
 #[derive(Default)]
@@ -28,68 +33,89 @@ impl Difference {
         (progress.urls, progress.created, progress.updated) = (self.urls, self.created, self.updated.count);
         (progress.unchanged, progress.removed) =
             (self.urls - self.created - self.updated.count, self.removed.count);
+        progress.lastmod_ignored = self.lastmod_ignored;
     }
 }
 
-/// Each URL's hash and latest `lastmod`, in order.
-async fn index(control: &Control, root: Seq, lists: &[&str]) -> Result<Vec<(u64, u64)>> {
-    // Growing it would hold it twice.
-    let size = sqlx::query_as("SELECT digest, urls FROM sitemap_lists WHERE root = $1").bind(root.0);
-    let sizes: Vec<(String, i64)> =
-        control.database.watched(async { Ok(size.fetch_all(&control.database.pool()).await?) }).await?;
-    let urls = sizes
-        .iter()
-        .filter(|(digest, _)| lists.binary_search(&digest.as_str()).is_ok())
-        .map(|(_, urls)| *urls as usize);
-    let mut index = Vec::with_capacity(urls.sum());
-    for digest in lists {
-        let list = List::load(control, root, digest).await?;
-        index.extend(list.entries().map(|(address, lastmod)| (xxh3_64(address.as_bytes()), lastmod)));
-    }
-    let sort = move || {
-        index.sort_unstable_by_key(|&(hash, lastmod)| (hash, !lastmod));
-        index.dedup_by_key(|(hash, _)| *hash);
-        index
-    };
-    tokio::task::spawn_blocking(sort).await.map_err(|error| crate::Error::Unreadable(error.to_string()))
+/// Compares the trees of one root.
+pub(super) struct Comparison<'a> {
+    pub control: &'a Control,
+    pub root: Seq,
+    /// With no `hosts`, a generator may write whichever host it was asked under.
+    pub ignores_hosts: bool,
 }
 
-/// The entries of these hashes, each once.
-async fn find(control: &Control, root: Seq, lists: &[&str], mut hashes: HashSet<u64>) -> Result<Changed> {
-    let mut changed = Changed { count: hashes.len() as u64, list: List::default() };
-    for digest in lists {
-        if hashes.is_empty() {
-            break;
+impl Comparison<'_> {
+    fn hash(&self, address: &str) -> u64 {
+        xxh3_64(if self.ignores_hosts { target(address) } else { address }.as_bytes())
+    }
+
+    /// Each URL's hash and latest `lastmod`, in order.
+    async fn index(&self, lists: &[&str]) -> Result<Vec<(u64, u64)>> {
+        let (control, root) = (self.control, self.root);
+        // Growing it would hold it twice.
+        let size = sqlx::query_as("SELECT digest, urls FROM sitemap_lists WHERE root = $1").bind(root.0);
+        let sizes: Vec<(String, i64)> =
+            control.database.watched(async { Ok(size.fetch_all(&control.database.pool()).await?) }).await?;
+        let urls = sizes
+            .iter()
+            .filter(|(digest, _)| lists.binary_search(&digest.as_str()).is_ok())
+            .map(|(_, urls)| *urls as usize);
+        let mut index = Vec::with_capacity(urls.sum());
+        for digest in lists {
+            let list = List::load(control, root, digest).await?;
+            index.extend(list.entries().map(|(address, lastmod)| (self.hash(address), lastmod)));
         }
-        for (address, lastmod) in List::load(control, root, digest).await?.entries() {
-            if hashes.remove(&xxh3_64(address.as_bytes())) {
-                changed.list.push_known(address, lastmod);
+        let sort = move || {
+            index.sort_unstable_by_key(|&(hash, lastmod)| (hash, !lastmod));
+            index.dedup_by_key(|(hash, _)| *hash);
+            index
+        };
+        tokio::task::spawn_blocking(sort).await.map_err(|error| crate::Error::Unreadable(error.to_string()))
+    }
+
+    /// The entries of these hashes, each once.
+    async fn find(&self, lists: &[&str], mut hashes: HashSet<u64>) -> Result<Changed> {
+        let mut changed = Changed { count: hashes.len() as u64, list: List::default() };
+        for digest in lists {
+            if hashes.is_empty() {
+                break;
+            }
+            for (address, lastmod) in List::load(self.control, self.root, digest).await?.entries() {
+                if hashes.remove(&self.hash(address)) {
+                    changed.list.push(address, lastmod);
+                }
             }
         }
+        Ok(changed)
     }
-    Ok(changed)
-}
 
-pub(super) async fn between(
-    control: &Control,
-    root: Seq,
-    old_lists: &[&str],
-    new_lists: &[&str],
-) -> Result<Difference> {
-    let (old, new) = (index(control, root, old_lists).await?, index(control, root, new_lists).await?);
-    let (mut updated, mut removed, mut rest) = (HashSet::new(), HashSet::new(), new.iter().peekable());
-    for &(hash, before) in &old {
-        while rest.next_if(|(other, _)| *other < hash).is_some() {}
-        match rest.next_if(|(other, _)| *other == hash) {
-            Some(&(_, after)) if before != after && before != 0 && after != 0 => updated.insert(hash),
-            Some(_) => false,
-            None => removed.insert(hash),
-        };
+    pub async fn between(&self, old_lists: &[&str], old_at: Time, new_lists: &[&str]) -> Result<Difference> {
+        let (old, new) = (self.index(old_lists).await?, self.index(new_lists).await?);
+        let (mut moves, mut dated, mut removed) = (Vec::new(), 0, HashSet::new());
+        let mut rest = new.iter().peekable();
+        for &(url, before) in &old {
+            while rest.next_if(|(other, _)| *other < url).is_some() {}
+            match rest.next_if(|(other, _)| *other == url) {
+                // One that has stopped following the clock counts: the page may have been edited between
+                // the two readings.
+                Some(&(_, after)) if before != ABSENT && ![ABSENT, FOLLOWS_THE_CLOCK].contains(&after) => {
+                    dated += 1;
+                    moves.extend((before != after).then_some(Move { url, before, after }));
+                }
+                Some(_) => {}
+                None => drop(removed.insert(url)),
+            }
+        }
+        let moved = moves.len();
+        lastmod::remove_restamped(&mut moves, dated, old_at, Utc::now());
+        let clocks = new.iter().filter(|(_, lastmod)| *lastmod == FOLLOWS_THE_CLOCK).count();
+        Ok(Difference {
+            urls: new.len() as u64,
+            created: (new.len() + removed.len() - old.len()) as u64,
+            lastmod_ignored: (clocks + moved - moves.len()) as u64,
+            updated: self.find(new_lists, moves.into_iter().map(|each| each.url).collect()).await?,
+            removed: self.find(old_lists, removed).await?,
+        })
     }
-    Ok(Difference {
-        urls: new.len() as u64,
-        created: (new.len() + removed.len() - old.len()) as u64,
-        updated: find(control, root, new_lists, updated).await?,
-        removed: find(control, root, old_lists, removed).await?,
-    })
 }

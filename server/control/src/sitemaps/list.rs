@@ -1,15 +1,13 @@
 //! One file's pages, a line for each: the host, path and query, a tab, and the `lastmod`.
 
-use std::fmt::Write;
+use std::{collections::HashSet, fmt::Write};
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use isr::{Rules, limits};
 use model::{Fault, Seq};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::SAMPLE;
+use super::{SAMPLE, lastmod::FOLLOWS_THE_CLOCK};
 use crate::{Control, Error, Result, database::Connection};
 
 pub(super) const OTHER_HOST: &str = "its host is not one of the site's";
@@ -52,7 +50,7 @@ pub(super) fn resolve(rules: &Rules, base: &Url, text: &str) -> Result<Url, &'st
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or("it is not an http or https URL")?;
     if text.contains(char::REPLACEMENT_CHARACTER) {
-        Err("it has an unknown entity, or is not UTF-8")
+        Err("it has an unknown entity, or is not in the file's encoding")
     } else if !url.host_str().is_some_and(|host| rules.lists(host)) {
         Err(OTHER_HOST)
     } else if address(&url).len() > limits::URL_BYTES {
@@ -62,31 +60,20 @@ pub(super) fn resolve(rules: &Rules, base: &Url, text: &str) -> Result<Url, &'st
     }
 }
 
-/// The same moment gives the same number in any spelling. What is no date is compared as text.
-fn moment(lastmod: &str) -> u64 {
-    let date = || lastmod.parse::<NaiveDate>().ok().map(|date| date.and_time(NaiveTime::MIN));
-    let zoned = || {
-        let time = lastmod
-            .parse()
-            .or_else(|_| DateTime::parse_from_str(lastmod, "%Y-%m-%dT%H:%M%#z"))
-            .or_else(|_| DateTime::parse_from_rfc2822(lastmod));
-        time.ok().map(|time| time.naive_utc())
-    };
-    let bare = || lastmod.replace(' ', "T").parse::<NaiveDateTime>().ok();
-    date()
-        .or_else(zoned)
-        .or_else(bare)
-        .map_or_else(|| xxh3_64(lastmod.as_bytes()), |time| time.and_utc().timestamp().cast_unsigned())
-}
-
 impl List {
-    pub fn push(&mut self, address: &str, lastmod: &str) {
-        self.push_known(address, if lastmod.is_empty() { 0 } else { moment(lastmod) });
+    pub fn push(&mut self, address: &str, lastmod: u64) {
+        let _ = writeln!(self.text, "{address}\t{lastmod:x}");
     }
 
-    /// A `lastmod` of zero is none.
-    pub fn push_known(&mut self, address: &str, lastmod: u64) {
-        let _ = writeln!(self.text, "{address}\t{lastmod:x}");
+    /// This list, in which a `lastmod` that has already moved in a later reading is not believed.
+    pub fn checked_against(&self, later: &Self) -> Self {
+        let (later, mut checked) = (later.entries().collect::<HashSet<_>>(), Self::default());
+        let still_listed: HashSet<_> = later.iter().map(|(address, _)| *address).collect();
+        for (address, lastmod) in self.entries() {
+            let has_moved = still_listed.contains(address) && !later.contains(&(address, lastmod));
+            checked.push(address, if has_moved { FOLLOWS_THE_CLOCK } else { lastmod });
+        }
+        checked
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, u64)> {
@@ -117,25 +104,5 @@ impl List {
             .database
             .watched(async { Self::read(&mut *control.database.pool().acquire().await?, root, digest).await })
             .await
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::moment;
-
-    #[test]
-    fn a_date_in_another_spelling_has_not_moved() {
-        for spelling in [
-            "2027-01-04T00:00:00Z",
-            "2027-01-04T02:00+02:00",
-            "2027-01-04T00:00:00.250+0000",
-            "2027-01-04 00:00:00",
-            "Mon, 04 Jan 2027 00:00:00 GMT",
-            "2027-1-4",
-        ] {
-            assert_eq!(moment(spelling), moment("2027-01-04"), "{spelling}");
-        }
-        assert_ne!(moment("yesterday"), moment("today"));
     }
 }

@@ -2,7 +2,7 @@
 //! cancelled can write nothing more.
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{HashSet, VecDeque},
     sync::Arc,
     time::Duration,
 };
@@ -17,14 +17,14 @@ use url::Url;
 use super::{
     SAMPLE, STALLED_AFTER,
     commands::{self, bust_all},
-    difference::{self, Difference},
-    download::{self, Contents, Stored},
+    difference::{Comparison, Difference},
+    download::{Contents, Downloader, Stored},
     list::{OTHER_HOST, Skipped, address},
     tree::{self, File, HELD, MOST_FILES},
 };
 use crate::{
     Control, Error, Result,
-    database::{Sql, millis, parsed},
+    database::{Sql, millis, parsed, time},
     ledger::{SYSTEM, Tx},
     secret::random_id,
 };
@@ -162,11 +162,11 @@ impl Walker {
             let lists = sqlx::query_as("SELECT digest, urls, skipped FROM sitemap_lists WHERE root = $1")
                 .bind(root.0);
             let lists: Vec<(String, i64, String)> = lists.fetch_all(&mut *read).await?;
-            let last = sqlx::query_scalar(
-                "SELECT w.progress FROM sitemaps s JOIN walks w ON w.id = s.walk WHERE s.id = $1",
+            let last = sqlx::query_as(
+                "SELECT w.progress, w.started_at FROM sitemaps s JOIN walks w ON w.id = s.walk WHERE s.id = $1",
             )
             .bind(root.0);
-            let last: Option<String> = last.fetch_optional(&mut *read).await?;
+            let last: Option<(String, i64)> = last.fetch_optional(&mut *read).await?;
             Ok((lists, last, tree::read(&mut read, root, 2 * MOST_FILES).await?))
         };
         let (lists, last, old) = database.watched(before).await?;
@@ -175,7 +175,7 @@ impl Walker {
         };
         let known = lists.into_iter().map(stored).collect::<Result<_>>()?;
 
-        let found = self.crawl(site, &known).await?;
+        let found = self.crawl(&Downloader::new(&self.control, site, known)).await?;
         if let Some(cause) = self.root_failure(&found) {
             self.progress.lock().error = Some(cause);
             let id = self.id;
@@ -184,10 +184,19 @@ impl Walker {
 
         let new = tree::merge(&found, &old);
         let (old_lists, new_lists) = (tree::lists(&old), tree::lists(&new));
-        let last: Option<Progress> = last.as_deref().map(serde_json::from_str).transpose()?;
+        let (last, old_at) = match last {
+            Some((progress, started_at)) => (Some(serde_json::from_str(&progress)?), time(started_at)),
+            None => (None, Utc::now()),
+        };
         let difference = match last.filter(|_| old_lists == new_lists) {
-            Some(last) => Difference { urls: last.urls, ..Difference::default() },
-            None => difference::between(&self.control, root, &old_lists, &new_lists).await?,
+            Some(Progress { urls, lastmod_ignored, .. }) => {
+                Difference { urls, lastmod_ignored, ..Difference::default() }
+            }
+            None => {
+                let ignores_hosts = site.rules().hosts.is_empty();
+                let comparison = Comparison { control: &self.control, root, ignores_hosts };
+                comparison.between(&old_lists, old_at, &new_lists).await?
+            }
         };
         self.finish(new, difference).await
     }
@@ -203,7 +212,7 @@ impl Walker {
         first.filter(|_| rest.iter().all(|file| file.error.is_some()))
     }
 
-    async fn crawl(&self, site: &Site, known: &HashMap<String, Stored>) -> Result<Vec<File>> {
+    async fn crawl(&self, downloader: &Downloader<'_>) -> Result<Vec<File>> {
         let mut seen = HashSet::from([address(&self.url).to_owned()]);
         let mut queue = VecDeque::from([(self.url.clone(), None, 0)]);
         let (mut reading, mut files) = (FuturesUnordered::new(), Vec::new());
@@ -224,7 +233,7 @@ impl Walker {
                 reading.push(async move {
                     let contents = match refusal {
                         Some(why) => Err(why),
-                        None => download::read(&self.control, site, &url, known).await,
+                        None => downloader.read(&url).await,
                     };
                     Ok::<_, Error>((self.store(contents).await?, url, parent, depth))
                 });

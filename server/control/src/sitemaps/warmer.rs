@@ -14,9 +14,12 @@ use std::{
 };
 
 use chrono::Utc;
-use isr::Site;
-use model::{PageState, Seq, SiteName};
-use tokio::{sync::Semaphore, time::Instant};
+use isr::{Site, Visitors};
+use model::{Seq, SiteName};
+use tokio::{
+    sync::{Mutex, Semaphore},
+    time::Instant,
+};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
@@ -44,9 +47,34 @@ struct Warmer<'a> {
     site: &'a Site,
     settings: SitemapSettings,
     places: Arc<Semaphore>,
+    pace: Arc<Pace>,
+    visitors: Visitors<'a>,
+}
+
+struct Pace {
+    between_fetches: Duration,
+    next_fetch: Mutex<Instant>,
     /// Added to the pause between fetches while the origin struggles.
-    backoff_ms: Arc<AtomicU64>,
-    next_fetch: Instant,
+    backoff_ms: AtomicU64,
+}
+
+impl Pace {
+    /// Ends when the next fetch may begin.
+    async fn wait(&self) {
+        let jittered = |pause: Duration| pause.mul_f64(rand::random_range(0.75..1.25));
+        let mut next_fetch = self.next_fetch.lock().await;
+        let backoff = jittered(Duration::from_millis(self.backoff_ms.load(Relaxed)));
+        tokio::time::sleep_until(*next_fetch + backoff).await;
+        // Timers tick in milliseconds, so a high rate may catch up a little.
+        *next_fetch =
+            (*next_fetch).max(Instant::now() - Duration::from_millis(5)) + jittered(self.between_fetches);
+    }
+
+    fn adapt(&self, origin_struggles: bool) {
+        let _ = self.backoff_ms.fetch_update(Relaxed, Relaxed, |ms| {
+            Some(if origin_struggles { (2 * ms).clamp(FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) } else { ms / 4 })
+        });
+    }
 }
 
 pub(super) async fn run(control: Arc<Control>, name: SiteName, settings: SitemapSettings) {
@@ -54,15 +82,14 @@ pub(super) async fn run(control: Arc<Control>, name: SiteName, settings: Sitemap
     let (places, mut changed) =
         (Arc::new(Semaphore::new(settings.warm_concurrency)), state.changed.subscribe());
     let between_passes = (settings.warm_every / PASSES_PER_PERIOD).clamp(IDLE, Duration::from_secs(3_600));
-    let mut warmer = Warmer {
-        control: &control,
-        site,
-        settings,
-        places,
-        backoff_ms: Arc::default(),
-        next_fetch: Instant::now(),
-    };
-    // At boot and after a walk, it is every URL's turn.
+    let pace = Arc::new(Pace {
+        between_fetches: Duration::from_secs(1) / settings.warm_rate,
+        next_fetch: Mutex::new(Instant::now()),
+        backoff_ms: AtomicU64::new(0),
+    });
+    let visitors = control.gateway.visitors(site);
+    let mut warmer = Warmer { control: &control, site, settings, places, pace, visitors };
+    // At boot, after a walk and for new kinds of visitors, it is every URL's turn.
     let mut done_until = 0;
     loop {
         let pass = async {
@@ -89,6 +116,8 @@ impl Warmer<'_> {
         self.site.know_sitemaps(files.iter().map(|file| &file.url));
         store.remember_busted(self.site.id, files.iter().any(|file| file.warm == 1));
 
+        self.visitors = self.control.gateway.visitors(self.site);
+
         let period = self.settings.warm_every.as_millis().clamp(1, 1 << 62) as u64;
         let span = if span.start == 0 { 0..period } else { span };
         for file in files.iter().filter(|file| file.warm == 1) {
@@ -102,7 +131,7 @@ impl Warmer<'_> {
             for address in due {
                 self.warm_busted().await;
                 let has_room = store.held().1 * 100 < store.capacity() as u64 * FULL_PERCENT;
-                if has_room || self.control.gateway.state_of(self.site, address).is_some() {
+                if has_room || self.visitors.state_of(address).is_some() {
                     self.warm(address.to_owned()).await;
                 }
                 tokio::task::consume_budget().await;
@@ -118,32 +147,19 @@ impl Warmer<'_> {
     }
 
     async fn warm(&mut self, address: String) {
-        let gateway = self.control.gateway.clone();
-        if self.site.is_blocked(target(&address))
-            || gateway.state_of(self.site, &address) == Some(PageState::Fresh)
-        {
+        if self.site.is_blocked(target(&address)) || self.visitors.all_find_it_fresh(&address) {
             return;
         }
         let Ok(place) = self.places.clone().acquire_owned().await else { return };
-        let jittered = |pause: Duration| pause.mul_f64(rand::random_range(0.75..1.25));
-        tokio::time::sleep_until(
-            self.next_fetch + jittered(Duration::from_millis(self.backoff_ms.load(Relaxed))),
-        )
-        .await;
-        // Timers tick in milliseconds, so a high rate may catch up a little.
-        self.next_fetch = self.next_fetch.max(Instant::now() - Duration::from_millis(5))
-            + jittered(Duration::from_secs(1) / self.settings.warm_rate);
-
-        let (site, backoff) = (self.site.id, self.backoff_ms.clone());
+        let (gateway, site, pace) = (self.control.gateway.clone(), self.site.id, self.pace.clone());
         self.control.spawn(async move {
             let site = gateway.site_by_id(site);
-            let status = gateway.warm(site, &address).await;
-            // A stale page answers 200 even while its refreshes fail.
-            let struggles = status.is_some_and(|status| status.is_server_error() || status == 429)
-                || site.health.down_and_last_tried().is_some();
-            let _ = backoff.fetch_update(Relaxed, Relaxed, |ms| {
-                Some(if struggles { (2 * ms).clamp(FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) } else { ms / 4 })
-            });
+            if let Some(status) = gateway.warm(site, &address, || pace.wait()).await {
+                // A stale page answers 200 even while its refreshes fail.
+                pace.adapt(
+                    status.is_server_error() || status == 429 || site.health.down_and_last_tried().is_some(),
+                );
+            }
             drop(place);
         });
     }

@@ -79,7 +79,6 @@ impl Gateway {
         {
             site.stats.costs.count_parameters(visit.uri.path(), query);
         }
-        site.note_visited(&visit.arrival);
         self.share(site, visit, page, fill.held.is_some());
         Ok(())
     }

@@ -16,7 +16,6 @@ pub(crate) struct Arrival {
     pub scheme: &'static str,
     pub host: Authority,
     peer: IpAddr,
-    pub is_own: bool,
 }
 
 impl Arrival {
@@ -41,12 +40,12 @@ impl Arrival {
             "x-forwarded-for" | "x-real-ip" | "true-client-ip" | "cf-connecting-ip" => !trusted,
             name => changes_the_page_unkeyed(name),
         });
-        Some(Self { scheme, host, peer, is_own: false })
+        Some(Self { scheme, host, peer })
     }
 
     /// A request that the gateway makes up itself.
     pub fn own(scheme: &'static str, host: Authority) -> Self {
-        Self { scheme, host, peer: std::net::Ipv4Addr::LOCALHOST.into(), is_own: true }
+        Self { scheme, host, peer: std::net::Ipv4Addr::LOCALHOST.into() }
     }
 
     /// Writes the forwarding fields of a request to the origin.

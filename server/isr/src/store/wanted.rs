@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use http::{HeaderMap, header};
 use parking_lot::Mutex;
 
 use super::Store;
@@ -23,13 +24,20 @@ impl Wanted {
         if let Some(pages) = &mut *self.0.lock()
             && page.status.is_success()
             && !page.key.is_entry()
-            && page.variant.matches(&http::HeaderMap::new())
+            && is_warmable(page)
             && pages.insert((page.hits(), page.key.0.clone()))
             && pages.len() > MOST_PAGES
         {
             pages.pop_first();
         }
     }
+}
+
+/// Warming opens pages as a browser does, so it would not bring back a variant that a script asked for.
+fn is_warmable(page: &Page) -> bool {
+    page.variant.matches(&HeaderMap::new())
+        || (page.headers.iter())
+            .any(|(name, value)| name == header::CONTENT_TYPE && value.as_bytes().starts_with(b"text/html"))
 }
 
 impl Store {

@@ -2,55 +2,122 @@ use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
 use proptest::{prelude::*, test_runner::RngSeed};
-use purgeboard_isr::sitemap::{self, Role};
+use purgeboard_isr::sitemap::{self, Role, Text};
 
 fn pages(file: &[u8]) -> Result<Vec<String>, String> {
-    let mut urls = Vec::new();
-    let text = sitemap::unpack(file).map_err(|error| error.to_string())?;
-    sitemap::read(text, |entry| urls.extend((entry.role == Role::Page).then(|| entry.url.to_owned())))
+    let (mut unpacked, mut urls) = (Vec::new(), Vec::new());
+    sitemap::unpack(file, &mut unpacked).map_err(|error| error.to_string())?;
+    Text::decode(&unpacked, None)
+        .read(|entry| urls.extend((entry.role == Role::Page).then(|| entry.url.to_owned())))
         .map_err(|error| error.to_string())?;
     Ok(urls)
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+fn without_gone(file: &str) -> String {
+    let kept = Text::decode(file.as_bytes(), None).without(|url| url == "/gone");
+    String::from_utf8(kept.unwrap_or(file.into())).unwrap()
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
 
+const WARNING: &str =
+    "<br />\n<b>Warning</b>:  Undefined $a->b in <b>/var/www/it's.php</b> on line <b>3</b><br />\n";
+
 #[test]
 fn every_way_to_publish_one_url_gives_that_url() {
+    let url = "http://site.test/a?x=1&y=2";
     let plain = "<urlset><url><loc>http://site.test/a?x=1&amp;y=2</loc></url></urlset>";
     let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let texts = [
         "<urlset><url><image:image><image:loc>http://site.test/i.png</image:loc></image:image><loc> <![CDATA[ http://site.test/a?x=1&y=2 ]]> </loc></url></urlset>",
+        &plain.replace("<url>", "<url><image xmlns='i'><loc>/i.png</loc><url>/i.png</url></image>"),
         &format!(
-            "\u{feff}\r\n<?xml version='1.0'?><?xml-stylesheet href='a.xsl'?><!-- made -->{plain}<!-- cached -->"
+            "\u{feff}\u{feff}\r\n<?xml version='1.0'?><?xml-stylesheet href='a.xsl'?><!-- made -->{plain}<!-- cached -->"
         ),
         "<s:urlset xmlns:s='x'><s:url><s:loc>http://site.test/a?x=1&#38;y=2</s:loc><xhtml:link rel='alternate' href='/de'/></s:url></s:urlset>",
         &plain.replace("&amp;", "&"),
+        &plain.replace("<url>", "<!-- <url><loc>/old</loc></url> --><url>"),
+        &format!("<?xml version='1.0' encoding='utf-16'?>{plain}"),
         "<rss><channel><link>http://site.test/</link><item><link>http://site.test/a?x=1&amp;y=2</link></item></channel></rss>",
         "<feed><link href='/'/><entry><link rel='edit' href='/e'/><link href='http://site.test/a?x=1&amp;y=2'/></entry></feed>",
-        "Our pages\r\n\r\n  http://site.test/a?x=1&y=2 \r\n",
+        &format!("Our pages\r\n\r\n  {url} \r\n"),
+        &format!("\u{feff}{url}\t2027-01-01"),
+        &format!("{WARNING}<?xml version='1.0'?>{plain}{WARNING}"),
+        &format!("{}{plain}", WARNING.repeat(500)),
+        &format!("\nDeprecated: a < b in /var/www/x.php\n/var/www/y.php\n<?xml version='1.0'?>{plain}"),
+        &format!("{WARNING}{url}"),
+        &plain.replace("<loc>", &format!("{WARNING}<loc>{WARNING}")),
     ];
     for file in
         texts.map(Vec::from).into_iter().chain([utf16, gzip(plain.as_bytes()), gzip(&gzip(plain.as_bytes()))])
     {
-        assert_eq!(
-            pages(&file).unwrap(),
-            ["http://site.test/a?x=1&y=2"],
-            "{}",
-            String::from_utf8_lossy(&file)
-        );
+        assert_eq!(pages(&file), Ok(vec![url.to_owned()]), "{}", String::from_utf8_lossy(&file));
     }
 }
 
 #[test]
-fn entities_stay_unexpanded_and_size_and_depth_are_capped() {
+fn a_mistake_in_one_entry_spoils_no_other() {
+    let (gone, after) = ("<url><loc>/gone</loc></url>", "<url><loc>/b</loc><c>it's \"b\"</c></url></urlset>");
+    let captions = [
+        "a<br>b",
+        "</p>",
+        "<p><i>a</p>",
+        "1 < 2",
+        "I <3 it's",
+        "<a href='x>",
+        "<!x",
+        "<!-- a",
+        "<?a",
+        "&nbsp; &",
+    ];
+    let entries =
+        captions.map(|text| format!("<url><image:caption>{text}</image:caption><loc>/a</loc></url>"));
+    let others = [
+        "<url><loc>/a</loc>",
+        "<url><loc>/a</url>",
+        "<url><br><loc>/a</loc><lastmod>2027",
+        "<URL><LOC>/a</loc></url></urlset><urlset>",
+        &format!("<url><loc>/a</loc>{}</url>", "<br>".repeat(100)),
+    ];
+    for entry in entries.iter().map(String::as_str).chain(others) {
+        let file = format!("<urlset>{entry}{gone}{after}");
+        assert_eq!(pages(file.as_bytes()).unwrap(), ["/a", "/gone", "/b"], "{file}");
+        assert_eq!(without_gone(&file), format!("<urlset>{entry}{after}"));
+    }
+}
+
+#[test]
+fn a_url_is_cut_from_wherever_a_file_lists_it() {
+    for (before, cut, after) in [
+        ("<urlset>", "<url><loc>/gone</loc><lastm", ""),
+        ("<url><loc>/a</loc></url>", "<url><loc>/gone</loc></url>", ""),
+        ("<urlset>", "<url><loc>/gone</loc>", "</urlset>"),
+        ("<urlset><url>", "<x:link rel=alternate href='/gone'>", "<loc>/a</loc></url></urlset>"),
+        (
+            "<urlset><url><loc>/a</loc>",
+            "<image:image><image:loc>/gone</image:loc></image:image>",
+            "</url></urlset>",
+        ),
+        ("<sitemapindex>", "<sitemap><loc>/gone</loc></sitemap>", "</sitemapindex>"),
+        ("\u{feff}", "/gone\n", "/a\n"),
+    ] {
+        assert_eq!(without_gone(&[before, cut, after].concat()), [before, after].concat());
+    }
+}
+
+#[test]
+fn entities_stay_unexpanded_and_size_and_time_are_capped() {
     let entity = "<!DOCTYPE urlset [<!ENTITY a 'expanded'>]><urlset><url><loc>/&a;</loc></url></urlset>";
     assert_eq!(pages(entity.as_bytes()).unwrap(), ["/\u{fffd}"]);
-    assert!(pages(format!("<urlset>{}", "<a>".repeat(40)).as_bytes()).unwrap_err().contains("nested"));
     assert!(pages(&gzip(&[b' '; 1 << 20]).repeat(51)).unwrap_err().contains("larger than 50 MiB"));
+    for endless in ["<a>", "<", "<!--"] {
+        let file = format!("<urlset><url>{}", endless.repeat(100_000));
+        assert!(pages(file.as_bytes()).unwrap_err().contains("breaks off"));
+    }
 }
 
 proptest! {
@@ -65,7 +132,8 @@ proptest! {
     }
 
     #[test]
-    fn an_entry_of_any_text_lies_inside_it(text in "(<urlset>|<url>|</url>|<loc>|</loc>|<link href='/'/>|&|;|<!\\[CDATA\\[|]]>|http|\r|\n|é|<|>){0,24}") {
-        let _ = sitemap::read(text.as_bytes(), |entry| assert!(text.as_bytes().get(entry.span).is_some()));
+    fn no_text_hides_the_entry_after_it(text in "(<urlset>|</urlset>|<url>|</url>|<loc>|</loc>|<link href='/'/>|<br>|&|;|'|<!\\[CDATA\\[|<!--|]]>|http|\r|\n|é|\u{feff}|<|>|</){0,24}") {
+        let kept = without_gone(&format!("<urlset>{text}<url><loc>/gone</loc></url></urlset>"));
+        prop_assert!(!kept.contains("/gone"), "{kept}");
     }
 }
