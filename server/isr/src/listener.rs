@@ -1,13 +1,17 @@
 //! Accepts visitors' connections.
 
-use std::{convert::Infallible, net::IpAddr, sync::Arc, time::Duration};
+mod upload;
 
-use hyper::{server::conn::http1, service::service_fn};
+use std::{convert::Infallible, net::IpAddr, pin::Pin, sync::Arc, time::Duration};
+
+use http::{HeaderValue, Request, StatusCode, header};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use self::upload::{Unread, linger};
 use crate::{Gateway, limits};
 
 /// How long answers under way get to finish at shutdown.
@@ -45,19 +49,31 @@ async fn converse(gateway: Arc<Gateway>, stream: TcpStream, peer: IpAddr, stop: 
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(limits::VISITOR_TIMEOUT));
-    let gateway = &gateway;
-    let service =
-        service_fn(|request| async move { Ok::<_, Infallible>(gateway.handle(request, peer).await) });
-    let connection = http1::Builder::new()
+    let (gateway, unread) = (&gateway, &Unread::default());
+    let service = service_fn(|request: Request<Incoming>| async move {
+        let mut answer = gateway.handle(request.map(|body| unread.watch(body)), peer).await;
+        // The rest may never be read, and then no other request can follow it.
+        if unread.remains() && answer.status() != StatusCode::SWITCHING_PROTOCOLS {
+            answer.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        Ok::<_, Infallible>(answer)
+    });
+    let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(limits::VISITOR_TIMEOUT)
         .max_buf_size(limits::VISITOR_HEAD_BYTES)
         .serve_connection(TokioIo::new(Box::pin(stream)), service)
         .with_upgrades();
-    tokio::pin!(connection);
+    let ended = match stop.run_until_cancelled(&mut connection).await {
+        Some(ended) => ended,
+        None => {
+            Pin::new(&mut connection).graceful_shutdown();
+            (&mut connection).await
+        }
+    };
     // An error here is a visitor who hung up or spoke nonsense, and hyper has answered what it could.
-    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    let may_be_sending = ended.map_or_else(|error| error.is_parse(), |()| unread.remains());
+    if may_be_sending && let Some(parts) = connection.into_parts() {
+        linger(parts.io.into_inner()).await;
     }
 }

@@ -1,14 +1,27 @@
-use std::{error::Error, time::Duration};
+mod refusal;
+mod wire;
 
-use futures_util::future::BoxFuture;
-use http::{Request, Response, StatusCode};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
-    rt::{TokioExecutor, TokioTimer},
+use std::{
+    error::Error,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 
-use crate::{Body, limits, streamed};
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::{Extensions, Request, Response, StatusCode};
+use http_body_util::BodyExt;
+use hyper::body::{Body as _, Incoming};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream};
+use hyper_util::{
+    client::legacy::{self, Client, connect::HttpConnector},
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+};
+use tokio::net::TcpStream;
+use tower::util::MapResponse;
+
+use self::wire::{Wire, WireState};
+use crate::{Body, full, limits, streamed};
 
 /// Where the gateway sends requests. Their URIs are absolute.
 pub trait Origin: Send + Sync + 'static {
@@ -52,11 +65,19 @@ pub fn cause_chain(error: &(dyn Error + 'static)) -> String {
     causes.join(": ")
 }
 
-/// Node.js closes an idle connection after 5 s, and a request sent just then would be lost.
+/// Node.js closes an idle connection after 5 s, and a POST sent just then would be lost.
 const IDLE_CONNECTION: Duration = Duration::from_secs(4);
 
+type Stream = MaybeHttpsStream<TokioIo<TcpStream>>;
+type Connector = MapResponse<HttpsConnector<HttpConnector>, fn(Stream) -> TokioIo<Wire<TokioIo<Stream>>>>;
+type Outcome = Result<Response<Incoming>, legacy::Error>;
+
 /// Real origins, over HTTP/1.1 with or without TLS.
-pub struct HttpOrigin(Client<HttpsConnector<HttpConnector>, Body>);
+pub struct HttpOrigin {
+    pooled: Client<Connector, Body>,
+    /// For a second try: where one idle connection was dead, the others may be too.
+    unpooled: Client<Connector, Body>,
+}
 
 impl HttpOrigin {
     /// Trusts the system's certificate authorities, or those in `SSL_CERT_FILE`.
@@ -69,20 +90,70 @@ impl HttpOrigin {
             .with_provider_and_native_roots(rustls::crypto::aws_lc_rs::default_provider())?
             .https_or_http()
             .enable_http1();
-        let client = Client::builder(TokioExecutor::new())
+        let connector =
+            Connector::new(tls.wrap_connector(tcp), |stream| TokioIo::new(Wire::new(TokioIo::new(stream))));
+        let mut client = Client::builder(TokioExecutor::new());
+        client
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_CONNECTION)
             .http1_max_buf_size(limits::ORIGIN_HEAD_BYTES)
-            .http1_max_headers(limits::ORIGIN_HEADER_LINES)
-            .build(tls.wrap_connector(tcp));
-        Ok(Self(client))
+            .http1_max_headers(limits::ORIGIN_HEADER_LINES);
+        let pooled = client.build(connector.clone());
+        Ok(Self { pooled, unpooled: client.pool_max_idle_per_host(0).build(connector) })
+    }
+
+    /// For a request that changes nothing, and so may be sent a second time.
+    async fn ask(&self, request: Request<Body>) -> Outcome {
+        let (head, began) = (request.into_parts().0, Instant::now());
+        let outcome = self.pooled.request(Request::from_parts(head.clone(), full(Bytes::new()))).await;
+        if met_a_closing_connection(&outcome, began) {
+            return self.unpooled.request(Request::from_parts(head, full(Bytes::new()))).await;
+        }
+        outcome
+    }
+
+    async fn upload(&self, request: Request<Body>) -> Result<Response<Body>, legacy::Error> {
+        let held_by_body = Arc::new(());
+        let upload = Arc::downgrade(&held_by_body);
+        let request = request.map(|body| {
+            streamed(body.map_err(move |error| {
+                let _held = &held_by_body;
+                error
+            }))
+        });
+        let answer = self.pooled.request(request).await?;
+        let is_refused = answer.status() >= StatusCode::MULTIPLE_CHOICES;
+        Ok(if is_refused { refusal::read(answer, upload).await } else { answer.map(streamed) })
+    }
+}
+
+/// An origin ends an idle connection without a word, or with a 408 that is meant for no request.
+fn met_a_closing_connection(outcome: &Outcome, began: Instant) -> bool {
+    let wire = |extras: &Extensions| extras.get::<Arc<WireState>>().cloned();
+    match outcome {
+        Ok(answer) => {
+            answer.status() == StatusCode::REQUEST_TIMEOUT
+                && wire(answer.extensions()).is_some_and(|wire| wire.was_idle(began))
+        }
+        Err(error) => {
+            let mut extras = Extensions::new();
+            error.connect_info().inspect(|connection| connection.get_extras(&mut extras));
+            wire(&extras).is_some_and(|wire| wire.was_idle(began) && !wire.is_answered())
+        }
     }
 }
 
 impl Origin for HttpOrigin {
     fn send(&self, request: Request<Body>) -> BoxFuture<'_, Result<Response<Body>, OriginError>> {
         Box::pin(async move {
-            let answer = self.0.request(request).await.map_err(|error| {
+            let answer = if !request.body().is_end_stream() {
+                self.upload(request).await
+            } else if request.method().is_safe() {
+                self.ask(request).await.map(|answer| answer.map(streamed))
+            } else {
+                self.pooled.request(request).await.map(|answer| answer.map(streamed))
+            };
+            answer.map_err(|error| {
                 let source = error.source().unwrap_or(&error);
                 if error.is_connect() {
                     OriginError::Unreachable(cause_chain(source))
@@ -91,8 +162,7 @@ impl Origin for HttpOrigin {
                 } else {
                     OriginError::Broken(cause_chain(source))
                 }
-            })?;
-            Ok(answer.map(streamed))
+            })
         })
     }
 }
