@@ -16,8 +16,25 @@ test("a pasted list with a mistake is refused, and stays in the form", async ({ 
   await page.getByRole("link", { name: "Purge", exact: true }).click();
   await page.getByLabel("URLs").fill("/en,\nde");
   await page.getByRole("button", { name: "Preview" }).click();
-  await expect(page.getByRole("alert")).toContainText('The URL "de" cannot be used');
+  await expect(page.getByRole("alert")).toContainText('URLs, line 2: "de" is not one or more URLs');
   await expect(page.getByLabel("URLs")).toHaveValue("/en,\nde");
+});
+
+test("a pasted table is purged, and Enter confirms it", async ({ operator: page, demo }) => {
+  await page.getByRole("link", { name: "Purge", exact: true }).click();
+  await page.getByLabel("URLs").fill('Title,URL,Notes\nHome,/en,"Two\nlines"\n#1 tip,/de,see /fr');
+  await page.getByRole("button", { name: "Preview" }).click();
+  await page.getByLabel(/^Reason/).fill("A typo");
+  await page.keyboard.press("Enter");
+  await expect(page.getByText(/^Confirmed in/)).toBeVisible();
+  expect((await demo.api("GET", "/busts")).items[0]).toMatchObject({ urls: ["/en", "/de"], reason: "A typo" });
+});
+
+test("a URL with a comma is purged from its own page", async ({ operator: page, demo }) => {
+  await page.goto(`${demo.console}/inspect?url=/img/w_1,h_2/a.jpg`);
+  await page.getByRole("link", { name: "Purge", exact: true }).last().click();
+  await confirm(page, "Purge 0 pages", "A wrong crop");
+  expect((await demo.api("GET", "/busts")).items[0].urls).toEqual(["/img/w_1,h_2/a.jpg"]);
 });
 
 test("markup in a tag, URL or reason stays text", async ({ operator: page, demo }) => {

@@ -64,6 +64,41 @@ test.describe("with scripts off", () => {
   test("an operator withdraws a post and restores it", ({ operator, demo }) => withdrawAndRestore(operator, demo));
 });
 
+for (const javaScriptEnabled of [true, false]) {
+  test.describe(`a pasted table, with scripts ${javaScriptEnabled ? "on" : "off"}`, () => {
+    test.use({ javaScriptEnabled });
+
+    test("is withdrawn, and no mistake loses what was typed", async ({ operator: page, demo }) => {
+      const table = "Takedowns, March\n\nTitle\tURL\tNotes\nTags\t/en/blog/tags\tAsk legal, see /about\nDraft\t\t\n";
+      const [urls, reason, status] = ["URLs to block", /^Reason/, "Answer with"].map((label) => page.getByLabel(label));
+      const press = (name) => page.getByRole("button", { name }).click();
+      await page.goto(`${demo.console}/purge?action=withdraw`);
+      if (javaScriptEnabled) await isLive(page);
+      await urls.fill(table);
+      await press("Preview");
+      await expect(page.getByText('URLs, line 5 has no URL: "Draft"')).toBeVisible();
+      await reason.fill("Court order");
+      await status.selectOption("451");
+
+      const mistaken = `${table}Second\tde/blog/tags\t`;
+      await urls.fill(mistaken);
+      await press("Withdraw 1 URL");
+      await expect(page.getByText("The form was changed after its preview.")).toBeVisible();
+      await (javaScriptEnabled ? press("Preview") : page.getByRole("link", { name: "Return to the form" }).click());
+      await expect(page.getByText("URLs, line 6:")).toBeVisible();
+      await expect(urls).toHaveValue(mistaken);
+
+      await urls.fill(`${table}#2\t/de/blog/tags\t`);
+      await press("Preview");
+      await expect(reason).toHaveValue("Court order");
+      await expect(status).toHaveValue("451");
+      await press("Withdraw 2 URLs");
+      await expect(page.getByText(/^Confirmed in/)).toBeVisible();
+      for (const locale of ["en", "de"]) expect((await visit(`${demo.site}/${locale}/blog/tags`)).status).toBe(451);
+    });
+  });
+}
+
 test("a withdrawal can be done by keyboard alone", async ({ operator: page, demo }) => {
   const tabTo = async (control) => {
     await expect(control).toBeVisible();

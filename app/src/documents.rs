@@ -82,7 +82,7 @@ pub fn sign_in(assets: &Assets, name: String, next: Option<String>, problem: Opt
     })
 }
 
-pub fn refused(assets: &Assets, problem: Problem) -> String {
+pub fn refused(assets: &Assets, problem: Problem, form: Option<String>) -> String {
     let title = if problem.code == model::Code::OutcomeUnknown {
         "The outcome is unknown"
     } else {
@@ -91,6 +91,7 @@ pub fn refused(assets: &Assets, problem: Problem) -> String {
     standalone(assets, title, || {
         view! {
             <Refusal problem />
+            {form.map(|href| view! { <a class="button" href=href>"Return to the form"</a> })}
             <p>"Go back to correct the form, reload to send it again, or return to the "<a href="/">"overview"</a>"."</p>
         }
         .into_any()

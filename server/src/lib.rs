@@ -6,6 +6,7 @@ mod cli;
 mod config;
 mod demo;
 mod import;
+mod lists;
 mod log;
 mod remote;
 mod serve;

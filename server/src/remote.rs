@@ -3,7 +3,7 @@
 mod access;
 mod busts;
 mod client;
-mod lists;
+mod files;
 mod print;
 mod reads;
 mod walk;

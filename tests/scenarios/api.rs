@@ -102,6 +102,61 @@ async fn a_bad_request_gets_a_problem_that_names_its_cause_and_changes_nothing()
     assert_eq!(server.list("/busts").await.len(), 0);
 }
 
+/// The most memory that the process has held.
+fn peak_bytes(server: &Process) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.id())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    line.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10
+}
+
+#[tokio::test]
+async fn millions_of_names_are_refused_before_they_fill_memory() {
+    const BODY_BYTES: usize = 22_000_000;
+    let origin = Server::origin().await;
+    for (call, start, repeated, end) in [
+        ("POST /api/v1/busts", r#"{"tags":["#, r#""a","#, r#""a"]}"#),
+        ("POST /api/v1/busts", r#"{"urls":["#, r#""/","#, r#""/"]}"#),
+        ("POST /api/v1/busts", r#"{"dry_run":true,"prefixes":["#, r#""/","#, r#""/"]}"#),
+        ("POST /api/v1/withdrawals", r#"{"urls":["#, r#""/","#, r#""/"]}"#),
+        ("POST /api/v1/withdrawals", r#"{"tags":["#, r#""a","#, r#""a"]}"#),
+        ("PUT /api/v1/posts/1", r#"{"urls":["#, r#""/","#, r#""/"]}"#),
+        ("PUT /api/v1/posts/1", r#"{"tags":["#, r#""a","#, r#""a"]}"#),
+        ("POST /api/v1/busts", "", "past the limit on a body", &" ".repeat(4 << 20)),
+        ("POST /console/act", "tags=", "a+", ""),
+        ("POST /console/act", "action=withdraw&urls=", "%2F%0A", ""),
+        ("POST /console/act", "urls=Title,URL%0AA,/a", ",", ""),
+        ("POST /console/act", "", "tags=a&", ""),
+    ] {
+        let home = Home::new();
+        let server = home.serve(&["--origin", &origin.url()]);
+        let (before, (method, path)) = (peak_bytes(&server), call.split_once(' ').unwrap());
+        let body = [start, &repeated.repeat(BODY_BYTES / repeated.len()), end].concat();
+        let answer = server.request(method, path).bearer_auth(ADMIN_TOKEN).body(body).send().await.unwrap();
+        assert_eq!(answer.status(), 413, "{call} {start}");
+        // A form's text is also held decoded.
+        let copies = if path.starts_with("/api/") { 2 } else { 4 };
+        let grown = peak_bytes(&server) - before;
+        assert!(grown < copies * BODY_BYTES, "{call} {start} took {grown} bytes");
+    }
+}
+
+#[tokio::test]
+async fn a_list_may_be_as_long_as_the_limit_and_no_longer() {
+    let (home, origin) = (Home::new(), Server::origin().await);
+    let server = home.serve(&["--origin", &origin.url()]);
+    for (count, statuses) in [(10_000, [200, 303, 204]), (10_001, [413; 3])] {
+        let tags: Vec<_> = (0..count).map(|tag| tag.to_string()).collect();
+        let requests = [
+            server.request("POST", "/api/v1/busts").json(&json!({ "tags": tags, "dry_run": true })),
+            server.request("POST", "/console/act").body(format!("tags={}", tags.join(","))),
+            server.request("GET", "/api/v1/entries?key=a").header("purgeboard-tags", tags.join(",")),
+        ];
+        for (request, status) in requests.into_iter().zip(statuses) {
+            assert_eq!(request.bearer_auth(ADMIN_TOKEN).send().await.unwrap().status(), status);
+        }
+    }
+}
+
 #[tokio::test]
 async fn an_idempotency_key_or_a_form_sent_twice_acts_once() {
     let (home, origin) = (Home::new(), Server::origin().await);

@@ -74,6 +74,21 @@ async fn an_operator_withdraws_restores_and_purges_from_a_terminal() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn no_row_of_a_table_is_dropped_silently() {
+    let (home, origin) = (Home::new(), Server::origin().await);
+    let server = home.serve(&["--origin", &origin.url()]);
+    home.write("list.csv", "Title,URL\nFirst,/a\n#1 tip,/b\nDraft,\n");
+    let (code, printed) = run(&home, &server, "purge --urls-from list.csv");
+    assert!(code == 0 && printed.contains("warning: list.csv: line 4 has no URL: \"Draft,\""), "{printed}");
+
+    home.write("list.csv", "Title,URL\nThird,/c\nFourth,blog/d\n");
+    let (code, printed) = run(&home, &server, "withdraw --urls-from list.csv");
+    assert!(code == 2 && printed.contains("list.csv:3: \"Fourth,blog/d\""), "{printed}");
+    let receipts = server.list("/busts").await;
+    assert_eq!((receipts.len(), &receipts[0]["urls"]), (1, &json!(["/a", "/b"])));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_long_list_as_a_spreadsheet_saves_it_becomes_several_busts() {
     let (home, origin) = (Home::new(), Server::origin().await);
     let server = home.serve(&["--origin", &origin.url()]);

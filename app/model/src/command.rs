@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{BustKind, Pages, Role, SiteName, words::words};
+use crate::{BustKind, Pages, Role, SiteName, names, words::words};
 
 words! {
     #[derive(Default)]
@@ -125,8 +125,11 @@ pub enum Command {
 #[serde(default, deny_unknown_fields)]
 pub struct NewBust {
     pub site: Option<SiteName>,
+    #[serde(deserialize_with = "names::bounded")]
     pub tags: Vec<String>,
+    #[serde(deserialize_with = "names::bounded")]
     pub urls: Vec<String>,
+    #[serde(deserialize_with = "names::bounded")]
     pub prefixes: Vec<String>,
     pub mode: Mode,
     pub reason: String,
@@ -148,7 +151,9 @@ pub struct NewFlush {
 pub struct NewWithdrawal {
     pub site: Option<SiteName>,
     pub post: Option<String>,
+    #[serde(deserialize_with = "names::bounded")]
     pub urls: Vec<String>,
+    #[serde(deserialize_with = "names::bounded")]
     pub tags: Vec<String>,
     pub status: Gone,
     pub reason: String,
@@ -161,8 +166,9 @@ pub struct NewWithdrawal {
 pub struct NewPost {
     pub site: Option<SiteName>,
     pub title: String,
+    #[serde(deserialize_with = "names::bounded")]
     pub urls: Vec<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "names::bounded")]
     pub tags: Vec<String>,
 }
 
@@ -231,112 +237,9 @@ pub struct Preview {
     pub warnings: Vec<String>,
 }
 
-words! {
-    #[derive(Default)]
-    pub enum Action {
-        #[default]
-        Purge = "purge",
-        Stale = "stale",
-        Flush = "flush",
-        Withdraw = "withdraw",
-        Restore = "restore",
-    }
-}
-
-/// A command as the console's form holds it: lists are text, as people type or paste them.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Draft {
-    pub action: Action,
-    pub site: Option<SiteName>,
-    pub post: Option<String>,
-    pub withdrawal: Option<String>,
-    pub tags: String,
-    pub urls: String,
-    pub prefixes: String,
-    pub status: Option<Gone>,
-    pub reason: String,
-}
-
-impl Draft {
-    /// Whether the form has yet to say what the action is for.
-    pub fn is_blank(&self) -> bool {
-        self.action != Action::Flush
-            && self.post.is_none()
-            && self.withdrawal.is_none()
-            && [&self.tags, &self.urls, &self.prefixes].iter().all(|list| list.trim().is_empty())
-    }
-
-    pub fn into_command(self) -> Command {
-        let Self { action, site, post, withdrawal, reason, .. } = self;
-        let tags = split_words(&self.tags).map(String::from).collect();
-        let urls = split_urls(&self.urls);
-        let prefixes = split_urls(&self.prefixes);
-        let dry_run = false;
-        match action {
-            Action::Purge | Action::Stale => {
-                let mode = if action == Action::Stale { Mode::Stale } else { Mode::Purge };
-                Command::Bust(NewBust { site, tags, urls, prefixes, mode, reason, dry_run })
-            }
-            Action::Flush => Command::Flush(NewFlush { site, reason, dry_run }),
-            Action::Withdraw => Command::Withdraw(NewWithdrawal {
-                site,
-                post,
-                urls,
-                tags,
-                status: self.status.unwrap_or_default(),
-                reason,
-                dry_run,
-            }),
-            Action::Restore => Command::Restore { withdrawal: withdrawal.unwrap_or_default(), reason },
-        }
-    }
-}
-
-fn is_quote(c: char) -> bool {
-    matches!(c, '"' | '\u{201c}' | '\u{201d}' | '\u{feff}')
-}
-
-pub fn split_words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c.is_whitespace() || is_quote(c) || c == ',').filter(|word| !word.is_empty())
-}
-
-/// A comma or semicolon can be part of a URL, so it separates only before another URL or a blank.
-pub fn split_urls(text: &str) -> Vec<String> {
-    let starts_url = |rest: &str| {
-        rest.is_empty() || ["/", "http://", "https://"].iter().any(|start| rest.starts_with(start))
-    };
-    let mut urls = Vec::new();
-    for word in text.split(|c: char| c.is_whitespace() || is_quote(c)) {
-        let mut start = 0;
-        for (at, _) in word.match_indices([',', ';']) {
-            if starts_url(word[at..].trim_start_matches([',', ';'])) {
-                urls.push(&word[start..at]);
-                start = at + 1;
-            }
-        }
-        urls.push(&word[start..]);
-    }
-    urls.into_iter().filter(|url| !url.is_empty()).map(String::from).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_url_list_reads_the_same_however_it_was_pasted() {
-        for pasted in [
-            "/a\n/b,c\nhttps://x.example/d",
-            "\u{feff}/a\r\n\r\n  /b,c\r\nhttps://x.example/d\r\n",
-            "/a, /b,c, https://x.example/d,",
-            "/a,/b,c,https://x.example/d",
-            "/a;/b,c;;https://x.example/d;;",
-            "\"/a\",\"/b,c\"\t\"https://x.example/d\"",
-        ] {
-            assert_eq!(split_urls(pasted), ["/a", "/b,c", "https://x.example/d"], "{pasted:?}");
-        }
-    }
 
     #[test]
     fn a_password_is_never_written_out() {

@@ -2,10 +2,12 @@
 
 mod access;
 mod command;
+mod draft;
 mod ids;
 mod inspection;
 mod listing;
 mod live;
+mod names;
 mod outage;
 mod post;
 mod problem;
@@ -20,10 +22,12 @@ mod words;
 
 pub use access::*;
 pub use command::*;
+pub use draft::*;
 pub use ids::*;
 pub use inspection::*;
 pub use listing::*;
 pub use live::*;
+pub use names::*;
 pub use outage::*;
 pub use post::*;
 pub use problem::*;

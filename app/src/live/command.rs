@@ -52,7 +52,11 @@ fn current_page() -> String {
 impl Live {
     pub fn submit(self, event: &SubmitEvent, navigate: Rc<dyn Fn(&str)>) -> Option<()> {
         let form: HtmlFormElement = event.target()?.dyn_into().ok()?;
-        let (method, action) = (form.get_attribute("method")?, form.get_attribute("action")?);
+        let attribute = |name: &str| {
+            let of_button = event.submitter().and_then(|button| button.get_attribute(&format!("form{name}")));
+            of_button.or_else(|| form.get_attribute(name))
+        };
+        let (method, action) = (attribute("method")?, attribute("action")?);
         // These answer with a document of their own.
         if [paths::SIGN_OUT, paths::SET_PASSWORD, paths::CREATE_TOKEN].contains(&action.as_str()) {
             return None;

@@ -23,13 +23,30 @@ pub fn ComposePage() -> impl IntoView {
             (Action::Flush, _) => format!("Flush {site}"),
             (action, _) => name(action).to_owned(),
         };
-        let outcome = preview.map(|preview| match preview {
-            Ok(preview) => confirm(draft.clone(), preview),
-            Err(problem) => view! { <Refusal problem /> }.into_any(),
-        });
+        let site = preview.iter().flatten().next().map_or(site, |preview| preview.site.clone());
+        let draft = Draft { site: Some(site.clone()), ..draft };
+        let tabs = is_editable.then(|| tabs(&draft, &site));
+        // Enter presses a form's first button, which should not be "Preview".
+        let on_enter = preview
+            .iter()
+            .flatten()
+            .find(|_| is_editable)
+            .map(|preview| view! { <button hidden>{button(&draft, preview)}</button> });
+        let outcome = match preview {
+            Some(Ok(preview)) => confirm(&draft, preview),
+            unconfirmable => view! {
+                {unconfirmable.and_then(Result::err).map(|problem| view! { <Refusal problem /> })}
+                <Hidden name="reason" value=draft.reason.clone() />
+                <Hidden name="status" value=draft.status.map(code) />
+            }
+            .into_any(),
+        };
+        // One form, so that a new preview keeps the reason and the status.
         view! {
             <Heading title about=about(draft.action) />
-            <div class="narrow">{is_editable.then(|| editor(draft, site))}{outcome}</div>
+            <form class="narrow" method="post" action=paths::ACT>
+                {tabs}{on_enter}{editor(draft, site, is_editable)}{outcome}
+            </form>
         }
         .into_any()
     })
@@ -61,45 +78,86 @@ fn about(action: Action) -> &'static str {
     }
 }
 
-fn editor(draft: Draft, site: SiteName) -> AnyView {
+fn code(status: Gone) -> String {
+    u16::from(status).to_string()
+}
+
+fn tabs(draft: &Draft, site: &SiteName) -> AnyView {
     let tab = |action| {
-        (name(action).to_owned(), paths::preview(action, &site, draft.clone()), action == draft.action)
+        (name(action).to_owned(), paths::preview(action, site, draft.clone()), action == draft.action)
     };
     let tabs = [Action::Purge, Action::Stale, Action::Withdraw, Action::Flush].map(tab).into();
-    let Draft { action, tags, urls, prefixes, .. } = draft;
+    view! { <Tabs label="Kind of bust" tabs /> }.into_any()
+}
+
+/// What the action is for. Fields that cannot be edited are hidden.
+fn editor(draft: Draft, site: SiteName, is_editable: bool) -> AnyView {
+    let Draft { action, post, withdrawal, tags, urls, prefixes, .. } = draft;
     let list = |label, name: &'static str, hint, text: String| {
         view! { <Field label hint><TextArea name text /></Field> }.into_any()
     };
-    let lists = match action {
-        Action::Withdraw => vec![
-            list("URLs to block", "urls", "Paths or whole addresses, in every locale.", urls),
-            list("Tags to purge", "tags", "The pages that link to them, such as indexes.", tags),
-        ],
-        Action::Purge | Action::Stale => vec![
+    let mut hidden = vec![("action", Some(action.to_string())), ("post", post), ("withdrawal", withdrawal)];
+    let mut shown = match action {
+        Action::Withdraw if is_editable => {
+            hidden.push(("prefixes", Some(prefixes)));
+            vec![
+                list(
+                    "URLs to block",
+                    "urls",
+                    "Paths or whole addresses, in every locale. A table can be pasted.",
+                    urls,
+                ),
+                list("Tags to purge", "tags", "The pages that link to them, such as indexes.", tags),
+            ]
+        }
+        Action::Purge | Action::Stale if is_editable => vec![
             list("Tags", "tags", "Separated by commas, blanks or lines.", tags),
-            list("URLs", "urls", "Each takes every query and variant.", urls),
+            list("URLs", "urls", "Each takes every query and variant. A table can be pasted.", urls),
             list("Prefixes", "prefixes", "/blog/ takes /blog and everything below it.", prefixes),
         ],
-        Action::Flush | Action::Restore => Vec::new(),
+        _ => {
+            hidden.extend([("tags", Some(tags)), ("urls", Some(urls)), ("prefixes", Some(prefixes))]);
+            Vec::new()
+        }
     };
-    let sites = frame().sites;
-    let choose_site = (sites.len() > 1)
-        .then(|| view! { <Field label="Site"><Select name="site" options=words(&sites) chosen=Some(site.to_string()) /></Field> });
-    let form = (choose_site.is_some() || !lists.is_empty()).then(|| {
+    let (sites, chosen) = (frame().sites, Some(site.to_string()));
+    if is_editable && sites.len() > 1 {
+        shown.insert(
+            0,
+            view! { <Field label="Site"><Select name="site" options=words(&sites) chosen /></Field> }
+                .into_any(),
+        );
+    } else {
+        hidden.push(("site", chosen));
+    }
+    let panel = (!shown.is_empty()).then(|| {
         view! {
-            <form class="panel stack" method="get" action="/purge">
-                <Hidden name="action" value=action.to_string() />
-                {choose_site}
-                {lists}
-                <div class="buttons"><button>"Preview"</button></div>
-            </form>
+            <div class="panel stack">
+                {shown}
+                <div class="buttons"><button formmethod="get" formaction="/purge" formnovalidate>"Preview"</button></div>
+            </div>
         }
     });
-    view! { <Tabs label="Kind of bust" tabs />{form} }.into_any()
+    view! { {panel}{hidden.into_iter().map(|(name, value)| view! { <Hidden name value /> }).collect_view()} }
+        .into_any()
 }
 
-fn confirm(draft: Draft, preview: Preview) -> AnyView {
-    let Preview { site, urls, tags, prefixes, pages, stored, warnings, post, part_of, .. } = preview;
+fn button(draft: &Draft, preview: &Preview) -> String {
+    let pages = format::counted(preview.pages.count, "page");
+    let things =
+        if preview.post.is_some() { "post".to_owned() } else { format::counted(preview.urls.len(), "URL") };
+    match draft.action {
+        Action::Purge => format!("Purge {pages}"),
+        Action::Stale => format!("Mark {pages} stale"),
+        Action::Flush => format!("Flush {}", preview.site),
+        Action::Withdraw => format!("Withdraw {things}"),
+        Action::Restore => format!("Restore {things}"),
+    }
+}
+
+fn confirm(draft: &Draft, preview: Preview) -> AnyView {
+    let button = button(draft, &preview);
+    let Preview { site, urls, tags, prefixes, pages, stored, warnings, part_of, .. } = preview;
     let whole_post = part_of.map(|post| {
         let href = paths::preview(Action::Withdraw, &site, Draft { post: Some(post.id), ..Draft::default() });
         view! {
@@ -110,20 +168,18 @@ fn confirm(draft: Draft, preview: Preview) -> AnyView {
         }
     });
     let status = (draft.action == Action::Withdraw).then(|| {
-        let code = |status: Gone| u16::from(status).to_string();
+        let chosen = draft.status.map(code);
         view! {
             <Field label="Answer with" hint="404 Not Found, 410 Gone, or 451 Unavailable For Legal Reasons.">
-                <Select name="status" options=Gone::ALL.map(code).into() chosen=draft.status.map(code) />
+                <Select name="status" options=Gone::ALL.map(code).into() chosen />
             </Field>
         }
     });
-    let things = if post.is_some() { "post".to_owned() } else { format::counted(urls.len(), "URL") };
-    let (urls_label, button, class) = match draft.action {
-        Action::Purge => ("URLs", format!("Purge {}", format::counted(pages.count, "page")), "danger"),
-        Action::Stale => ("URLs", format!("Mark {} stale", format::counted(pages.count, "page")), "primary"),
-        Action::Flush => ("URLs", format!("Flush {site}"), "danger"),
-        Action::Withdraw => ("Blocks", format!("Withdraw {things}"), "danger"),
-        Action::Restore => ("Unblocks", format!("Restore {things}"), "primary"),
+    let (urls_label, class) = match draft.action {
+        Action::Purge | Action::Flush => ("URLs", "danger"),
+        Action::Stale => ("URLs", "primary"),
+        Action::Withdraw => ("Blocks", "danger"),
+        Action::Restore => ("Unblocks", "primary"),
     };
     let names: Vec<_> = [
         (urls_label, urls.len(), url_links(&site, &urls, NAMES_SHOWN)),
@@ -136,8 +192,7 @@ fn confirm(draft: Draft, preview: Preview) -> AnyView {
     .collect();
     let title =
         format!("Reaches {} of {}", format::count(pages.count), format::counted(stored, "stored page"));
-    let Draft { action, post, withdrawal, tags, urls, prefixes, reason, .. } = draft;
-    let site_name = site.to_string();
+    let (previewed, reason) = (draft.fingerprint(), draft.reason.clone());
     view! {
         {warnings.into_iter().map(|warning| view! { <Notice tone=Tone::Warn>{warning}</Notice> }).collect_view()}
         {whole_post}
@@ -145,21 +200,15 @@ fn confirm(draft: Draft, preview: Preview) -> AnyView {
             {(!names.is_empty()).then(|| view! { <dl class="facts">{names}</dl> })}
             <PageSample site pages />
         </Panel>
-        <form class="panel stack" method="post" action=paths::ACT>
+        <div class="panel stack">
             <Hidden name="key" value=frame().form_key />
-            <Hidden name="action" value=action.to_string() />
-            <Hidden name="site" value=site_name />
-            <Hidden name="post" value=post />
-            <Hidden name="withdrawal" value=withdrawal />
-            <Hidden name="tags" value=tags />
-            <Hidden name="urls" value=urls />
-            <Hidden name="prefixes" value=prefixes />
+            <Hidden name="previewed" value=previewed />
             <Field label="Reason" hint="It goes on the receipt, beside your name.">
                 <input name="reason" value=reason required maxlength="2000" autocomplete="off" />
             </Field>
             {status}
             <div class="buttons"><Submit role=Role::Operator label=button class /></div>
-        </form>
+        </div>
     }
     .into_any()
 }

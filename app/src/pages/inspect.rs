@@ -15,8 +15,7 @@ pub fn InspectPage() -> impl IntoView {
     page(from_address::<InspectQuery>(), |query, inspection| {
         let site = query.site.or_else(|| frame().sites.into_iter().next()).unwrap_or_default();
         let actions = inspection.as_ref().map(|found| {
-            let act =
-                |action| paths::preview(action, &site, Draft { urls: found.url.clone(), ..Draft::default() });
+            let act = |action| paths::preview(action, &site, Draft::of_url(&found.url));
             let (href, label) = found
                 .withdrawal
                 .as_ref()

@@ -87,7 +87,7 @@ pub fn StorePage() -> impl IntoView {
 }
 
 fn purge_tag(site: &SiteName, tag: &str) -> String {
-    paths::preview(Action::Purge, site, Draft { tags: tag.to_owned(), ..Draft::default() })
+    paths::preview(Action::Purge, site, Draft::of_tag(tag))
 }
 
 /// Names the replicas only where they differ.
@@ -138,7 +138,7 @@ pub(super) fn page_table(
         let details = [vec![page.status.to_string(), page.host], page.variant].concat().join(" · ");
         let error = page.last_error.map(|error| format!("Last refresh: {error}"));
         let act = |action, label: &'static str| {
-            let href = paths::preview(action, site, Draft { urls: page.url.clone(), ..Draft::default() });
+            let href = paths::preview(action, site, Draft::of_url(&page.url));
             view! { <ActionLink href label name=format!("{label} {}", page.url) class="small" /> }
         };
         cells![

@@ -17,7 +17,7 @@ pub const TAGS_PER_PAGE: usize = 4_096;
 /// Fastly's limit, the most generous of the edges.
 pub const TAG_BYTES: usize = 1_024;
 /// Tags, URLs and prefixes together.
-pub const NAMES_PER_BUST: usize = 10_000;
+pub const NAMES_PER_BUST: usize = model::NAMES_PER_BUST;
 /// In a bust. An index entry in PostgreSQL holds about 2,700 bytes.
 pub const URL_BYTES: usize = 2_048;
 pub const VARIANTS_PER_URL: usize = 32;

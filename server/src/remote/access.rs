@@ -7,7 +7,7 @@ use http::Method;
 use model::{Listing, NewToken, Operator, Role, Token};
 use serde_json::{Value, json};
 
-use super::{client::Server, lists, print};
+use super::{client::Server, files, print};
 
 #[derive(clap::Args)]
 pub struct Operators {
@@ -40,7 +40,7 @@ fn password() -> Result<String> {
         eprint!("Password: ");
         return Ok(console::Term::stderr().read_secure_line()?);
     }
-    Ok(lists::text(Path::new("-"))?.trim_end_matches(['\r', '\n']).to_owned())
+    Ok(files::text(Path::new("-"))?.trim_end_matches(['\r', '\n']).to_owned())
 }
 
 impl Operators {

@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 
 use super::{
     client::{Client, Server},
-    lists, print,
+    files, print,
 };
+use crate::lists;
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -38,8 +39,8 @@ struct Names {
 impl Names {
     /// The URLs and the tags.
     fn read(mut self) -> Result<(Vec<String>, Vec<String>)> {
-        self.urls.extend(lists::read(self.urls_from.as_deref(), lists::urls)?);
-        self.tags.extend(lists::read(self.tags_from.as_deref(), lists::tags)?);
+        self.urls.extend(files::list(self.urls_from.as_deref(), lists::urls)?);
+        self.tags.extend(files::list(self.tags_from.as_deref(), lists::tags)?);
         Ok((self.urls, self.tags))
     }
 }

@@ -7,7 +7,7 @@ use model::{Code, Listing, MAX_LIMIT, Problem, SiteName};
 use serde::{Serialize, de::DeserializeOwned};
 use url::Url;
 
-use super::lists;
+use super::files;
 use crate::config::WebUrl;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -53,7 +53,7 @@ impl Server {
         let token = self
             .token_file
             .as_deref()
-            .map(lists::text)
+            .map(files::text)
             .transpose()?
             .or(from_env.into_iter().find(|token| !token.is_empty()));
         let token = token

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    extract::{Call, QueryString, bytes},
+    extract::{Call, QueryString, bytes, too_many_names},
     openapi::{Described, Operation},
     refusal::Refusal,
 };
@@ -47,11 +47,16 @@ impl Address {
         if self.path.as_ref().is_some_and(|path| !path.starts_with('/')) {
             return Err(invalid("The path does not start with a slash.".to_owned()));
         }
-        let listed =
-            headers.get_all(TAGS).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b','));
-        let tags = listed.map(<[u8]>::trim_ascii).filter(|tag| !tag.is_empty()).map(Tag::from_bytes);
-        let tags =
-            tags.collect::<Result<_, _>>().map_err(|why| invalid(format!("A tag cannot be used: {why}.")))?;
+        let listed = || {
+            let lines = headers.get_all(TAGS).iter();
+            let tags = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b','));
+            tags.map(<[u8]>::trim_ascii).filter(|tag| !tag.is_empty())
+        };
+        if listed().nth(limits::NAMES_PER_BUST).is_some() {
+            return Err(too_many_names(TAGS));
+        }
+        let tags = listed().map(Tag::from_bytes).collect::<Result<_, _>>();
+        let tags = tags.map_err(|why| invalid(format!("A tag cannot be used: {why}.")))?;
         Ok(EntryName { key: &self.key, path: self.path.as_deref(), is_data: self.data, tags })
     }
 }

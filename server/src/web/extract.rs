@@ -1,12 +1,15 @@
 //! Reads requests, and says which field is wrong when one is.
 
 use axum::{
-    body::Bytes,
+    RequestExt,
+    body::{Bytes, HttpBody},
     extract::{FromRequest, FromRequestParts, Path, Request},
 };
 use control::Outcome;
-use http::{StatusCode, request::Parts};
-use model::{Caller, Code, Command, Problem};
+use futures_util::StreamExt;
+use http::request::Parts;
+use http_body_util::LengthLimitError;
+use model::{Caller, Code, Command, NAMES_PER_BUST, Problem, TOO_MANY_NAMES};
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -14,21 +17,42 @@ use super::{
     refusal::{HtmlRefusal, Refusal},
 };
 
+/// Far more than any form has. Each takes many times its size in memory.
+const MOST_FIELDS: usize = 1_000;
+
 fn unreadable(what: &str, error: impl std::fmt::Display) -> Problem {
+    // The error may quote a value of any length.
+    let error = error.to_string();
     Code::InvalidRequest
-        .because(format!("The {what} cannot be read: {error}."), "Correct it and send it again.")
+        .because(format!("The {what} cannot be read: {error:.1000}."), "Correct it and send it again.")
 }
 
+fn too_large(cause: String) -> Problem {
+    Code::TooLarge.because(cause, "Split it over several calls.")
+}
+
+pub fn too_many_names(list: impl std::fmt::Display) -> Problem {
+    too_large(format!("The list in `{list}` is too long: one call takes {NAMES_PER_BUST} names."))
+}
+
+/// Into one buffer, where axum's own reader would hold the body twice.
 pub async fn bytes(request: Request) -> Result<Bytes, Problem> {
-    Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => {
-            Code::TooLarge.because("The body is too large.", "Split it over several calls.")
-        }
-        _ => unreadable("body", rejection),
-    })
+    let body = request.into_limited_body();
+    let mut bytes = Vec::with_capacity(body.size_hint().lower() as usize);
+    let mut chunks = body.into_data_stream();
+    while let Some(chunk) = chunks.next().await {
+        bytes.extend_from_slice(&chunk.map_err(|error| match error.into_inner() {
+            error if error.is::<LengthLimitError>() => too_large("The body is too large.".to_owned()),
+            error => unreadable("body", error),
+        })?);
+    }
+    Ok(bytes.into_boxed_slice().into())
 }
 
 pub fn fields<T: DeserializeOwned>(what: &str, encoded: &[u8]) -> Result<T, Problem> {
+    if encoded.split(|byte| *byte == b'&').nth(MOST_FIELDS).is_some() {
+        return Err(too_large(format!("The {what} has more than {MOST_FIELDS} fields.")));
+    }
     serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(encoded))
         .map_err(|error| unreadable(what, error))
 }
@@ -47,7 +71,10 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
             return Err(unreadable("body", "it is not a JSON object").into());
         }
         let mut json = serde_json::Deserializer::from_slice(if text.is_empty() { b"{}" } else { text });
-        let value = serde_path_to_error::deserialize(&mut json).map_err(|error| unreadable("body", error))?;
+        let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
+            let is_too_long = error.inner().to_string().starts_with(TOO_MANY_NAMES);
+            if is_too_long { too_many_names(error.path()) } else { unreadable("body", error) }
+        })?;
         json.end().map_err(|error| unreadable("body", error))?;
         Ok(Self(value))
     }

@@ -7,23 +7,33 @@ use axum::{
     response::{Html, IntoResponse, Redirect, Response},
 };
 use control::Outcome;
-use model::{Accepted, Command, Draft, Problem, Role, Seq, SiteName};
+use model::{Accepted, Code, Command, Draft, Problem, Role, Seq, SiteName};
 use serde::Deserialize;
 
 use super::{
     assets::ASSETS,
+    draft,
     extract::{Call, bytes, fields},
-    refusal::{HtmlRefusal, Refusal, wants_json},
+    refusal::{self, Refusal, wants_json},
 };
+
+/// hyper refuses an address of 64 KiB.
+const ADDRESS_BYTES: usize = 60 << 10;
 
 /// Reads a form's fields as a command.
 pub type Reader = fn(&[u8]) -> Result<Command, Problem>;
 
 pub async fn submit(read: Reader, call: Call, request: Request) -> Response {
     let (is_live, control) = (wants_json(request.headers()), call.control.clone());
-    match (execute(read, call, request).await, is_live) {
+    let (is_draft, body) = (request.uri().path() == paths::ACT, bytes(request).await);
+    let outcome = async { execute(read, call, body.as_ref().map_err(Problem::clone)?).await };
+    match (outcome.await, is_live) {
         (Err(problem), true) => Refusal(problem).into_response(),
-        (Err(problem), false) => HtmlRefusal(problem).into_response(),
+        (Err(problem), false) => {
+            // A new form has a new key, under which a command that did go through would act twice.
+            let typed = body.ok().filter(|_| is_draft && problem.code != Code::OutcomeUnknown);
+            refusal::page(problem, typed.and_then(|typed| form_address(&typed)))
+        }
         (Ok((Outcome::Token(secret), _)), _) => {
             Html(documents::token_created(&ASSETS, secret)).into_response()
         }
@@ -32,14 +42,21 @@ pub async fn submit(read: Reader, call: Call, request: Request) -> Response {
     }
 }
 
+/// The form, filled in as it was sent.
+fn form_address(typed: &[u8]) -> Option<String> {
+    str::from_utf8(typed)
+        .ok()
+        .filter(|typed| typed.len() < ADDRESS_BYTES)
+        .map(|typed| format!("/purge?{typed}"))
+}
+
 /// The outcome, and the page that shows it.
-async fn execute(read: Reader, call: Call, request: Request) -> Result<(Outcome, String), Problem> {
+async fn execute(read: Reader, call: Call, body: &[u8]) -> Result<(Outcome, String), Problem> {
     #[derive(Deserialize)]
     struct Keyed {
         key: Option<String>,
     }
-    let body = bytes(request).await?;
-    let (Keyed { key }, command) = (fields("form", &body)?, read(&body)?);
+    let (Keyed { key }, command) = (fields("form", body)?, read(body)?);
     let page = match &command {
         Command::SetPassword(password) if password.name == call.caller.actor => paths::SIGN_IN.to_owned(),
         Command::AttestStopped { .. } => "/replicas".to_owned(),
@@ -56,6 +73,19 @@ async fn execute(read: Reader, call: Call, request: Request) -> Result<(Outcome,
         Call { idempotency_key: key.or(call.idempotency_key.clone()), ..call }.execute(command).await?;
     let page = if let Outcome::Receipt(receipt) = &outcome { paths::receipt(&receipt.id) } else { page };
     Ok((outcome, page))
+}
+
+/// The button tells what the preview found, so a form that was edited since is not acted on.
+pub fn act(body: &[u8]) -> Result<Command, Problem> {
+    #[derive(Deserialize)]
+    struct Previewed {
+        previewed: Option<String>,
+    }
+    let (Previewed { previewed }, draft) = (fields("form", body)?, fields::<Draft>("form", body)?);
+    if previewed.is_some_and(|previewed| previewed != draft.fingerprint()) {
+        return Err(Code::Conflict.because("The form was changed after its preview.", "Preview it again."));
+    }
+    Ok(draft::command(draft)?.0)
 }
 
 /// Declares the reader of a form whose fields are those of a command.
@@ -77,7 +107,6 @@ macro_rules! form {
     };
 }
 
-form!(act: Draft::into_command);
 form!(retry: RetryDeliveries { bust: String });
 form!(waive: WaiveDelivery { bust: String, target: String });
 form!(attest_stopped: AttestStopped { replica: String });

@@ -17,7 +17,7 @@ use leptos::{
 use leptos_axum::ResponseOptions;
 use model::*;
 
-use super::{CONTENT_SECURITY_POLICY, assets::ASSETS, extract::Call, refusal};
+use super::{CONTENT_SECURITY_POLICY, assets::ASSETS, draft, extract::Call, refusal};
 
 pub async fn render(call: Call, request: Request) -> Response {
     let context = move || {
@@ -111,8 +111,13 @@ impl Reader {
         if draft.is_blank() {
             return Composed { site, preview: None };
         }
-        let preview = self.call.control.preview(&self.call.caller, &draft.into_command()).await;
-        Composed { site, preview: Some(preview.map_err(Problem::from)) }
+        let preview = async {
+            let (command, warnings) = draft::command(draft)?;
+            let mut preview = self.call.control.preview(&self.call.caller, &command).await?;
+            preview.warnings.splice(..0, warnings);
+            Ok(preview)
+        };
+        Composed { site, preview: Some(preview.await) }
     }
 
     async fn store(&self, query: StoreQuery) -> Result<StoreContents, control::Error> {

@@ -69,8 +69,13 @@ impl<E: Into<Problem>> From<E> for HtmlRefusal {
 
 impl IntoResponse for HtmlRefusal {
     fn into_response(self) -> Response {
-        (status(&self.0), Html(app::documents::refused(&ASSETS, self.0))).into_response()
+        page(self.0, None)
     }
+}
+
+/// `form` is the address of the refused form, with what was typed into it.
+pub fn page(problem: Problem, form: Option<String>) -> Response {
+    (status(&problem), Html(app::documents::refused(&ASSETS, problem, form))).into_response()
 }
 
 fn refuse(uri: &Uri, problem: Problem) -> Response {
