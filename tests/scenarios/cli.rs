@@ -70,18 +70,25 @@ fn check_names_the_file_the_line_and_the_fix() {
             format!("{SITE}withdraw_hook = 'http://127.0.0.1:9'\nwithdraw_hook_secret_env = 'UNSET'"),
             "a.toml:4: the variable UNSET",
         ),
+        (
+            format!("{SITE}ignore_cookies = ['a, b']"),
+            "a.toml:4: \"a, b\" cannot be used: write each name alone",
+        ),
+        (format!("{SITE}shared_headers = ['Auth*']"), "a.toml:4: \"Auth*\" cannot be used: Authorization"),
+        (format!("{SITE}ignore_parameters = ['*']"), "a.toml:4: \"*\" cannot be used"),
         (format!("database = 'mysql://user:hunter2@127.0.0.1/db'\n{SITE}"), "a.toml:1: a database is"),
     ] {
         home.write("a.toml", &config);
         let (code, printed) = home.run(&["check", "--config", "a.toml"]);
         assert!(code == 2 && printed.contains(message) && !printed.contains("hunter2"), "{printed}");
     }
-    home.write("a.toml", &format!("{SITE}{ROUTE}"));
-    let (code, printed) = home.run(&["check", "--config", "a.toml"]);
-    assert!(
-        code == 0 && printed.contains("a.toml:4: route \"/blog/{slug}\": it has no `query`"),
-        "{printed}"
-    );
+    let dated = "[[site.route]]\npath = '/{year}/{month}/{day}/{slug}'\nquery = []";
+    for (route, warns) in [(ROUTE, false), (dated, true)] {
+        home.write("a.toml", &format!("{SITE}{route}"));
+        let (code, printed) = home.run(&["check", "--config", "a.toml"]);
+        assert_eq!((code, printed.contains("a.toml:4: route")), (0, warns), "{printed}");
+        assert_eq!(printed.contains("/wp-json/wp/v2/posts?page=2"), warns);
+    }
 }
 
 #[test]
@@ -145,7 +152,6 @@ async fn sighup_reloads_routes_and_a_bad_file_keeps_the_old_ones() {
     assert_eq!(read().await, ["1", "2"]);
 
     server.get("/blog/a?x=2").await;
-    assert_eq!(server.log().matches("list the parameters that matter in the route's").count(), 1);
     home.write("a.toml", &config.replace("'5m'", "'5m'\nquery = []"));
     server.signal(Signal::SIGHUP);
     let receipt = server.confirmed(&eventually!(server.list("/busts").await.pop())).await;

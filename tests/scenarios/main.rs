@@ -8,6 +8,7 @@ mod cli;
 mod crashes;
 mod fleet;
 mod gate;
+mod memory;
 mod operations;
 mod origins;
 mod process;

@@ -113,7 +113,7 @@ export default class PurgeboardCache {
  * @param {string} tag
  */
 function escape(tag) {
-  return tag.replace(/[^!-)+--~]+/g, (text) => Buffer.from(text).toString("hex").replace(/../g, "%$&"));
+  return tag.replace(/[^!-)+\--~]+/g, (text) => Buffer.from(text).toString("hex").replace(/../g, "%$&"));
 }
 
 /**

@@ -12,6 +12,7 @@ use crate::{SiteId, limits};
 
 /// A small store must not make a small proxy.
 const SMALLEST_ALLOWANCE: usize = 48 << 20;
+const IDLE_CONNECTION_BYTES: usize = 12 << 10;
 
 pub(crate) struct Budget {
     store_size: usize,
@@ -53,9 +54,9 @@ impl Budget {
         self.stored.store(bytes, Relaxed);
     }
 
-    /// What a slow connection takes in buffers. `None` if it should be closed instead.
-    pub fn hold_for_connection(self: &Arc<Self>, bytes: usize) -> Option<Hold> {
-        (self.held() + bytes <= self.allowance()).then(|| self.hold(None, bytes))
+    /// Each takes some memory even when it is idle.
+    pub fn most_connections(&self) -> usize {
+        (self.allowance() / IDLE_CONNECTION_BYTES).min(limits::CONNECTIONS)
     }
 
     /// For memory that is already in use.
@@ -84,6 +85,19 @@ impl Hold {
             self.set(bytes.max(self.bytes));
         }
         fits
+    }
+
+    /// The same for a connection's buffers. They give way to the bodies of ordinary pages.
+    pub fn grow_buffers_to(&mut self, bytes: usize) -> bool {
+        let fits = bytes <= self.bytes || self.budget.held() + bytes - self.bytes <= self.budget.allowance();
+        if fits {
+            self.set(bytes.max(self.bytes));
+        }
+        fits
+    }
+
+    pub fn shrink_to(&mut self, bytes: usize) {
+        self.set(bytes.min(self.bytes));
     }
 
     fn large_counters(&self) -> impl Iterator<Item = &AtomicUsize> {

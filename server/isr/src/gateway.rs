@@ -53,6 +53,7 @@ use crate::{
     config::cookies::CookieRole,
     full,
     headers::{cache_status::CacheStatus, cookies::SortedCookies, forwarding::Arrival},
+    lifetime::has_static_ending,
     limits, streamed,
 };
 use answer::{Answer, own_answer};
@@ -240,7 +241,7 @@ impl Gateway {
         let cookies = SortedCookies::take(&mut request.headers, &rules.cookies);
         let bypass = if !is_plain_read {
             Some(Unstored::Method)
-        } else if cookies.weightiest == CookieRole::Bypasses {
+        } else if cookies.weightiest == CookieRole::Bypasses && !has_static_ending(uri.path()) {
             Some(Unstored::BypassCookie)
         } else {
             None

@@ -21,6 +21,7 @@ mod listener;
 mod next;
 mod origin;
 mod page;
+mod reading;
 mod selection;
 mod shared;
 mod site;

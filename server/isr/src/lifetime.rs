@@ -58,15 +58,19 @@ const STATIC_ENDINGS: [&str; 25] = [
     "woff2", "ttf", "otf", "eot", "mp3", "ogg", "wav", "m4a", "mp4", "webm", "mov",
 ];
 
+pub(crate) fn has_static_ending(path: &str) -> bool {
+    path.rsplit_once('.')
+        .is_some_and(|(_, ending)| STATIC_ENDINGS.iter().any(|own| own.eq_ignore_ascii_case(ending)))
+}
+
 /// Name and type must agree, since origins answer `/account/a.css` with the account's page.
 pub(crate) fn is_static_file(path: &str, status: StatusCode, headers: &HeaderMap) -> bool {
-    let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
     let is_static_type = |kind: String| {
         ["image/", "font", "audio/", "video/", "text/css", "javascript", "wasm", "octet-stream"]
             .iter()
             .any(|part| kind.contains(part))
     };
-    STATIC_ENDINGS.iter().any(|own| own.eq_ignore_ascii_case(ending))
+    has_static_ending(path)
         && match status {
             // It need not repeat the type.
             StatusCode::NOT_MODIFIED => true,
@@ -115,22 +119,24 @@ impl Lifetime {
         }
 
         let purge_only = route.on_invalidate == Mode::Purge;
-        let capped =
-            ttl < uncapped || control.stale_while_revalidate.is_some_and(|own| own > route.max_stale);
+        let for_browsers = CacheControl::parse(headers);
+        // With no `max-age`, the origin meant its window for shared caches alone.
+        let is_misread =
+            |window| window > route.max_stale || for_browsers.max_age.unwrap_or_default().is_zero();
+        let capped = ttl < uncapped || for_browsers.stale_while_revalidate.is_some_and(is_misread);
         let downstream = if routed && purge_only {
             Downstream::Remaining
         } else if routed || (capped && !control.no_cache) {
-            let for_browsers = CacheControl::parse(headers);
             let max_age = for_browsers.max_age.unwrap_or_default();
             let max_age = if not_found { max_age.min(ttl) } else { max_age };
-            Downstream::Fixed(for_browsers.rewritten(max_age, ttl, while_refreshing))
+            Downstream::Fixed(for_browsers.rewritten(max_age, ttl, on_error))
         } else {
             Downstream::Origin
         };
         let varies_on_cookies =
             headers::members(headers, header::VARY).any(|name| name.eq_ignore_ascii_case(b"cookie"));
         // `CDN-Cache-Control` rarely repeats the word.
-        let says_public = control.public || (control.targeted && CacheControl::parse(headers).public);
+        let says_public = control.public || (control.targeted && for_browsers.public);
         Ok(Self {
             ttl,
             initial_age,

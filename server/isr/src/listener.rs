@@ -1,8 +1,18 @@
 //! Accepts visitors' connections.
 
+mod meter;
 mod upload;
 
-use std::{convert::Infallible, net::IpAddr, pin::Pin, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    net::IpAddr,
+    pin::Pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use http::{HeaderValue, Request, StatusCode, header};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -11,8 +21,11 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::upload::{Unread, linger};
-use crate::{Gateway, limits};
+use self::{
+    meter::Metered,
+    upload::{Unread, linger},
+};
+use crate::{Body, Gateway, limits};
 
 /// How long answers under way get to finish at shutdown.
 const DRAIN: Duration = Duration::from_secs(10);
@@ -22,10 +35,11 @@ const BUSY: &[u8] =
 /// Serves until `stop`, then drains. When it returns, no visitor is being answered.
 pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, stop: CancellationToken) {
     let connections = TaskTracker::new();
+    let most_connections = gateway.store().budget.most_connections();
     let cut_off = CancellationToken::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         match accepted {
-            Ok((stream, _)) if connections.len() >= limits::CONNECTIONS => drop(stream.try_write(BUSY)),
+            Ok((stream, _)) if connections.len() >= most_connections => drop(stream.try_write(BUSY)),
             Ok((stream, peer)) => {
                 let visitor = converse(gateway.clone(), stream, peer.ip().to_canonical(), stop.child_token());
                 connections.spawn(cut_off.child_token().run_until_cancelled_owned(visitor));
@@ -47,7 +61,8 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, stop: Cancellat
 
 async fn converse(gateway: Arc<Gateway>, stream: TcpStream, peer: IpAddr, stop: CancellationToken) {
     let _ = stream.set_nodelay(true);
-    let mut stream = TimeoutWriter::new(stream);
+    let is_streaming = &Arc::new(AtomicBool::new(false));
+    let mut stream = TimeoutWriter::new(Metered::new(stream, &gateway.store().budget, is_streaming.clone()));
     stream.set_timeout(Some(limits::VISITOR_TIMEOUT));
     let (gateway, unread) = (&gateway, &Unread::default());
     let service = service_fn(|request: Request<Incoming>| async move {
@@ -56,6 +71,7 @@ async fn converse(gateway: Arc<Gateway>, stream: TcpStream, peer: IpAddr, stop: 
         if unread.remains() && answer.status() != StatusCode::SWITCHING_PROTOCOLS {
             answer.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
+        is_streaming.store(matches!(answer.body(), Body::Stream(_)), Relaxed);
         Ok::<_, Infallible>(answer)
     });
     let mut connection = http1::Builder::new()

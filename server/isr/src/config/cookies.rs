@@ -24,7 +24,7 @@ const IGNORED: &str = "
     AWSALB* AWSELB* GCLB GCILB ARRAffinity* ApplicationGatewayAffinity* ASLBSA* BIGipServer* NSC_* SERVERID ROUTEID
     INGRESSCOOKIE DO-LB heroku-session-affinity __cflb __cf_bm __cfduid __cfruid _cfuvid cf_clearance aws-waf-token
     ak_bmsc bm_sv bm_sz bm_mi _abck AKA_A2 incap_ses_* visid_incap_* nlbi_* datadome _px3 _pxvid _pxhd pxcts
-    wordpress_test_cookie wp-settings-*";
+    wordpress_test_cookie wp-settings-* wp_lang";
 
 /// Next.js draft mode, and WordPress and Drupal sessions. Their origins do not vary on `Cookie`.
 const BYPASSING: &str = "

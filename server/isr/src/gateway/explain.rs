@@ -1,6 +1,5 @@
 //! Says what a request would get, and changes nothing.
 
-use http::HeaderMap;
 use model::{Outlook, PageState, RouteManifest, Served, StoredCopy};
 use tokio::time::Instant;
 
@@ -18,13 +17,14 @@ impl Site {
 }
 
 impl Gateway {
-    /// For a GET of a path and query with no cookie. It may wait for a sweep.
+    /// For a usual browser's GET of a path and query, with no cookie. It may wait for a sweep.
     pub fn explain(&self, site: &Site, host: Option<&str>, url: &str) -> Outlook {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         let key = key_of(&site.arrival_at(host), &site.rules(), path, query);
         let pages = self.store.pages_at(site.id, &FoldedPath::of(path).page_with(query));
+        let browser = site.audience.browsers().swap_remove(0);
         let (blocked_with, found) =
-            (site.tombstones.blocks(path, query), self.store.lookup(site.id, &key.0, &HeaderMap::new()));
+            (site.tombstones.blocks(path, query), self.store.lookup(site.id, &key.0, &browser));
         let (served, why) = match (&found, site.flights.memo_about((&key, None, false))) {
             _ if blocked_with.is_some() => (Served::Blocked, "A withdrawal blocks it."),
             (Lookup::Found(page), _) => match page.state(Instant::now()) {

@@ -319,7 +319,6 @@ impl Gateway {
     }
 
     /// With the answer, or the reason against it, comes how it is kept from the edges if it streams through.
-    #[expect(clippy::type_complexity)]
     fn whether_to_store(
         self: &Arc<Self>,
         site: &Site,

@@ -24,7 +24,6 @@ use crate::{
         forwarding::Arrival,
         members, tags,
     },
-    lifetime::is_static_file,
     limits,
 };
 
@@ -89,10 +88,9 @@ impl Gateway {
         }
         let (answer, body) = answer.into_parts();
         // No cache must keep a draft, whatever lifetime the origin put on it.
-        let is_static = is_static_file(uri.path(), answer.status, &answer.headers);
         let privacy = match reason {
             _ if !method.is_safe() || answer.status.is_informational() => None,
-            Unstored::BypassCookie if !is_static => Some(Privacy::NoStore),
+            Unstored::BypassCookie => Some(Privacy::NoStore),
             _ => Some(Privacy::of(&rules.edges, uri.path(), answer.status, &answer.headers)),
         };
         Answer { response: self.relay(site, rules, &uri, stamp, (answer, body), privacy), status }

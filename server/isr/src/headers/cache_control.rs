@@ -96,11 +96,12 @@ impl CacheControl {
     }
 
     /// A `Cache-Control` with these lifetimes, which keeps the directives that are not about time.
+    /// It never says `stale-while-revalidate`: browsers obey that too, and would show a withdrawn page.
     pub fn rewritten(&self, max_age: Duration, s_maxage: Duration, stale: Duration) -> HeaderValue {
         let whole = |span: Duration| span.as_secs().min(MAX_SECONDS);
         let mut text = format!("max-age={}, s-maxage={}", whole(max_age), whole(s_maxage));
         if whole(stale) > 0 {
-            let _ = write!(text, ", stale-while-revalidate={}", whole(stale));
+            let _ = write!(text, ", stale-if-error={}", whole(stale));
         }
         for (kept, word) in [(self.immutable, ", immutable"), (self.no_transform, ", no-transform")] {
             if kept {

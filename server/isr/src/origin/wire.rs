@@ -17,6 +17,8 @@ use hyper_util::client::legacy::connect::{Connected, Connection};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+use crate::reading::read_a_chunk;
+
 /// What a connection shares with the requests that use it.
 pub(super) struct WireState {
     opened: Instant,
@@ -103,14 +105,13 @@ impl<S: AsyncRead + Unpin> AsyncRead for Wire<S> {
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let before = buffer.filled().len();
-        let read = ready!(Pin::new(&mut self.stream).poll_read(cx, buffer));
-        if buffer.filled().len() > before {
+        let read = ready!(read_a_chunk(&mut self.stream, cx, buffer));
+        if matches!(read, Ok(1..)) {
             self.state.is_answered.store(true, Relaxed);
         } else {
             self.has_read_to_end = true;
         }
-        Poll::Ready(read)
+        Poll::Ready(read.map(drop))
     }
 }
 

@@ -83,6 +83,15 @@ async fn credentials_read_a_shared_page_only_if_it_is_public_or_plainly_a_file()
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_editor_gets_scripts_from_the_store_and_pages_from_the_origin() {
+    let world = World::answering(&[PUBLIC, ("content-type", "text/javascript")]);
+    for (url, is_hit) in [("/editor.js", true), ("/draft", false)] {
+        world.get(url).await;
+        assert_eq!(world.get_with(url, &[("cookie", "wordpress_logged_in_1=x")]).await.is_hit(), is_hit);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn no_unknown_header_shapes_a_page_that_a_ttl_shares_unless_it_varies_on_it() {
     let shop = ("shop", "A");
     let world = personal(TTL, shop, &[]);

@@ -33,7 +33,7 @@ async fn route_tags_take_path_parameters_and_join_the_origins() {
 async fn past_its_ttl_a_page_is_served_stale_while_one_fetch_renews_it() {
     let world = World::new(STALE);
     let fresh = world.get("/").await;
-    assert_eq!(fresh.header("cache-control"), Some("max-age=0, s-maxage=60, stale-while-revalidate=86400"));
+    assert_eq!(fresh.header("cache-control"), Some("max-age=0, s-maxage=60, stale-if-error=86400"));
     pass(65).await;
     world.origin.hold();
     for _ in 0..3 {
@@ -78,7 +78,7 @@ async fn past_max_stale_a_page_is_dropped_before_the_fetch() {
     let world = World::new(r#"{ path = "/a", ttl = "60s", max_stale = "30s" }"#);
     assert_eq!(
         world.get("/a").await.header("cache-control"),
-        Some("max-age=0, s-maxage=60, stale-while-revalidate=30")
+        Some("max-age=0, s-maxage=60, stale-if-error=30")
     );
     world.origin.answers(500, &[]);
     pass(89).await;
@@ -100,12 +100,25 @@ async fn an_unbounded_route_serves_stale_after_a_year() {
 async fn an_origins_own_window_is_capped_at_a_day() {
     let world = World::answering(&[("cache-control", "s-maxage=300, stale-while-revalidate=31535700")]);
     let got = world.get("/a").await;
-    assert_eq!(got.header("cache-control"), Some("max-age=0, s-maxage=300, stale-while-revalidate=86400"));
+    assert_eq!(got.header("cache-control"), Some("max-age=0, s-maxage=300, stale-if-error=86400"));
     world.get("/b").await;
     pass(86_600).await;
     assert!(world.get("/a").await.is_hit());
     pass(200).await;
     assert!(!world.get("/b").await.is_hit());
+}
+
+#[tokio::test(start_paused = true)]
+async fn browsers_get_no_stale_window_that_was_meant_for_shared_caches() {
+    for (given, sent) in [
+        ("s-maxage=60, stale-while-revalidate=600", "max-age=0, s-maxage=60, stale-if-error=600"),
+        ("max-age=60, stale-while-revalidate=600", "max-age=60, stale-while-revalidate=600"),
+    ] {
+        assert_eq!(
+            World::answering(&[("cache-control", given)]).get("/a").await.header("cache-control"),
+            Some(sent)
+        );
+    }
 }
 
 #[tokio::test(start_paused = true)]
