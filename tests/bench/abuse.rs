@@ -77,8 +77,21 @@ pub async fn floods(origin: &Running) {
     })
     .await;
 
+    under("200 readers at 100 KB/s of 15 MB each", origin, 15, async |server| {
+        let read = async |number| {
+            tokio::time::sleep(Duration::from_millis(25 * number)).await;
+            let mut stream = ask(server, format!("/file/{number}")).await;
+            for _ in 0..100 {
+                stream.read_exact(&mut [0; 10_000]).await.unwrap();
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        join_all((0..200).map(read)).await;
+    })
+    .await;
+
     let mut refusals = Vec::new();
-    under("6,000 requests to a hung origin", origin, 10, async |server| {
+    under("10,000 requests to a hung origin", origin, 10, async |server| {
         Pages::small(1).fill(server).await;
         let refused = async |number| {
             let (mut stream, mut status) = (ask(server, format!("/hang/1000/{number}")).await, [0; 12]);
@@ -86,14 +99,10 @@ pub async fn floods(origin: &Running) {
                 millis(tokio::time::timeout(Duration::from_secs(8), stream.read_exact(&mut status))).await;
             status.ends_with(b"503").then_some(waited)
         };
-        refusals = join_all((0..6_000).map(refused)).await.into_iter().flatten().collect();
+        refusals = join_all((0..10_000).map(refused)).await.into_iter().flatten().collect();
     })
     .await;
-    println!(
-        "\nPast the limit on fetches, {} got a 503, in {:.0} ms at the median.",
-        refusals.len(),
-        median(refusals)
-    );
+    println!("\nPast the queue, {} got a 503, in {:.0} ms at the median.", refusals.len(), median(refusals));
 }
 
 pub async fn soak(origin: &Running) {

@@ -33,6 +33,7 @@ async fn main() {
     let parts: Vec<(&str, LocalBoxFuture<'_, ()>)> = vec![
         ("hits", hits::hits(&origin).boxed_local()),
         ("misses", hits::misses(&origin).boxed_local()),
+        ("tombstones", hits::tombstones(&origin).boxed_local()),
         ("purge", busts::large_purge(&origin).boxed_local()),
         ("storm", busts::storm(&origin).boxed_local()),
         ("busts", busts::rate(&origin).boxed_local()),

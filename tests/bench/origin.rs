@@ -1,6 +1,7 @@
 //! The origin of every benchmark, and bare hyper as the ceiling for hits.
 //!
-//! `/KIND/SIZE/N` is a page whose text and tags depend on N. KIND is `page`, `gzip`, `pass` or `hang`.
+//! `/KIND/SIZE/N` is a page whose text and tags depend on N. KIND is `page`, `gzip`, `pass` or `hang`;
+//! or `anonymous`, which is not `public`. `/file/N` has 15 MB.
 
 use std::{collections::HashMap, convert::Infallible, io::Write, sync::LazyLock};
 
@@ -85,6 +86,7 @@ async fn answer(request: Request<Incoming>, is_bare: bool) -> Result<Response<Fu
         Err(Some((kind, _, text))) if is_bare => response.body(body(kind, text)),
         Err(Some(("hang", ..))) => std::future::pending().await,
         Err(Some(("pass", _, text))) => response.header("cache-control", "private, no-store").body(text),
+        Err(Some(("anonymous", _, text))) => response.header("cache-control", "max-age=3600").body(text),
         Err(Some((kind, number, text))) => {
             let tags = format!("all page:{number} author:{} section:{}", number % 1_000, number % 20);
             let response = response
@@ -102,6 +104,9 @@ async fn answer(request: Request<Incoming>, is_bare: bool) -> Result<Response<Fu
         }
         Err(None) if path.starts_with("/sitemap") => {
             response.body(once(path, || sitemap(path, request.headers()["host"].to_str().unwrap())))
+        }
+        Err(None) if path.starts_with("/file") => {
+            response.header("cache-control", "max-age=3600").body(once("/file", || vec![0; 15_000_000]))
         }
         Err(None) => response.body(Bytes::from("Plain text")),
     };
