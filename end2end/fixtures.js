@@ -37,6 +37,12 @@ export async function start(...args) {
     expect(answer.status, await answer.clone().text()).toBeLessThan(300);
     return answer.status === 204 ? null : answer.json();
   };
+  /** Sends a bust or a withdrawal, and returns its id once it is confirmed. */
+  const bust = async (path, body) => {
+    const { id } = await api("POST", path, body);
+    await expect.poll(async () => (await api("GET", `/busts/${id}`)).confirmed_at).toBeTruthy();
+    return id;
+  };
   const stop = async () => {
     child.kill();
     await exited;
@@ -49,7 +55,7 @@ export async function start(...args) {
     await page.getByLabel("Password").fill(password);
     await page.getByRole("button", { name: "Sign in" }).click();
   };
-  return { site: printed.Site, console: printed.Console, link: printed["Sign in"], switch: printed.Switch, api, signIn, stop };
+  return { site: printed.Site, console: printed.Console, link: printed["Sign in"], switch: printed.Switch, api, bust, signIn, stop };
 }
 
 /** Serves one site, whose table goes on with `site`. A restart keeps its folder and its console's port. */

@@ -1,22 +1,14 @@
 // Scores the gateway, Varnish and nginx on the required tests of http-cache-tests, in one run.
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
-import { chmod, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { createServer } from "node:net";
+import { execFile } from "node:child_process";
+import { chmod, mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
+import { freePort, startDaemon } from "./daemons.js";
 import { expect, start, test } from "./fixtures.js";
+import { startNginx } from "./nginx.js";
 
 const SUITE = resolve(import.meta.dirname, "node_modules/http-cache-tests");
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 async function requiredTests() {
   const suites = [(await import(`${SUITE}/tests/index.mjs`)).default, (await import(`${SUITE}/tests/surrogate-control.mjs`)).default].flat();
@@ -35,24 +27,17 @@ test("the gateway passes more required tests than Varnish and nginx, and the doc
   const folder = await mkdtemp(`${tmpdir()}/http-rules-`);
   await chmod(folder, 0o777);
   const [origin, varnish, nginx] = [await freePort(), await freePort(), await freePort()];
-  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${folder}/${kind};`);
   // Both peers have the settings under which the suite publishes their results.
-  await writeFile(
-    `${folder}/nginx.conf`,
-    `daemon off; pid ${folder}/nginx.pid; events {} http { access_log off; ${temporary.join(" ")}
-     proxy_cache_path ${folder}/cache keys_zone=pages:8m inactive=600m;
-     server { listen 127.0.0.1:${nginx};
-       location / { proxy_pass http://127.0.0.1:${origin}; proxy_cache pages; proxy_cache_revalidate on; } } }`,
-  );
+  const nginxSettings = `proxy_cache_path ${folder}/cache keys_zone=pages:8m inactive=600m;
+    server { listen 127.0.0.1:${nginx};
+      location / { proxy_pass http://127.0.0.1:${origin}; proxy_cache pages; proxy_cache_revalidate on; } }`;
   const varnishSettings = ["default_ttl=0", "default_grace=0", "default_keep=3600"].flatMap((setting) => ["-p", setting]);
-  const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin` };
-  const originEnv = { npm_config_protocol: "http", npm_config_port: origin, npm_config_pidfile: `${folder}/origin.pid` };
-  const daemons = [
-    ["node", "--import", resolve(import.meta.dirname, "loopback-only.js"), "server/server.mjs"],
-    ["nginx", "-e", "stderr", "-c", `${folder}/nginx.conf`],
-    ["varnishd", "-F", "-n", `${folder}/varnish`, "-a", `127.0.0.1:${varnish}`, "-b", `127.0.0.1:${origin}`, "-T", "none", ...varnishSettings],
-  ].map(([program, ...args]) => spawn(program, args, { cwd: SUITE, env: { ...env, ...originEnv }, stdio: "ignore" }));
-  const exits = daemons.map((daemon) => once(daemon, "exit"));
+  const env = { npm_config_protocol: "http", npm_config_port: origin, npm_config_pidfile: `${folder}/origin.pid` };
+  const daemons = await Promise.all([
+    startDaemon(["node", "--import", resolve(import.meta.dirname, "loopback-only.js"), "server/server.mjs"], { cwd: SUITE, env }),
+    startNginx(folder, nginxSettings),
+    startDaemon(["varnishd", "-F", "-n", `${folder}/varnish`, "-a", `127.0.0.1:${varnish}`, "-b", `127.0.0.1:${origin}`, "-T", "none", ...varnishSettings]),
+  ]);
   const gateway = await start("serve", "--origin", `http://127.0.0.1:${origin}`, "--data", `${folder}/data`);
 
   try {
@@ -68,8 +53,7 @@ test("the gateway passes more required tests than Varnish and nginx, and the doc
     const docs = await readFile(resolve(import.meta.dirname, "../docs/http.md"), "utf8");
     expect(failures.Purgeboard.filter(([id]) => !docs.includes(`\`${id}\``))).toEqual([]);
   } finally {
-    daemons.forEach((daemon) => daemon.kill());
-    await Promise.all([gateway.stop(), ...exits]);
+    await Promise.all([gateway, ...daemons].map((server) => server.stop()));
     await rm(folder, { recursive: true, force: true });
   }
 });

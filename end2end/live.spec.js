@@ -1,6 +1,4 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { createServer } from "node:net";
+import { freePort, startDaemon } from "./daemons.js";
 
 import { expect, isLive, open, serve, test } from "./fixtures.js";
 
@@ -76,17 +74,13 @@ test("a socket that goes silent is replaced, and nothing is missed", async ({ pa
 });
 
 test("the console stays live while NATS is away, and an incident takes notes", async ({ page }) => {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  probe.close();
-  const nats = spawn("nats-server", ["--addr", "127.0.0.1", "--port", port], { stdio: ["ignore", "ignore", "pipe"] });
-  await new Promise((ready) => nats.stderr.on("data", (line) => String(line).includes("Server is ready") && ready()));
+  const port = await freePort();
+  const nats = await startDaemon(["nats-server", "--addr", "127.0.0.1", "--port", port], { isReady: (log) => log.includes("Server is ready") });
   const server = await serve(ORIGIN, "--nats", `nats://127.0.0.1:${port}`);
   try {
     await server.signIn(page, "/outages");
     await isLive(page);
-    nats.kill();
+    await nats.stop();
     const bar = page.locator('.timeline .wide a[href^="/incidents/"]');
     await expect(bar.locator("title")).toContainText("UTC, for");
     await bar.click();
@@ -100,7 +94,7 @@ test("the console stays live while NATS is away, and an incident takes notes", a
     await expect(page.getByLabel("New note")).toHaveValue("");
     await expect(state(page)).toHaveText("live");
   } finally {
-    nats.kill();
+    await nats.stop();
     await server.stop();
   }
 });

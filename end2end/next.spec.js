@@ -1,9 +1,9 @@
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, rmSync, utimesSync } from "node:fs";
-import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 
+import { startCms } from "./cms.js";
+import { answers, freePort, startDaemon } from "./daemons.js";
 import { expect, serve, test } from "./fixtures.js";
 
 const APP = `${import.meta.dirname}/next-app`;
@@ -13,35 +13,22 @@ const QUIET = { ...process.env, NEXT_TELEMETRY_DISABLED: "1", BASE_PATH: BASE };
 
 test.describe.configure({ mode: "serial" });
 
-/** Each answer is `v` and the number of times that its path has been asked for. */
-const cms = { asked: {}, barrier: null };
-const cmsServer = createServer(async ({ url }, response) => {
-  const text = `v${(cms.asked[url] = (cms.asked[url] ?? 0) + 1)}`;
-  await cms.barrier;
-  response.end(text);
-});
 /** Each is a Next.js server with a Purgeboard replica before it. */
 const replicas = [];
 const folder = mkdtempSync(`${tmpdir()}/purgeboard-`);
+let cms;
 let token;
 
-async function listen(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return server.address().port;
+async function startNext(replica) {
+  const env = { ...QUIET, PURGEBOARD_URL: replica.console, PURGEBOARD_TOKEN: token, CMS: cms.url };
+  const command = ["node", NEXT, "start", "-H", "127.0.0.1", "-p", new URL(replica.next).port];
+  replica.nextProcess = await startDaemon(command, { cwd: APP, env, isReady: () => answers(replica.next) });
 }
 
-async function startNext(replica) {
-  const env = { ...QUIET, PURGEBOARD_URL: replica.console, PURGEBOARD_TOKEN: token, CMS: `http://127.0.0.1:${cmsServer.address().port}` };
-  const child = spawn("node", [NEXT, "start", "-H", "127.0.0.1", "-p", new URL(replica.next).port], { cwd: APP, env, stdio: ["ignore", "ignore", "pipe"] });
-  const exited = once(child, "exit");
-  replica.log = "";
-  child.stderr.on("data", (text) => (replica.log += text));
-  replica.killNext = () => child.kill("SIGKILL") && exited;
-  await expect.poll(() => fetch(`${replica.next}/moved`).then(({ ok }) => ok, () => false)).toBe(true);
-}
+const killNext = (replica) => replica.nextProcess.stop("SIGKILL");
 
 async function restartNext(replica) {
-  await replica.killNext();
+  await killNext(replica);
   await startNext(replica);
 }
 
@@ -55,13 +42,8 @@ async function read(url, headers) {
 const everywhere = (path, headers) => Promise.all(replicas.flatMap(({ next, site }) => [read(next + path, headers), read(site + path, headers)]));
 const control = (replica, body) => fetch(`${replica.next}/control`, { method: "POST", body: JSON.stringify(body) });
 const api = (...call) => replicas[0].api(...call);
+const bust = (...call) => replicas[0].bust(...call);
 const latestBust = async () => (await api("GET", "/busts")).items[0];
-
-async function bust(path, body) {
-  const { id } = await api("POST", path, body);
-  await expect.poll(async () => (await api("GET", `/busts/${id}`)).confirmed_at).toBeTruthy();
-  return id;
-}
 
 async function bustInNext(body) {
   const last = (await latestBust())?.seq ?? 0;
@@ -76,21 +58,19 @@ test.beforeAll(async () => {
   rmSync(`${APP}/.next`, { recursive: true, force: true });
   // Purgeboard is away: nothing listens there.
   execFileSync("node", [NEXT, "build"], { cwd: APP, env: { ...QUIET, PURGEBOARD_URL: "http://127.0.0.1:9" } });
-  await listen(cmsServer);
+  cms = await startCms();
   for (const name of ["one", "two"]) {
-    const placeholder = createServer();
-    const next = `http://127.0.0.1:${await listen(placeholder)}`;
+    const next = `http://127.0.0.1:${await freePort()}`;
     const purgeboard = await serve(`origin = '${next}'`, "--replica", name, "--database", `sqlite://${folder}/ledger.db`);
     replicas.push({ ...purgeboard, next: next + BASE, site: purgeboard.site + BASE });
     token ??= (await api("POST", "/tokens", { name: "next", role: "operator", site: "blog" })).token;
-    placeholder.close();
     await startNext(replicas.at(-1));
   }
 });
 
 test.afterAll(async () => {
-  for (const replica of replicas) await Promise.all([replica.killNext(), replica.stop()]);
-  cmsServer.close();
+  for (const replica of replicas) await Promise.all([killNext(replica), replica.stop()]);
+  cms.stop();
   rmSync(folder, { recursive: true });
 });
 
@@ -215,7 +195,7 @@ test("with Purgeboard away the site renders, and a bust is kept through a restar
   await two.pause();
   expect(await read(`${two.next}/blog/away`)).toMatch(/^v/);
   await control(two, { tag: "post:away" });
-  await expect.poll(() => two.log).toContain("a bust of post:away is kept");
+  await expect.poll(() => two.nextProcess.log).toContain("a bust of post:away is kept");
   await restartNext(two);
   await two.resume();
   await expect.poll(async () => (await api("GET", "/busts?tag=post:away")).items).toMatchObject([{ state: "confirmed" }]);

@@ -1,4 +1,5 @@
 import { createServer } from "node:http";
+import { listen } from "./daemons.js";
 
 import { confirm, expect, open, serve, test, visit } from "./fixtures.js";
 
@@ -19,9 +20,8 @@ test("a target that refuses is retried, and one that lies ends as still served",
   let purgeStatus = 403;
   const site = createServer((request, answer) => {
     answer.writeHead(request.method === "POST" ? purgeStatus : 200).end("The old article");
-  }).listen(0, "127.0.0.1");
-  await new Promise((listening) => site.on("listening", listening));
-  const url = `http://127.0.0.1:${site.address().port}`;
+  });
+  const url = await listen(site);
   const server = await serve(`origin = '${url}'\npublic_url = '${url}'\n[[site.edge]]\nkind = 'webhook'\nname = 'cdn'\nurl = '${url}'`);
   try {
     await server.signIn(page, "/purge?action=withdraw&urls=/a");
