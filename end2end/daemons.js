@@ -28,8 +28,10 @@ export const answers = (url) => fetch(url, { redirect: "manual" }).then(() => tr
  * Starts a program and waits until `isReady`, which is given its output so far.
  * The result has that output as `log`, and `stop`, which waits for the exit.
  */
-export async function startDaemon([program, ...args], { cwd, env, isReady = () => true } = {}) {
-  const child = spawn(program, args, { cwd, env: { ...process.env, PATH, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+export async function startDaemon(command, { cwd, env, isReady = () => true } = {}) {
+  // Some servers ignore Ctrl-C or leave the process group. This ends them even if the test is killed.
+  const tiedToTest = ["--pdeathsig", "TERM", ...command];
+  const child = spawn("setpriv", tiedToTest, { cwd, env: { ...process.env, PATH, ...env }, stdio: ["ignore", "pipe", "pipe"] });
   await once(child, "spawn");
   const exited = once(child, "exit");
   const daemon = {
@@ -45,7 +47,7 @@ export async function startDaemon([program, ...args], { cwd, env, isReady = () =
   while (!(await isReady(daemon.log))) {
     if (child.exitCode !== null || child.signalCode !== null || Date.now() > deadline) {
       await daemon.stop("SIGKILL");
-      throw new Error(`${program} did not start:\n${daemon.log}`);
+      throw new Error(`${command[0]} did not start:\n${daemon.log}`);
     }
     await setTimeout(POLL_MS);
   }

@@ -77,7 +77,28 @@ export async function serve(site, ...flags) {
   };
 }
 
+/** As the quick start does it, with no config file. */
+async function serveOrigin(origin, ...flags) {
+  const folder = mkdtempSync(resolve(tmpdir(), "purgeboard-"));
+  const running = await start("serve", "--origin", origin, "--data", folder, ...flags);
+  return { ...running, stop: () => running.stop().then(() => rmSync(folder, { recursive: true })) };
+}
+
 export const test = base.extend({
+  /** More lines for the table of the site that `gateway` serves. */
+  siteConfig: ["", { option: true }],
+
+  /** The address that `gateway` stands before. A spec that uses it extends this. */
+  origin: undefined,
+
+  /** An empty gateway that keeps pages for five minutes. */
+  gateway: async ({ origin, siteConfig }, use) => {
+    const ttl = ["--ttl", "5m"];
+    const gateway = await (siteConfig ? serve(`origin = '${origin}'\n${siteConfig}`, ...ttl) : serveOrigin(origin, ...ttl));
+    await use(gateway);
+    await gateway.stop();
+  },
+
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   demo: async ({}, use) => {
     const demo = await start("demo");
@@ -99,9 +120,10 @@ export const test = base.extend({
   },
 });
 
-export async function visit(url) {
-  const answer = await fetch(url);
-  return { status: answer.status, cache: answer.headers.get("cache-status"), text: await answer.text() };
+export async function visit(url, options) {
+  const answer = await fetch(url, options);
+  const { status, headers } = answer;
+  return { status, headers, cache: headers.get("cache-status"), text: await answer.text() };
 }
 
 export async function open(page, name) {
