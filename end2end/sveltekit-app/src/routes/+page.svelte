@@ -1,0 +1,3 @@
+<h1>Articles</h1>
+<a href="/blog/bridge">Bridge</a>
+<a href="/blog/ferry">Ferry</a>
