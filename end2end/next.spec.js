@@ -4,11 +4,14 @@ import { tmpdir } from "node:os";
 
 import { startCms } from "./cms.js";
 import { answers, freePort, startDaemon } from "./daemons.js";
-import { expect, serve, test } from "./fixtures.js";
+import { expect, serve, test, visit } from "./fixtures.js";
+import { HIT, visitAsStranger, visitUntilHit } from "./visitors.js";
 
 const APP = `${import.meta.dirname}/next-app`;
 const NEXT = `${import.meta.dirname}/node_modules/next/dist/bin/next`;
 const BASE = "/site";
+const PHOTO = `${BASE}/up/a.jpg`;
+const RESIZED_PHOTO = `/_next/image?url=${encodeURIComponent(PHOTO)}&w=640&q=75`;
 const QUIET = { ...process.env, NEXT_TELEMETRY_DISABLED: "1", BASE_PATH: BASE };
 
 test.describe.configure({ mode: "serial" });
@@ -36,7 +39,7 @@ async function restartNext(replica) {
 async function read(url, headers) {
   const answer = await fetch(url, { headers });
   const text = await answer.text();
-  return answer.ok ? text.match(/(?:<h1>|"children":")(v\d+|draft|built)/)?.[1] : answer.status;
+  return answer.ok ? text.match(/(?:<h1>|"children":")(v\d+|draft|built|members)/)?.[1] : answer.status;
 }
 
 const everywhere = (path, headers) => Promise.all(replicas.flatMap(({ next, site }) => [read(next + path, headers), read(site + path, headers)]));
@@ -179,6 +182,40 @@ test("a draft is never shared", async () => {
     expect(await everywhere("/blog/unfinished", { cookie })).toEqual(Array(4).fill("draft"));
     expect(await everywhere("/blog/unfinished")).not.toContain("draft");
   }
+});
+
+test("a static page that middleware guards is not shared", async () => {
+  const { next, site } = replicas[0];
+  const headers = { cookie: "member=1" };
+  expect((await visit(`${next}/members`, { headers })).headers.get("cache-control")).toContain("s-maxage");
+  for (let round = 0; round < 2; round++) {
+    expect(await read(`${site}/members`, headers)).toBe("members");
+    expect((await visit(`${site}/members`, { redirect: "manual" })).status).toBe(307);
+    expect((await visitAsStranger(`${site}/members`)).status).toBe(307);
+  }
+});
+
+test("a resized image is stored with the lifetime that Next.js gives it", async () => {
+  const { next, site } = replicas[0];
+  const [, lifetime] = (await visit(next + RESIZED_PHOTO)).headers.get("cache-control").match(/max-age=(\d+)/);
+  const { cache, headers } = (await visitUntilHit(site + RESIZED_PHOTO)).at(-1);
+  const [, secondsLeft] = cache.match(/ttl=(\d+)/);
+  expect(headers.get("content-type")).toBe("image/jpeg");
+  expect(secondsLeft / lifetime).toBeCloseTo(1);
+
+  const asBrowser = () => visit(site + RESIZED_PHOTO, { headers: { accept: "image/webp,image/*" } });
+  await asBrowser();
+  const webp = await asBrowser();
+  expect([webp.cache, webp.headers.get("content-type")]).toEqual([expect.stringMatching(HIT), "image/webp"]);
+});
+
+test("a withdrawn image is blocked in its resized forms", async () => {
+  const statuses = () => Promise.all(replicas.map(async ({ site }) => (await visit(site + RESIZED_PHOTO)).status));
+  expect(await statuses()).toEqual([200, 200]);
+  const id = await bust("/withdrawals", { urls: [PHOTO] });
+  expect(await statuses()).toEqual([404, 404]);
+  await api("DELETE", `/withdrawals/${id}`);
+  await expect.poll(statuses).toEqual([200, 200]);
 });
 
 test("client navigation works through the gateway", async ({ page }) => {

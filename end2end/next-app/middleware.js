@@ -1,6 +1,6 @@
 // On the edge runtime, which must build beside the handler.
-export const config = { matcher: "/moved" };
+export const config = { matcher: "/members" };
 
 export function middleware(request) {
-  return Response.redirect(new URL(request.nextUrl.basePath || "/", request.url));
+  if (!request.cookies.has("member")) return Response.redirect(new URL(request.nextUrl.basePath || "/", request.url), 307);
 }
