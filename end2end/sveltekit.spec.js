@@ -138,6 +138,15 @@ test("a withdrawn article cannot be reached by its link or by navigation in the 
   }
 });
 
+test("a browser that has shown an article does not show it again once it is withdrawn", async ({ gateway, newVisitor }) => {
+  const reader = await newVisitor();
+  await enter(reader, "/");
+  await navigateInApp(reader, "Bridge", "The bridge article, v1");
+  await navigateInApp(reader, "Home", "Articles");
+  await gateway.bust("/withdrawals", { urls: [ARTICLE] });
+  await navigateInApp(reader, "Bridge", "404");
+});
+
 for (const route of ["/blog/{slug}", "/blog/{*rest}"]) {
   test.describe(() => {
     test.use({ siteConfig: `[[site.route]]\npath = '${route}'\nttl = '5m'\nquery = []` });

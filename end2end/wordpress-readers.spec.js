@@ -102,3 +102,17 @@ test("a withdrawn upload takes its resized forms with it", async ({ gateway }) =
   expect(await statuses("bridge")).toEqual(Array(5).fill(404));
   expect(await statuses("ferry")).toEqual(Array(5).fill(200));
 });
+
+test("a browser that has shown an upload does not show it again once it is withdrawn", async ({ gateway, newVisitor }) => {
+  const browser = (await newVisitor()).context();
+  const widthInNewTab = async () => {
+    const tab = await browser.newPage();
+    await tab.goto(STORY);
+    const photo = tab.locator(".wp-post-image");
+    await expect(photo).toHaveJSProperty("complete", true);
+    return photo.evaluate((image) => image.naturalWidth);
+  };
+  expect(await widthInNewTab()).toBe(1200);
+  await gateway.bust("/withdrawals", { urls: [`${UPLOADS}/bridge.jpg`] });
+  expect(await widthInNewTab()).toBe(0);
+});
