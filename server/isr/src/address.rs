@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use rule::FoldedParameter;
 pub use rule::{Prefix, UrlRule};
 
+use self::companions::Original;
 use crate::tag::escape;
 
 /// The path, and the query without its `?`.
@@ -92,12 +93,18 @@ impl FoldedPath {
     /// Also the query of that page, which for a resized image is the original's.
     pub(crate) fn page_and_query<'a>(&self, query: &'a str) -> (Self, Cow<'a, str>) {
         match companions::resized_by(&self.0, query) {
-            Some(original) => {
+            Some(Original::Anywhere { parameter, .. }) => (self.clone(), parameter.into()),
+            Some(Original::Own(original)) => {
                 let (path, query) = split_url(&original);
                 (Self::of(path).page(), query.to_owned().into())
             }
             None => (self.page(), query.into()),
         }
+    }
+
+    /// Another page that it goes with, though naming it does not mean that page.
+    pub(crate) fn likely_page(&self, query: &str) -> Option<Self> {
+        Some(Self::of(&companions::likely_page_of(&self.0, query)?).page())
     }
 
     pub fn as_str(&self) -> &str {

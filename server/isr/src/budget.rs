@@ -18,23 +18,43 @@ pub(crate) struct Budget {
     store_size: usize,
     stored: AtomicUsize,
     held: AtomicUsize,
-    /// The part of that in bodies of more than ordinary size: in all, and for each site.
+    /// The part of that in bodies of more than ordinary size.
     large: AtomicUsize,
-    large_by_site: Box<[AtomicUsize]>,
+    /// Each counts twice against its limit, which leaves room for the other sites.
+    by_site: Box<[Share]>,
+}
+
+#[derive(Default)]
+struct Share {
+    large: AtomicUsize,
+    buffers: AtomicUsize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Body,
+    /// Of a connection or a queued request. They give way to the bodies of ordinary pages.
+    Buffers,
 }
 
 /// Bytes that count until it is dropped.
 pub(crate) struct Hold {
     budget: Arc<Budget>,
-    site: Option<SiteId>,
+    pub site: Option<SiteId>,
+    purpose: Purpose,
     bytes: usize,
 }
 
 impl Budget {
     pub fn new(sites: usize, store_size: usize) -> Arc<Self> {
         let [stored, held, large] = Default::default();
-        let large_by_site = (0..sites).map(|_| AtomicUsize::new(0)).collect();
-        Arc::new(Self { store_size, stored, held, large, large_by_site })
+        Arc::new(Self {
+            store_size,
+            stored,
+            held,
+            large,
+            by_site: (0..sites).map(|_| Share::default()).collect(),
+        })
     }
 
     fn allowance(&self) -> usize {
@@ -59,60 +79,65 @@ impl Budget {
         (self.allowance() / IDLE_CONNECTION_BYTES).min(limits::CONNECTIONS)
     }
 
-    /// For memory that is already in use.
+    /// For a body that is already in memory.
     pub fn hold(self: &Arc<Self>, site: Option<SiteId>, bytes: usize) -> Hold {
-        let mut hold = Hold { budget: self.clone(), site, bytes: 0 };
+        let mut hold = Hold { budget: self.clone(), site, purpose: Purpose::Body, bytes: 0 };
         hold.set(bytes);
         hold
+    }
+
+    pub fn hold_buffers(self: &Arc<Self>, site: Option<SiteId>) -> Hold {
+        Hold { budget: self.clone(), site, purpose: Purpose::Buffers, bytes: 0 }
     }
 }
 
 impl Hold {
-    /// Whether it may be for a body of this size. If so, it now is.
+    /// Whether there is room for this many bytes in all. If so, they are now held.
     pub fn grow_to(&mut self, bytes: usize) -> bool {
+        let fits = bytes <= self.bytes || self.has_room_for(bytes);
+        if fits {
+            self.set(bytes.max(self.bytes));
+        }
+        fits
+    }
+
+    fn has_room_for(&self, bytes: usize) -> bool {
         let (budget, quarter) = (&self.budget, self.budget.allowance() / 4);
-        let in_all = || budget.held() + budget.stored.load(Relaxed) + bytes - self.bytes;
-        // A site's own share counts twice, which leaves room for the others.
-        let large = || {
-            self.large_counters()
-                .map(|held| held.load(Relaxed) + bytes - large_part(self.bytes))
-                .sum::<usize>()
-        };
-        let fits = bytes <= limits::SMALL_BODY.max(self.bytes)
-            || (in_all() <= budget.store_size + 5 * quarter
-                && (large_part(bytes) == 0 || large() <= 3 * quarter));
-        if fits {
-            self.set(bytes.max(self.bytes));
+        let held = budget.held() + bytes - self.bytes;
+        let own = self
+            .own_share()
+            .map_or(0, |own| own.load(Relaxed) + self.counted(bytes) - self.counted(self.bytes));
+        match self.purpose {
+            Purpose::Buffers => held + own <= 4 * quarter,
+            Purpose::Body if bytes <= limits::SMALL_BODY => true,
+            Purpose::Body => {
+                let large = budget.large.load(Relaxed) + large_part(bytes) - large_part(self.bytes);
+                held + budget.stored.load(Relaxed) <= budget.store_size + 5 * quarter
+                    && (large_part(bytes) == 0 || large + own <= 3 * quarter)
+            }
         }
-        fits
     }
 
-    /// The same for a connection's buffers. They give way to the bodies of ordinary pages.
-    pub fn grow_buffers_to(&mut self, bytes: usize) -> bool {
-        let fits = bytes <= self.bytes || self.budget.held() + bytes - self.bytes <= self.budget.allowance();
-        if fits {
-            self.set(bytes.max(self.bytes));
-        }
-        fits
+    fn own_share(&self) -> Option<&AtomicUsize> {
+        let share = &self.budget.by_site[self.site?.index()];
+        Some(if self.purpose == Purpose::Body { &share.large } else { &share.buffers })
     }
 
-    pub fn shrink_to(&mut self, bytes: usize) {
-        self.set(bytes.min(self.bytes));
-    }
-
-    fn large_counters(&self) -> impl Iterator<Item = &AtomicUsize> {
-        let own = self.site.map(|site| &self.budget.large_by_site[site.index()]);
-        own.into_iter().chain([&self.budget.large])
+    /// How much of these bytes goes into its site's share.
+    fn counted(&self, bytes: usize) -> usize {
+        if self.purpose == Purpose::Body { large_part(bytes) } else { bytes }
     }
 
     fn set(&mut self, bytes: usize) {
         let before = std::mem::replace(&mut self.bytes, bytes);
         if bytes != before {
             self.budget.held.fetch_add(bytes.wrapping_sub(before), Relaxed);
-        }
-        if large_part(bytes) != large_part(before) {
-            let change = large_part(bytes).wrapping_sub(large_part(before));
-            self.large_counters().for_each(|held| _ = held.fetch_add(change, Relaxed));
+            let large = (self.purpose == Purpose::Body).then_some(&self.budget.large);
+            let change = self.counted(bytes).wrapping_sub(self.counted(before));
+            self.own_share()
+                .into_iter()
+                .chain(large)
+                .for_each(|counter| _ = counter.fetch_add(change, Relaxed));
         }
     }
 }

@@ -185,6 +185,19 @@ impl Gateway {
     where
         B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
     {
+        self.handle_for(request, peer, drop).await
+    }
+
+    /// Tells `on_site` whose request it is, before any of its body is read.
+    pub(crate) async fn handle_for<B>(
+        self: &Arc<Self>,
+        request: Request<B>,
+        peer: IpAddr,
+        on_site: impl FnOnce(SiteId),
+    ) -> Response<Body>
+    where
+        B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+    {
         let (mut request, body) = request.into_parts();
         let trusted = self.trusted_proxies.iter().any(|proxies| proxies.contains(&peer));
         let arrival = Arrival::take(&mut request, peer, trusted);
@@ -194,6 +207,7 @@ impl Gateway {
         let Some(site) = self.site_for(arrival.host.host()) else {
             return own_answer(StatusCode::MISDIRECTED_REQUEST, "No site here has this host.");
         };
+        on_site(site.id);
         if let Some(path) = request.uri.path().strip_prefix(OWN_PATHS) {
             return self.document(site, path, &request).await;
         }

@@ -23,13 +23,38 @@ pub(crate) struct Lifetime {
     pub while_refreshing: Duration,
     /// How long past its ttl the page may answer when the origin fails.
     pub on_error: Duration,
-    /// The origin said `public`, or it is plainly a static file, so requests with credentials may read it.
-    pub public: bool,
+    pub readers: Readers,
     /// Every bust deletes the page.
     pub purge_only: bool,
     /// Past its bounds the page is kept for its validators.
     pub keep_expired: bool,
     pub downstream: Downstream,
+}
+
+/// Whose requests a page answers, each kind with all those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Readers {
+    /// The origin said `Vary: Cookie`.
+    WithoutCookies,
+    WithoutCredentials,
+    /// The origin said `public`.
+    WithCredentials,
+    /// It is plainly a static file, which is the same even in a draft.
+    WithBypassCookies,
+}
+
+impl Readers {
+    fn of(path: &str, status: StatusCode, headers: &HeaderMap, says_public: bool) -> Self {
+        if headers::members(headers, header::VARY).any(|name| name.eq_ignore_ascii_case(b"cookie")) {
+            Self::WithoutCookies
+        } else if is_static_file(path, status, headers) {
+            Self::WithBypassCookies
+        } else if says_public {
+            Self::WithCredentials
+        } else {
+            Self::WithoutCredentials
+        }
+    }
 }
 
 /// What caches further out are told.
@@ -133,8 +158,6 @@ impl Lifetime {
         } else {
             Downstream::Origin
         };
-        let varies_on_cookies =
-            headers::members(headers, header::VARY).any(|name| name.eq_ignore_ascii_case(b"cookie"));
         // `CDN-Cache-Control` rarely repeats the word.
         let says_public = control.public || (control.targeted && for_browsers.public);
         Ok(Self {
@@ -142,7 +165,7 @@ impl Lifetime {
             initial_age,
             while_refreshing,
             on_error,
-            public: !varies_on_cookies && (says_public || is_static_file(path, status, headers)),
+            readers: Readers::of(path, status, headers, says_public),
             purge_only,
             keep_expired,
             downstream,
@@ -156,7 +179,7 @@ impl Lifetime {
             initial_age: Duration::ZERO,
             while_refreshing,
             on_error: while_refreshing,
-            public: true,
+            readers: Readers::WithoutCookies,
             purge_only: false,
             keep_expired: false,
             downstream: Downstream::Origin,

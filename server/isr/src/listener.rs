@@ -3,26 +3,18 @@
 mod meter;
 mod upload;
 
-use std::{
-    convert::Infallible,
-    net::IpAddr,
-    pin::Pin,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{convert::Infallible, net::IpAddr, pin::Pin, sync::Arc, time::Duration};
 
 use http::{HeaderValue, Request, StatusCode, header};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::{
-    meter::Metered,
+    meter::{Exchange, Metered},
     upload::{Unread, linger},
 };
 use crate::{Body, Gateway, limits};
@@ -61,17 +53,22 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, stop: Cancellat
 
 async fn converse(gateway: Arc<Gateway>, stream: TcpStream, peer: IpAddr, stop: CancellationToken) {
     let _ = stream.set_nodelay(true);
-    let is_streaming = &Arc::new(AtomicBool::new(false));
-    let mut stream = TimeoutWriter::new(Metered::new(stream, &gateway.store().budget, is_streaming.clone()));
+    let exchange = &Arc::new(Mutex::new(Exchange::default()));
+    let mut stream =
+        TimeoutWriter::new(Metered::new(stream, gateway.store().budget.clone(), exchange.clone()));
     stream.set_timeout(Some(limits::VISITOR_TIMEOUT));
     let (gateway, unread) = (&gateway, &Unread::default());
     let service = service_fn(|request: Request<Incoming>| async move {
-        let mut answer = gateway.handle(request.map(|body| unread.watch(body)), peer).await;
+        let mut answer = gateway
+            .handle_for(request.map(|body| unread.watch(body)), peer, |site| {
+                exchange.lock().site = Some(site)
+            })
+            .await;
         // The rest may never be read, and then no other request can follow it.
         if unread.remains() && answer.status() != StatusCode::SWITCHING_PROTOCOLS {
             answer.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
-        is_streaming.store(matches!(answer.body(), Body::Stream(_)), Relaxed);
+        exchange.lock().is_streaming = matches!(answer.body(), Body::Stream(_));
         Ok::<_, Infallible>(answer)
     });
     let mut connection = http1::Builder::new()

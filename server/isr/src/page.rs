@@ -101,7 +101,7 @@ pub(crate) struct Page {
     pub path: FoldedPath,
     /// The same as `path`, unless this is a companion of another page.
     pub belongs_to: FoldedPath,
-    /// Where the origin keeps it, if a rewrite serves it here.
+    /// Where the origin keeps it, if a rewrite serves it here; or else the page that it is likely a form of.
     pub alias: Option<FoldedPath>,
     pub variant: Variant,
     pub tags: Box<[Tag]>,
@@ -134,7 +134,9 @@ impl Page {
         let Fetched { status, headers, bodies, variant, tags, lifetime, stamp } = fetched;
         let (path, query) = key.path_and_query();
         let path = FoldedPath::of(path);
-        let (belongs_to, alias) = (path.page_with(query), rewritten(&path, &tags).map(|(_, alias)| alias));
+        let belongs_to = path.page_with(query);
+        let alias = rewritten(&path, &tags).map(|(_, alias)| alias).or_else(|| path.likely_page(query));
+        let alias = alias.filter(|alias| *alias != belongs_to);
         let names = fence::names(site.id, [&belongs_to].into_iter().chain(&alias), &tags);
         let edges = &site.rules.load().edges;
         let mut edge =

@@ -21,6 +21,7 @@ pub use sweep::Swept;
 
 use crate::{
     FoldedPath, SiteId, Tag,
+    address::query,
     budget::Budget,
     fence::Fence,
     limits,
@@ -131,15 +132,25 @@ impl Store {
         });
     }
 
-    /// The tags of a page that is stored at this path, leaving its companions aside.
-    pub(crate) fn tags_at(&self, site: SiteId, path: &FoldedPath) -> Option<Vec<Tag>> {
+    /// The tags of what is stored at this path under this query, leaving its companions aside. `None` if it has none.
+    pub(crate) fn tags_at(&self, site: SiteId, path: &FoldedPath, query: &str) -> Option<Vec<Tag>> {
+        fn own(query: &str) -> impl Iterator<Item = &str> {
+            query::parameters(query)
+                .filter(|each| !each.is_of_a_router() && !each.tracks_by_default())
+                .map(|each| each.0)
+        }
         let shelf = self.shelf.read();
-        let mut pages =
+        let pages =
             shelf.catalog(site).at(path).filter_map(|id| shelf.get(id)).take(limits::VARIANTS_PER_URL);
-        let page = pages.find(|page| {
-            page.path == *path && !page.variant.is_segment_prefetch() && self.fence.check(page).is_ok()
-        })?;
-        Some(page.tags.to_vec())
+        let is_the_page = |page: &&Arc<Page>| {
+            page.path == *path
+                && page.status.is_success()
+                && own(page.key.path_and_query().1).eq(own(query))
+                && !page.variant.is_segment_prefetch()
+                && self.fence.check(page).is_ok()
+        };
+        let tags: Vec<_> = pages.filter(is_the_page).flat_map(|page| page.tags.iter().cloned()).collect();
+        Some(tags).filter(|tags| !tags.is_empty())
     }
 
     /// Whether the same path is stored under another query.

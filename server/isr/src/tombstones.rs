@@ -129,7 +129,11 @@ impl Tombstones {
         if blocked.by_page.is_empty() {
             return None;
         }
-        let (page, query) = FoldedPath::of(path).page_and_query(query);
-        blocked.by_page.get(&page)?.weightiest(&UrlRule::parameters_in(&query))
+        let path = FoldedPath::of(path);
+        let likely = path.likely_page(query);
+        let (page, query) = path.page_and_query(query);
+        let tombstones =
+            [Some(page), likely].into_iter().flatten().filter_map(|page| blocked.by_page.get(&page));
+        tombstones.filter_map(|queries| queries.weightiest(&UrlRule::parameters_in(&query))).max()
     }
 }

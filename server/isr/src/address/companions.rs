@@ -5,10 +5,13 @@ use std::borrow::Cow;
 use url::{Position, Url};
 
 use self::Convention::*;
+use super::query;
 
 enum Convention {
     /// The page's path, and then this.
     Suffix(&'static str),
+    /// The page's path, this, and then anything.
+    Infix(&'static str),
     /// A folder, so many segments of the framework's own, the page's path, and an ending.
     Wrapped { folder: &'static str, own_segments: usize, ending: &'static str },
     /// Beneath this folder, `a-300x200.jpg` and `a-scaled.jpg` are sizes of `a.jpg`.
@@ -22,7 +25,8 @@ const CONVENTIONS: &[Convention] = &[
     Wrapped { folder: "/_next/data/", own_segments: 1, ending: ".json" }, // Next.js, Pages Router
     Wrapped { folder: "/page-data/", own_segments: 0, ending: "/page-data.json" }, // Gatsby
     Suffix("/index.html"),
-    Suffix("/index.txt"), // Next.js, exported
+    Infix(".segments/"), // Next.js
+    Infix("/__next."),
     Suffix(".prefetch.rsc"),
     Suffix(".rsc"),
     Suffix("/_payload.json"), // Nuxt
@@ -58,9 +62,13 @@ impl Convention {
     fn page_of<'a>(&self, path: &'a str) -> Option<Cow<'a, str>> {
         match self {
             Suffix(ending) => strip_ending(path, ending).map(Cow::from),
+            Infix(mark) => path.split_once(mark).map(|(page, _)| page.into()),
             Wrapped { folder, own_segments, ending } => {
                 let (base, rest) = strip_ending(path, ending)?.split_once(folder)?;
                 let page = rest.splitn(own_segments + 1, '/').nth(*own_segments)?;
+                // A resizer takes a whole URL too, whose slashes are folded by now.
+                let absolute = page.strip_prefix("https:/").or(page.strip_prefix("http:/"));
+                let page = absolute.and_then(|url| url.split_once('/')).map_or(page, |(_, path)| path);
                 // Drupal keeps the original in the folder that holds its styles.
                 let kept = folder.strip_suffix("/styles/").unwrap_or_default();
                 let page = format!("{base}{kept}/{page}");
@@ -70,7 +78,7 @@ impl Convention {
                 let ending = IMAGE_ENDINGS.into_iter().find(|ending| path.ends_with(ending))?;
                 let (name, size) = path[..path.len() - ending.len()].rsplit_once('-')?;
                 let is_number = |text: &str| text.parse::<u16>().is_ok();
-                let is_size = size == "scaled"
+                let is_size = matches!(size, "scaled" | "rotated")
                     || size.split_once('x').is_some_and(|(wide, high)| is_number(wide) && is_number(high));
                 (is_size && name.contains(folder)).then(|| format!("{name}{ending}").into())
             }
@@ -110,11 +118,47 @@ pub(crate) fn resizer_parameter(path: &str) -> Option<&'static str> {
     })
 }
 
-/// The path and query of the image that an address resizes.
-pub(super) fn resized_by(path: &str, query: &str) -> Option<String> {
-    let parameter = resizer_parameter(path)?;
-    let (_, original) = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == parameter)?;
+/// What an address resizes.
+pub(super) enum Original {
+    /// By its path and query.
+    Own(String),
+    /// By a URL whose host may be anybody's: its path, and the one parameter that names it.
+    Anywhere { path: String, parameter: String },
+}
+
+pub(super) fn resized_by(path: &str, query: &str) -> Option<Original> {
+    let wanted = resizer_parameter(path)?;
+    let parameter = query::parameters(query).find(|parameter| parameter.name() == wanted)?;
     // The base only lends its syntax.
-    let original = Url::parse("http://site/").ok()?.join(&original).ok()?;
-    Some(original[Position::BeforePath..Position::AfterQuery].to_owned()).filter(|original| original != "/")
+    let base = Url::parse("http://site.invalid/").ok()?;
+    let original = base.join(&parameter.decoded().1).ok().filter(|original| original.path() != "/")?;
+    Some(if original.host() == base.host() {
+        Original::Own(original[Position::BeforePath..Position::AfterQuery].to_owned())
+    } else {
+        Original::Anywhere { path: original.path().to_owned(), parameter: parameter.0.to_owned() }
+    })
+}
+
+/// The page of an address that may also be a thing of its own. It goes with that page, but not the page with it.
+pub(super) fn likely_page_of(path: &str, query: &str) -> Option<String> {
+    let file = path.strip_suffix('/').unwrap_or(path);
+    // Next.js exports `/a` as `a.html`, and its data as `a.txt`.
+    let is_routed = || query::parameters(query).any(|parameter| parameter.is_of_a_router());
+    if let Some(page) =
+        file.strip_suffix(".html").or_else(|| file.strip_suffix(".txt").filter(|_| is_routed()))
+    {
+        return Some(page.strip_suffix("/index").unwrap_or(page).to_owned());
+    }
+    // It names the locale in a data file's address even where the page's has none.
+    if let Some((base, _)) = file.split_once("/_next/data/") {
+        let page = page_of(file)?;
+        let in_locale = page.strip_prefix(base)?.strip_prefix('/')?;
+        let locale = in_locale.split('/').next()?;
+        return (locale.split('-').next()?.len() == 2)
+            .then(|| format!("{base}{}", &in_locale[locale.len()..]));
+    }
+    match resized_by(path, query)? {
+        Original::Anywhere { path, .. } => Some(path),
+        Original::Own(_) => None,
+    }
 }

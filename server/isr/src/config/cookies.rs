@@ -6,8 +6,9 @@ use super::NameList;
 
 /// Set for analytics, advertising, consent, bot checks and load balancing. No origin renders a page from them.
 const IGNORED: &str = "
-    _ga _ga_* _gid _gat* _gac_* _gcl_* __utm* _dc_gtm_* __gads __gpi __gsas __eoi FPID FPLC FPAU FPGSID FCCDCF FCNEC
-    AMP_* amp_* _fbp _fbc _hj* _pk_* mtm_* _clck _clsk _uet* __hs* hubspotutk messagesUtk ajs_* mp_* ph_phc_*
+    _ga _ga_* _gid _gat _gat_* _gac_* _gcl_* __utm* _dc_gtm_* __gads __gpi __gsas __eoi FPID FPLC FPAU FPGSID FCCDCF FCNEC
+    AMP_* amp_* _fbp _fbc _hj* _pk_* mtm_* _clck _clsk _uet* __hstc __hssc __hssrc __hs_* hubspotutk messagesUtk ajs_* mp_0* mp_1* mp_2* mp_3* mp_4* mp_5* mp_6* mp_7* mp_8* mp_9*
+    ai_user ai_session rl_anonymous_id rl_page_init_* _omappv* g_state wp_consent_* uc_settings cookie_consent ph_phc_*
     _chartbeat* _cb _cb_* _v__chartbeat* _t_tests _parsely_* _sp_* AMCV_* AMCVS_* kndctr_* s_cc s_sq s_fid s_vi
     s_ecid s_nr* s_ppv* utag_* _ym_* _hp2_* _vwo* _vis_opt_* optimizelyEndUserId __qca _cs_* _ce.* cebs* _dd_s
     fs_uid fs_lua _lr_* tk_ai tk_qs tk_or tk_lr tk_r3d sbjs_* nmstat _scor_uid _pcid _pctx _pprv pa_privacy

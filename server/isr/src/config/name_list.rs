@@ -47,6 +47,11 @@ impl NameList {
         self.starts[..up_to].last().is_some_and(|start| name.starts_with(start)) || self.whole.contains(name)
     }
 
+    /// By its whole name, and not by a `*`.
+    pub(crate) fn has_whole(&self, name: &[u8]) -> bool {
+        self.whole.contains(name)
+    }
+
     /// The config line that sets `key` to this list and one more name.
     pub(crate) fn line_with(&self, key: &str, name: &str) -> String {
         let names = self.written.iter().map(String::as_str).chain([name]);

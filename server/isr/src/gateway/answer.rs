@@ -4,7 +4,6 @@ use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
-use hyper::body::Body as _;
 use model::{Gone, PageState};
 use tokio::time::Instant;
 
@@ -128,8 +127,7 @@ pub(super) fn part_of_unstored(response: Response<Body>, visit: &Visit) -> Optio
         return Some(response);
     }
     let (mut answer, body) = response.into_parts();
-    answer.headers.remove(header::CONTENT_LENGTH);
-    let length = usize::try_from(body.size_hint().exact()?).ok()?;
+    let length: usize = answer.headers.remove(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()?;
     // Asking again would spend a link that works once, so a near start is read up to.
     let is_far = matches!(requested_part(&visit.headers, &answer.headers, length), Part::Bytes(range) if *range.start() > limits::ORDINARY_BODY);
     (!is_far).then(|| select(answer.status, answer.headers, Content::Stream(body, Some(length)), visit))

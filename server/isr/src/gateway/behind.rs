@@ -13,7 +13,12 @@ use super::{
     visit::Visit,
 };
 use crate::{
-    Site, config::request_headers::HeaderRole, headers, lifetime::Lifetime, page::Page, store::Lookup,
+    Site,
+    config::request_headers::HeaderRole,
+    headers,
+    lifetime::{Lifetime, Readers},
+    page::Page,
+    store::Lookup,
 };
 
 impl Gateway {
@@ -78,7 +83,13 @@ fn is_safe_to_ask_again(visit: &Visit, status: StatusCode, verdict: Result<&Life
     let is_plain = !visit.has_key() && visit.key.path_and_query().1.is_empty();
     let is_worth_it = match verdict {
         Ok(lifetime) if lifetime.useful_for().is_zero() => false,
-        Ok(lifetime) => lifetime.public || is_plain || !(visit.has_key() || visit.has_cookie_that_counts()),
+        Ok(lifetime) => {
+            lifetime.readers >= Readers::WithCredentials
+                || is_plain
+                || (lifetime.readers > Readers::WithoutCookies
+                    && !visit.has_key()
+                    && !visit.has_cookie_that_counts())
+        }
         // Many origins say this to any cookie, and share the same page with the others.
         Err(Unstored::Private | Unstored::SetCookie) => {
             is_plain && visit.has_cookie_that_counts() && status == StatusCode::OK

@@ -1,7 +1,9 @@
 //! A body on its way into the store, which visitors read while it arrives.
 //!
 //! Each reader goes at its own pace. If the body turns out not to fit, nobody else may join, and the readers
-//! get the rest hand to hand, at the pace of the slowest.
+//! get the rest through an [`Overflow`].
+
+mod overflow;
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,6 +18,7 @@ use tokio::{
     time::Instant,
 };
 
+use self::overflow::Overflow;
 use crate::{Body, BoxError, OriginError, budget::Hold, cause_chain, limits, page::Page, streamed};
 
 /// The start of a body, with the room that it takes.
@@ -228,27 +231,16 @@ impl Feed {
         self.progress.send_replace(Progress::Whole(bytes));
     }
 
-    /// Hands `chunk` and the rest of the body to the readers that there are.
-    pub async fn hand_on(self, chunk: Bytes, mut body: Body, idle: Duration) {
-        let mut readers = self.download.readers.lock().take().unwrap_or_default();
+    /// From here only the readers keep the buffer.
+    pub fn overflow(self) -> Overflow {
+        let mut overflow = Overflow::new(self.download.readers.lock().take().unwrap_or_default());
         self.progress.send_modify(|progress| {
             if let Progress::Arriving(buffer, _) = std::mem::replace(progress, Progress::Failed) {
+                overflow.note_sent(&buffer.bytes);
                 *progress = Progress::Overflowed(Bytes::from_owner(buffer));
             }
         });
-        // From here only the readers keep the buffer.
-        drop(self);
-        let mut next = Ok(Some(chunk));
-        while let Ok(rest) = next {
-            for reader in &readers {
-                let _ = reader.send(rest.clone()).await;
-            }
-            readers.retain(|reader| !reader.is_closed());
-            if rest.is_none() || readers.is_empty() {
-                return;
-            }
-            next = next_chunk(&mut body, idle).await;
-        }
+        overflow
     }
 }
 

@@ -4,7 +4,7 @@ use model::{Outlook, PageState, RouteManifest, Served, StoredCopy};
 use tokio::time::Instant;
 
 use super::{Gateway, flights::Memo, visit::key_of};
-use crate::{FoldedPath, Site, Tag, page::Page, store::Lookup};
+use crate::{FoldedPath, Site, Tag, lifetime::Readers, page::Page, store::Lookup};
 
 const SHOWN_BYTES: usize = 32 << 10;
 
@@ -28,7 +28,9 @@ impl Gateway {
         let (served, why) = match (&found, site.flights.memo_about((&key, None, false))) {
             _ if blocked_with.is_some() => (Served::Blocked, "A withdrawal blocks it."),
             (Lookup::Found(page), _) => match page.state(Instant::now()) {
-                PageState::Fresh if page.lifetime.public => (Served::Hit, "A fresh copy is stored."),
+                PageState::Fresh if page.lifetime.readers >= Readers::WithCredentials => {
+                    (Served::Hit, "A fresh copy is stored.")
+                }
                 PageState::Fresh => (
                     Served::Hit,
                     "A fresh copy is stored. A request with a cookie goes past it, as the origin did not say public.",

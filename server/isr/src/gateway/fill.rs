@@ -11,7 +11,9 @@ use super::{
     download::{Buffer, Download, Ended, Feed, Start},
     flights::{Failure, Landing, Lead, Memo},
     judge::Shareable,
-    redirects, upstream,
+    redirects,
+    turns::Turn,
+    upstream,
     visit::Visit,
 };
 use crate::{
@@ -20,7 +22,6 @@ use crate::{
     fence::Stamp,
     full,
     headers::{cache_control::CacheControl, conditional, encoding::Bodies, vary::Variant},
-    lifetime::Lifetime,
     limits,
     page::{Fetched, Page},
 };
@@ -68,7 +69,7 @@ pub(super) enum Filled {
         response: Response<Body>,
         reason: Unstored,
     },
-    /// The origin wants what the fetch left out, and would redirect for ever without it.
+    /// The origin turned the fetch away, perhaps for what it left out.
     AskAsItCame,
     /// `response` is `None` if `failure` has the page. `status` is the origin's, if it answered at all.
     Failed {
@@ -89,6 +90,8 @@ struct Arrival {
     buffer: Buffer,
     rest: Body,
     length: Option<usize>,
+    /// Kept to the body's end, since the store never keeps the origin waiting.
+    turn: Option<Arc<Turn>>,
 }
 
 impl Gateway {
@@ -131,12 +134,9 @@ impl Gateway {
         if status.is_server_error() {
             return self.read_error(site, fill, stamp, answer, body).await.map(Outcome::Done);
         }
-        if fill.asking != Asking::ForOne
-            && status.is_redirection()
-            && redirects::leads_to_the_same_key(&answer.headers, visit)
-            && !visit.is_bare()
-        {
-            self.note_unstored(site, fill, status, Unstored::Status);
+        if fill.asking != Asking::ForOne && fill.held.is_none() && misses_what_was_left_out(visit, &answer) {
+            site.flights
+                .remember(visit, Memo::Unstored { reason: Unstored::Status, was_behind: fill.is_behind });
             return Ok(Outcome::Done(Filled::AskAsItCame));
         }
         let renewed = validated.filter(|_| status == StatusCode::NOT_MODIFIED);
@@ -196,7 +196,14 @@ impl Gateway {
                 }))
             }
             Start::Unfinished => {
-                Ok(Outcome::Arriving(Box::new(Arrival { draft: draft(answer), buffer, rest: body, length })))
+                let turn = answer.extensions.remove();
+                Ok(Outcome::Arriving(Box::new(Arrival {
+                    draft: draft(answer),
+                    buffer,
+                    rest: body,
+                    length,
+                    turn,
+                })))
             }
             start @ Start::Overflowed(_, reason) => too_large(answer, buffer.before(start, body), reason),
         }
@@ -221,19 +228,19 @@ impl Gateway {
 
     /// Lets the leader and the waiters read the body while it goes into the store.
     fn stream(self: &Arc<Self>, site: &Site, fill: Fill, lead: Option<Lead>, arrival: Arrival) -> Filled {
-        let Arrival { draft, buffer, rest, length } = arrival;
+        let Arrival { draft, buffer, rest, length, turn } = arrival;
         let mut head = draft.clone();
         head.bodies = Bodies::announced(&mut head.headers);
         let (download, body, feed) = Download::begin(self.page_from(site, &fill.visit, head), length, buffer);
         lead.iter().for_each(|lead| lead.announce(Landing::Arriving(download.clone())));
-        tokio::spawn(self.clone().finish_download(fill, lead, draft, feed, rest));
+        tokio::spawn(self.clone().finish_download(fill, (lead, turn), draft, feed, rest));
         Filled::Arriving { download, body }
     }
 
     async fn finish_download(
         self: Arc<Self>,
         fill: Fill,
-        lead: Option<Lead>,
+        lead_and_turn: (Option<Lead>, Option<Arc<Turn>>),
         draft: Fetched,
         feed: Feed,
         mut rest: Body,
@@ -244,21 +251,28 @@ impl Gateway {
             Ok(Ended::Whole(bytes, hold)) => {
                 let Ok(page) = self.complete(site, visit, draft, bytes.clone(), hold).await else { return };
                 let _ = self.admit(site, &fill, &page);
-                drop(lead);
+                drop(lead_and_turn);
                 feed.finish(page.lend(bytes));
             }
             Ok(Ended::Overflowed(chunk, reason)) => {
                 self.note_unstored(site, &fill, draft.status, reason);
                 site.stats.count_unstored(reason, visit.uri.path());
-                drop((lead, fill, draft));
-                feed.hand_on(chunk, rest, timeout).await;
+                drop((lead_and_turn, draft));
+                feed.overflow()
+                    .hand_on(chunk, rest, timeout, move || self.clone().fetch_again(fill.clone()))
+                    .await;
             }
             Err(error) => {
                 site.note_failure(&error, visit.uri.path());
                 self.failed(site, &fill, &error);
-                drop(lead);
+                drop(lead_and_turn);
             }
         }
+    }
+
+    async fn fetch_again(self: Arc<Self>, fill: Fill) -> Option<Body> {
+        let (site, stamp) = (self.site_by_id(fill.visit.site), self.store.fence.stamp());
+        Some(self.ask_origin(site, &fill, None, stamp).await.ok()?.0.into_body())
     }
 
     /// An error page that nobody's credentials fetched is the same for those who come right after.
@@ -287,13 +301,10 @@ impl Gateway {
             match buffer.read(&mut body, WAIT_FOR_AN_ERROR_PAGE).await {
                 Ok(Start::Whole) => {
                     let (bytes, hold) = buffer.finish();
-                    let lifetime =
-                        Lifetime { public: false, ..Lifetime::fixed(Duration::ZERO, Duration::ZERO) };
                     let tags = self
                         .tags_of(site, &visit.rules, &visit.uri, &answer.headers, false)
                         .unwrap_or_default();
-                    let draft =
-                        Fetched { status, headers: answer.headers, lifetime, ..Fetched::marker(tags, stamp) };
+                    let draft = Fetched { status, headers: answer.headers, ..Fetched::marker(tags, stamp) };
                     return failed(
                         None,
                         Failure::Page(self.complete(site, visit, draft, bytes, hold).await?),
@@ -391,4 +402,18 @@ impl Gateway {
             _ => site.flights.remember(visit, unstored),
         }
     }
+}
+
+/// A refusal or a wall has not acted on the request, so it is safe to ask again.
+fn misses_what_was_left_out(visit: &Visit, answer: &Parts) -> bool {
+    let is_turned_away = match answer.status.as_u16() {
+        400..=403 | 405 | 406 | 412 | 422 => true,
+        301 | 308 => redirects::leads_to_the_same_key(&answer.headers, visit),
+        302 | 303 | 307 => {
+            redirects::leads_to_the_same_key(&answer.headers, visit)
+                || redirects::names_the_way_back(&answer.headers, visit)
+        }
+        _ => false,
+    };
+    is_turned_away && !visit.is_bare()
 }

@@ -53,13 +53,16 @@ impl Gateway {
     ) -> Option<Vec<Tag>> {
         let mut known = rules.routes.tags(uri.path())?;
         // Frameworks tag a page, but not the data that is fetched beside it.
-        let path = FoldedPath::of(uri.path());
-        let page = path.page_with(uri.query().unwrap_or_default());
+        let (path, query) = (FoldedPath::of(uri.path()), uri.query().unwrap_or_default());
+        let (page, query) = match path.likely_page(query) {
+            Some(likely) if path.page() == path => (likely, query.into()),
+            _ => path.page_and_query(query),
+        };
         if (is_prefetch || page != path) && !tags::are_given(answer) {
             let is_media = headers::media_type(answer).is_some_and(|kind| kind.starts_with("image/"));
             let is_data = is_prefetch || !(is_media || path.as_str().ends_with(".html/"));
             let unknown = || is_data.then(|| Tag::of_unknown_page().clone()).into_iter().collect();
-            known.extend(self.store.tags_at(site.id, &page).unwrap_or_else(unknown));
+            known.extend(self.store.tags_at(site.id, &page, &query).unwrap_or_else(unknown));
         }
         tags::read(answer, known)
     }

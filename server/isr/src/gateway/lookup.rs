@@ -222,7 +222,8 @@ impl Gateway {
         // A fetch that began after the waiter arrived is as good as its own would have been.
         let began_later = flight.number >= first_later;
         let status_for = |page: &Page| {
-            let busted = self.is_busted(page);
+            let was_changed = site.flights.dropped_at(&page.key).is_some_and(|at| at > page.stamp.at);
+            let busted = was_changed || self.is_busted(page);
             let is_good = began_later || (!busted && page.state(Instant::now()) != PageState::Expired);
             let unstored = busted.then_some(Unstored::Busted);
             is_good.then_some(CacheStatus::Forwarded { why, status: None, collapsed: true, unstored })
@@ -291,8 +292,7 @@ impl Gateway {
             return None;
         };
         let is_its_own = visit.may_read(&page);
-        // A person would rather have everybody's page than an error. A program with a key would be misled.
-        if !page.may_answer_on_error(now) || (!is_its_own && visit.has_key()) {
+        if !page.may_answer_on_error(now) || !(is_its_own || visit.takes_anybodys_page_on_error()) {
             return None;
         }
         let mut answer = Answer::hit(&page, visit, now);

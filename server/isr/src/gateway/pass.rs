@@ -86,14 +86,17 @@ impl Gateway {
             }
             site.group_invalidations.submit(tags::invalidated(answer.headers())).await;
         }
-        let (answer, body) = answer.into_parts();
+        let (mut answer, body) = answer.into_parts();
+        if !method.is_safe() || answer.status.is_informational() {
+            tags::hide(&mut answer.headers);
+            return Answer { response: self.pass_on(site, rules, &uri, stamp, (answer, body), None), status };
+        }
         // No cache must keep a draft, whatever lifetime the origin put on it.
         let privacy = match reason {
-            _ if !method.is_safe() || answer.status.is_informational() => None,
-            Unstored::BypassCookie => Some(Privacy::NoStore),
-            _ => Some(Privacy::of(&rules.edges, uri.path(), answer.status, &answer.headers)),
+            Unstored::BypassCookie => Privacy::NoStore,
+            _ => Privacy::of(&rules.edges, uri.path(), answer.status, &answer.headers),
         };
-        Answer { response: self.relay(site, rules, &uri, stamp, (answer, body), privacy), status }
+        Answer { response: self.relay(site, rules, &uri, stamp, (answer, body), Some(privacy)), status }
     }
 
     fn tunnel(&self, visitor: Option<OnUpgrade>, answer: &mut Response<Body>) -> bool {

@@ -6,7 +6,11 @@ use http::{HeaderMap, HeaderValue, header};
 use url::{Host, Position, Url};
 
 use super::visit::{Visit, key_of};
-use crate::{Rules, address::query, headers::forwarding::Arrival};
+use crate::{
+    Rules,
+    address::{query, split_url},
+    headers::forwarding::Arrival,
+};
 
 fn resolve(arrival: &Arrival, url: &str, location: &HeaderValue) -> Option<(Url, Url)> {
     let base = Url::parse(&format!("{}://{}{url}", arrival.scheme, arrival.host)).ok()?;
@@ -17,12 +21,23 @@ fn resolve(arrival: &Arrival, url: &str, location: &HeaderValue) -> Option<(Url,
 /// A name by which a server knows itself, and which means nothing to a visitor.
 fn is_internal(host: &Host<&str>) -> bool {
     match host {
-        Host::Domain(name) => !name.contains('.'),
-        Host::Ipv4(address) => address.is_loopback() || address.is_unspecified() || address.is_private(),
-        Host::Ipv6(address) => {
-            IpAddr::from(*address).to_canonical().is_loopback() || address.is_unspecified()
+        Host::Domain(name) => {
+            !name.contains('.')
+                || [".internal", ".local", ".localdomain", ".localhost"].iter().any(|end| name.ends_with(end))
         }
+        Host::Ipv4(address) => is_internal_address((*address).into()),
+        Host::Ipv6(address) => is_internal_address(address.to_canonical()),
     }
+}
+
+fn is_internal_address(address: IpAddr) -> bool {
+    let is_private = match address {
+        IpAddr::V4(own) => {
+            own.is_private() || own.is_link_local() || matches!(own.octets(), [100, 64..128, ..])
+        }
+        IpAddr::V6(own) => own.is_unique_local() || own.is_unicast_link_local(),
+    };
+    is_private || address.is_loopback() || address.is_unspecified()
 }
 
 /// An origin that names its own address would lead visitors around the gateway, or nowhere.
@@ -64,6 +79,14 @@ pub(super) fn leads_to_the_same_key(answer: &HeaderMap, visit: &Visit) -> bool {
         target.origin() == base.origin()
             && key_of(&visit.arrival, &visit.rules, target.path(), target.query().unwrap_or_default())
                 == visit.key
+    })
+}
+
+/// Whether a redirect passes the page's path on as a parameter, as a consent or bot wall does.
+pub(super) fn names_the_way_back(answer: &HeaderMap, visit: &Visit) -> bool {
+    let resolved = answer.get(header::LOCATION).and_then(|location| resolve(&visit.arrival, "/", location));
+    resolved.is_some_and(|(_, wall)| {
+        wall.query_pairs().any(|(_, value)| split_url(&value).0.ends_with(visit.uri.path()))
     })
 }
 

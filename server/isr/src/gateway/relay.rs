@@ -47,10 +47,24 @@ impl Gateway {
             remove_nonces(headers);
         }
 
+        let for_edges = marker.filter(|_| has_edges && privacy.is_none()).map(Arc::new);
+        self.pass_on(site, rules, uri, stamp, (answer, body), for_edges)
+    }
+
+    /// By itself, for a reply that no cache keeps, whatever it says.
+    pub(super) fn pass_on(
+        self: &Arc<Self>,
+        site: &Site,
+        rules: &Rules,
+        uri: &Uri,
+        stamp: Stamp,
+        (mut answer, body): (Parts, Body),
+        for_edges: Option<Arc<Page>>,
+    ) -> Response<Body> {
         answer.version = http::Version::HTTP_11;
+        answer.extensions.clear();
         let is_quiet = headers::is_event_stream(&answer.headers);
         let idle = if is_quiet { limits::STREAM_IDLE_TIMEOUT } else { rules.origin_timeout };
-        let for_edges = marker.filter(|_| has_edges && privacy.is_none()).map(Arc::new);
         let body = match body {
             Body::Stream(stream) => {
                 self.guarded(site.id, uri, stamp, for_edges, TimeoutBody::new(idle, stream))

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Rules, limits};
+use crate::{Rules, budget::Hold, limits};
 
 /// Of the site's cap and queue, for a folder, a section and the site.
 const SIXTEENTHS: [usize; 3] = [9, 12, 16];
@@ -32,11 +32,18 @@ pub(super) struct Turn {
 }
 
 impl Turns {
-    /// `None` if the queue is full, or the wait takes longer than the origin may.
-    pub(super) async fn take(&self, rules: &Rules, path: &str) -> Option<Turn> {
+    /// `None` if the queue is full, there is no room to `hold` a waiting request, or the wait takes longer than
+    /// the origin may.
+    pub(super) async fn take(
+        &self,
+        rules: &Rules,
+        path: &str,
+        hold: impl FnOnce() -> Option<Hold>,
+    ) -> Option<Turn> {
         let mut segments = path.split('/').filter(|segment| !segment.is_empty());
         let (section, folder) = match (segments.next(), segments.next()) {
-            (first, None) => (None, first),
+            // Pages at the top are one section, and the home page another.
+            (first, None) => (first.map(|_| ""), first),
             both => both,
         };
         // With the cap in its name, a reload opens new gates.
@@ -48,8 +55,15 @@ impl Turns {
         ];
         let mut turn = Turn { gates: self.gates.clone(), joined: SmallVec::new(), passed: SmallVec::new() };
         let semaphores = turn.join(names, cap)?;
+        turn.passed
+            .extend(semaphores.iter().map_while(|semaphore| semaphore.clone().try_acquire_owned().ok()));
+        let passed = turn.passed.len();
+        if passed == semaphores.len() {
+            return Some(turn);
+        }
+        let _hold = hold()?;
         let wait = async {
-            for semaphore in semaphores {
+            for semaphore in semaphores.into_iter().skip(passed) {
                 turn.passed.push(semaphore.acquire_owned().await.ok()?);
             }
             Some(())

@@ -1,6 +1,6 @@
 //! Every request to an origin goes through here: its address, its turn, its deadline, and the origin's health.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use chrono::Utc;
@@ -22,6 +22,9 @@ use crate::{
 
 /// An upload that takes longer is waiting for its visitor, and gives up its turn at the origin.
 const SLOW_UPLOAD: Duration = Duration::from_secs(1);
+/// A queued fetch outlives its visitor's connection, with its task and with its head in keys and headers.
+const QUEUED_REQUEST_BYTES: usize = 8 << 10;
+const COPIES_OF_A_HEAD: usize = 4;
 
 pub(super) struct Outgoing<'a> {
     pub arrival: &'a Arrival,
@@ -97,7 +100,14 @@ impl Gateway {
             .map_err(|_| OriginError::Request)?;
 
         let path = split_url(path_and_query).0;
-        let mut turn = Some(site.turns.take(rules, path).await.ok_or(OriginError::Busy)?);
+        let hold_while_queued = || {
+            let head = path_and_query.len()
+                + headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>();
+            let mut hold = self.store.budget.hold_buffers(Some(site.id));
+            hold.grow_to(QUEUED_REQUEST_BYTES + COPIES_OF_A_HEAD * head).then_some(hold)
+        };
+        let mut turn =
+            Some(Arc::new(site.turns.take(rules, path, hold_while_queued).await.ok_or(OriginError::Busy)?));
 
         // The origin's time starts when the upload ends, which drops `uploading`.
         let (uploading, mut uploaded) = tokio::sync::oneshot::channel::<()>();
@@ -139,13 +149,17 @@ impl Gateway {
 }
 
 /// An origin that streams is still working. Past what a connection buffers, it may be waiting for the visitor.
+/// Whoever knows better can keep the turn that is in the answer's extensions.
 fn until_its_start_is_read(
-    answer: Response<Body>,
-    mut turn: Option<Turn>,
+    mut answer: Response<Body>,
+    mut turn: Option<Arc<Turn>>,
     longest: Duration,
 ) -> Response<Body> {
     if headers::is_event_stream(answer.headers()) {
         return answer;
+    }
+    if let Some(turn) = &turn {
+        answer.extensions_mut().insert(turn.clone());
     }
     let (began, mut read) = (Instant::now(), 0);
     answer.map(|body| match body {

@@ -18,6 +18,7 @@ use crate::{
         forwarding::Arrival,
         vary::Variant,
     },
+    lifetime::Readers,
     page::{Key, Page},
 };
 
@@ -107,7 +108,19 @@ impl Visit {
             HeaderRole::Unfamiliar => self.route.ttl.is_none() || page.variant.names(name),
             HeaderRole::Familiar | HeaderRole::Ignored => true,
         };
-        page.lifetime.public || (!self.has_cookie_that_counts() && self.roles().all(is_no_matter))
+        match page.lifetime.readers {
+            Readers::WithBypassCookies => true,
+            Readers::WithCredentials => self.cookies < CookieRole::Bypasses,
+            Readers::WithoutCredentials => {
+                self.cookies < CookieRole::Counts && self.roles().all(is_no_matter)
+            }
+            Readers::WithoutCookies => self.cookies < CookieRole::Unlisted && self.roles().all(is_no_matter),
+        }
+    }
+
+    /// A person would rather have everybody's page than an error. An editor, or a program with a key, would be misled.
+    pub fn takes_anybodys_page_on_error(&self) -> bool {
+        self.cookies < CookieRole::Bypasses && !self.has_key()
     }
 
     /// Whether all that may have shaped the answer to a shared fetch is part of its variant.

@@ -3,50 +3,56 @@
 use std::{
     io::{self, IoSlice},
     pin::Pin,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::Arc,
     task::{Context, Poll, ready},
 };
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use crate::{
+    SiteId,
     budget::{Budget, Hold},
     limits::STREAM_CHUNK,
     reading::read_a_chunk,
 };
 
-/// Between the origin and a visitor who reads slowly, or for a request with a large head.
+/// Between the origin and a visitor, if either reads slowly; or for a request with a large head.
 const BUFFERS: usize = 8 * STREAM_CHUNK;
-/// Between a visitor and an origin that reads slowly.
-const UPLOAD_BUFFERS: usize = 4 * BUFFERS;
+
+/// What a connection's latest request has turned out to be.
+#[derive(Default)]
+pub(super) struct Exchange {
+    pub site: Option<SiteId>,
+    /// The answer's body is not in memory already, where it is counted.
+    pub is_streaming: bool,
+}
 
 pub(super) struct Metered<S> {
     stream: S,
-    hold: Hold,
+    budget: Arc<Budget>,
+    hold: Option<Hold>,
     /// Bytes read since the last write.
     unanswered: usize,
-    /// The latest answer's body is not in memory already, where it is counted.
-    is_streaming: Arc<AtomicBool>,
+    exchange: Arc<Mutex<Exchange>>,
 }
 
 impl<S> Metered<S> {
-    pub fn new(stream: S, budget: &Arc<Budget>, is_streaming: Arc<AtomicBool>) -> Self {
-        Self { stream, hold: budget.hold(None, 0), unanswered: 0, is_streaming }
+    pub fn new(stream: S, budget: Arc<Budget>, exchange: Arc<Mutex<Exchange>>) -> Self {
+        Self { stream, budget, hold: None, unanswered: 0, exchange }
     }
 
-    fn need(&mut self, bytes: usize) -> io::Result<()> {
-        self.hold.grow_buffers_to(bytes).then_some(()).ok_or_else(|| io::ErrorKind::OutOfMemory.into())
+    fn need_buffers(&mut self) -> io::Result<()> {
+        let site = self.exchange.lock().site;
+        self.hold.take_if(|hold| hold.site != site);
+        let hold = self.hold.get_or_insert_with(|| self.budget.hold_buffers(site));
+        hold.grow_to(BUFFERS).then_some(()).ok_or_else(|| io::ErrorKind::OutOfMemory.into())
     }
 
     fn note_write(&mut self, write: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
-        if std::mem::take(&mut self.unanswered) > 0 {
-            self.hold.shrink_to(BUFFERS);
-        }
-        if write.is_pending() && self.is_streaming.load(Relaxed) {
-            self.need(BUFFERS)?;
+        self.unanswered = 0;
+        if write.is_pending() && self.exchange.lock().is_streaming {
+            self.need_buffers()?;
         }
         write
     }
@@ -60,14 +66,10 @@ impl<S: AsyncRead + Unpin> AsyncRead for Metered<S> {
     ) -> Poll<io::Result<()>> {
         let read = ready!(read_a_chunk(&mut self.stream, cx, buffer))?;
         if self.unanswered == 0 && read > 0 {
-            self.hold.shrink_to(0);
+            self.hold = None;
         }
         self.unanswered = self.unanswered.saturating_add(read);
-        Poll::Ready(match self.unanswered {
-            ..STREAM_CHUNK => Ok(()),
-            ..BUFFERS => self.need(BUFFERS),
-            _ => self.need(UPLOAD_BUFFERS),
-        })
+        Poll::Ready(if self.unanswered < STREAM_CHUNK { Ok(()) } else { self.need_buffers() })
     }
 }
 

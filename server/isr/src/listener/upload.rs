@@ -22,6 +22,8 @@ use crate::limits;
 
 /// A visitor who sends nothing for this long has stopped to read.
 const LINGER_PAUSE: Duration = Duration::from_secs(5);
+/// hyper queues 16 pieces for an origin that reads slowly, whatever their size.
+const PIECE_BYTES: usize = 6 << 10;
 const DISCARD_BYTES: usize = 16 << 10;
 
 /// Whether a connection's latest request has a body that was not read to its end.
@@ -32,7 +34,7 @@ impl Unread {
     pub fn watch(&self, body: Incoming) -> Upload {
         let is_unread = !body.is_end_stream();
         self.0.store(is_unread, Relaxed);
-        Upload { body, unread: is_unread.then(|| self.0.clone()) }
+        Upload { body, ahead: Bytes::new(), unread: is_unread.then(|| self.0.clone()) }
     }
 
     pub fn remains(&self) -> bool {
@@ -42,6 +44,8 @@ impl Unread {
 
 pub(super) struct Upload {
     body: Incoming,
+    /// Read, and not yet passed on.
+    ahead: Bytes,
     unread: Option<Arc<AtomicBool>>,
 }
 
@@ -53,21 +57,29 @@ impl Body for Upload {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
-        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
-        if (frame.is_none() || self.body.is_end_stream())
-            && let Some(unread) = self.unread.take()
-        {
-            unread.store(false, Relaxed);
+        if self.ahead.is_empty() {
+            let frame = ready!(Pin::new(&mut self.body).poll_frame(cx)).transpose()?;
+            if (frame.is_none() || self.body.is_end_stream())
+                && let Some(unread) = self.unread.take()
+            {
+                unread.store(false, Relaxed);
+            }
+            match frame.map(Frame::into_data) {
+                Some(Ok(chunk)) => self.ahead = chunk,
+                other => return Poll::Ready(other.and_then(Result::err).map(Ok)),
+            }
         }
-        Poll::Ready(frame)
+        let length = self.ahead.len().min(PIECE_BYTES);
+        Poll::Ready(Some(Ok(Frame::data(self.ahead.split_to(length)))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
+        self.ahead.is_empty() && self.body.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
+        let rest = self.body.size_hint().exact();
+        rest.map_or_else(SizeHint::new, |rest| SizeHint::with_exact(rest + self.ahead.len() as u64))
     }
 }
 

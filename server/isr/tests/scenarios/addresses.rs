@@ -31,7 +31,12 @@ const COMPANIONS: [(&str, &[&str]); 5] = [
             "/blog/a/__data.json?x-sveltekit-invalidated=01",
             "/blog/a.data",
             "/blog/a.rsc",
-            "/blog/a/index.txt",
+            "/blog/a/index.txt?_rsc=1",
+            "/blog/a.txt?_rsc=1",
+            "/blog/a.html",
+            "/blog/a/__next._full.txt",
+            "/blog/a.segments/_tree.segment.rsc",
+            "/_next/data/b1/en-US/blog/a.json",
             "/blog/a/q-data.json",
             "/blog/a/index.pageContext.json",
             "/page-data/blog/a/page-data.json",
@@ -47,6 +52,7 @@ const COMPANIONS: [(&str, &[&str]); 5] = [
             "/_image?href=/up/a.jpg",
             "/_ipx/w_640/up/a.jpg",
             "/cdn-cgi/image/width=80/up/a.jpg",
+            "/cdn-cgi/image/width=80/https://site.test/up/a.jpg",
             "/up/a.jpg.webp",
         ],
     ),
@@ -104,4 +110,30 @@ async fn tombstones_with_queries_are_told_apart_and_lifted_one_by_one() {
     assert_eq!(blocked(urls).await, [false, true, true, false]);
     world.restore(narrow);
     assert_eq!(blocked(urls).await, [false; 4]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn naming_what_may_be_a_thing_of_its_own_leaves_the_page_up() {
+    let world = World::new("");
+    world
+        .withdraw(&["/_next/image?url=https%3A%2F%2Fcdn.test%2Flogo.png&w=64", "/index.txt", "/a.html"], &[]);
+    for url in ["/logo.png", "/_next/image?url=%2Flogo.png", "/", "/a"] {
+        assert_eq!(world.get(url).await.status, 200, "{url}");
+    }
+    assert_eq!(world.get("/_next/image?w=640&url=https://cdn.test/logo.png").await.status, 404);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_data_file_takes_no_tags_from_a_redirect_or_from_another_query() {
+    for (other, data) in [("/a", "/a/__data.json"), ("/b?page=1", "/b/__data.json?page=2")] {
+        let world = World::new(TTL);
+        world.origin.script(|seen| match seen.url.as_str() {
+            "/a" => reply(seen, 308, &[("location", "/a/"), ("xkey", "other")]),
+            "/b?page=1" => reply(seen, 200, &[("xkey", "other")]),
+            _ => reply(seen, 200, &[]),
+        });
+        world.hits(&[other, data]).await;
+        world.purge_tag("post");
+        assert_eq!(world.stored(), [other]);
+    }
 }

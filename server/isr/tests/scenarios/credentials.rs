@@ -4,7 +4,7 @@ use purgeboard_isr::{CookieLists, CookieRules, NameList, OriginError, full};
 
 use crate::world::*;
 
-const CREDENTIALS: [(&str, &str); 9] = [
+const CREDENTIALS: [(&str, &str); 13] = [
     ("cookie", "sid=A"),
     ("authorization", "Bearer A"),
     ("x-api-key", "A"),
@@ -13,6 +13,10 @@ const CREDENTIALS: [(&str, &str); 9] = [
     ("remote-user", "A"),
     ("cf-access-jwt-assertion", "A"),
     ("x-amzn-oidc-identity", "A"),
+    ("sec-username", "A"),
+    ("x-azure-api-key", "A"),
+    ("uid", "A"),
+    ("app", "3f2a9c1e-7b4d-4e8a-9c6f-1d2e3f4a5b6c"),
     ("acme", "9f8e7d6c5b4a39281706"),
 ];
 
@@ -27,7 +31,7 @@ fn personal(routes: &str, (name, _): (&'static str, &str), headers: &'static [(&
 
 #[tokio::test(start_paused = true)]
 async fn what_credentials_fetched_reaches_no_stranger_whatever_the_origin_says() {
-    let unfamiliar = [("x-shop", "A"), ("shop_id", "A"), ("x-requested-with", "XMLHttpRequest")];
+    let unfamiliar = [("x-shop", "A"), ("shop_id", "A"), ("x-requested-with", "fetch")];
     for credential in CREDENTIALS.into_iter().chain(unfamiliar) {
         for (routes, headers) in [(TTL, &[][..]), ("", &[CACHEABLE]), ("", &[PUBLIC])] {
             let world = personal(routes, credential, headers);
@@ -84,8 +88,12 @@ async fn credentials_read_a_shared_page_only_if_it_is_public_or_plainly_a_file()
 
 #[tokio::test(start_paused = true)]
 async fn an_editor_gets_scripts_from_the_store_and_pages_from_the_origin() {
-    let world = World::answering(&[PUBLIC, ("content-type", "text/javascript")]);
-    for (url, is_hit) in [("/editor.js", true), ("/draft", false)] {
+    for (url, kind, is_hit) in [
+        ("/editor.js", "text/javascript", true),
+        ("/draft", "text/html", false),
+        ("/tag/next.js", "text/html", false),
+    ] {
+        let world = World::answering(&[PUBLIC, ("content-type", kind)]);
         world.get(url).await;
         assert_eq!(world.get_with(url, &[("cookie", "wordpress_logged_in_1=x")]).await.is_hit(), is_hit);
     }

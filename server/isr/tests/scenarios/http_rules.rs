@@ -272,7 +272,11 @@ async fn the_first_range_of_a_file_that_cannot_be_stored_is_cut_from_one_fetch()
     for lifetime in ["no-store", "private", "public"] {
         let world = World::new("");
         world.origin.script(move |_| {
-            reply_with(200, &[("cache-control", lifetime), ("content-length", "10")], full("0123456789"))
+            reply_with(
+                200,
+                &[("cache-control", lifetime), ("content-length", "10")],
+                purgeboard_isr::streamed(full("0123456789")),
+            )
         });
         let got = world.get_with("/video.mp4", &[("range", "bytes=2-4")]).await;
         assert_eq!((got.status, got.text(), got.header("content-range")), (206, "234", Some("bytes 2-4/10")));
@@ -295,4 +299,16 @@ async fn a_bust_during_an_unstored_fetch_changes_only_what_it_names_and_an_edge_
         world.origin.release().await;
         assert_eq!(request.await.unwrap().header("cache-control"), Some(sent));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_writer_does_not_join_a_fetch_from_before_the_change() {
+    let world = World::answering(&[CACHEABLE]);
+    world.origin.hold();
+    world.begin_get("/a").await;
+    world.begin("POST", "/a", &[]).await;
+    world.origin.release_one(1).await;
+    let after = world.begin_get("/a").await;
+    world.origin.release().await;
+    assert_eq!(after.await.unwrap().text(), "v3");
 }

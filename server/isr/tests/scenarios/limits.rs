@@ -47,7 +47,7 @@ async fn a_range_of_a_page_over_the_limit_is_asked_of_the_origin() {
     let world = world_with(GatewayOptions { store_size: 100_000, ..GatewayOptions::default() });
     world.origin.script(|seen| match seen.header("range") {
         Some(_) => reply(seen, 206, &[]),
-        None => reply_with(200, &[], full(vec![0; 2_000_000])),
+        None => reply_with(200, &[("content-length", "2000000")], full(vec![0; 2_000_000])),
     });
     for _ in 0..2 {
         assert_eq!(world.get_with("/video", &[("range", "bytes=1900000-")]).await.status, 206);

@@ -43,14 +43,17 @@ async fn a_slow_route_leaves_room_for_the_others_and_for_other_sites() {
         flood(&world, 1_000, slow).await;
         let before = world.origin.count();
         world.begin_get("/api/quick").await;
+        world.begin_get(if slow(0).starts_with("/?") { "/a" } else { "/" }).await;
         world.begin("GET", &slow(0), &[("host", "other.test")]).await;
-        assert_eq!(world.origin.count(), before + 2, "{}", slow(0));
+        assert_eq!(world.origin.count(), before + 3, "{}", slow(0));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn past_the_queue_a_request_is_refused_at_once_and_the_origin_is_not_blamed() {
-    let world = World::ruled(TTL, |rules| rules.origin_concurrency = 1);
+    let rules = purgeboard_isr::Rules { origin_concurrency: 1, ..rules(TTL) };
+    let options = GatewayOptions { store_size: 1 << 30, ..GatewayOptions::default() };
+    let world = World::with(vec![(SiteName::default(), rules)], options);
     world.origin.hold();
     flood(&world, limits::ORIGIN_QUEUE + 1, |n| format!("/{n}/a")).await;
     let refused = world.begin_get("/late/a").await;
@@ -65,9 +68,20 @@ async fn past_the_queue_a_request_is_refused_at_once_and_the_origin_is_not_blame
 async fn a_render_that_streams_keeps_its_turn_and_an_event_stream_does_not() {
     for (headers, reach_the_origin) in [(&[CACHEABLE], 1), (&[("content-type", "text/event-stream")], 2)] {
         let world = World::ruled("", |rules| rules.origin_concurrency = 1);
-        let _trickles = world.origin.trickles(headers);
+        let mut trickles = world.origin.trickles(headers);
         flood(&world, 2, |n| format!("/{n}")).await;
+        let trickle = trickles.recv().await.unwrap();
+        trickle.send(Ok(vec![0; 100_000].into())).unwrap();
         pass(1).await;
         assert_eq!(world.origin.count(), reach_the_origin);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn queued_requests_with_large_heads_are_refused_before_they_fill_memory() {
+    let (world, long) = (World::ruled(TTL, |rules| rules.origin_concurrency = 1), "x".repeat(60_000));
+    world.origin.hold();
+    let requests = flood(&world, 700, |n| format!("/a?{n}{long}")).await;
+    assert!(requests.iter().filter(|request| request.is_finished()).count() > 100);
+    assert!(world.gateway.store().held_outside() <= 128 << 20);
 }

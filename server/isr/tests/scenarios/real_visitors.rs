@@ -23,8 +23,9 @@ async fn the_headers_of_browsers_cdns_and_load_balancers_cost_no_hit() {
         accept-language x-requested-with x-client-data cf-ray cf-ipcountry cf-connecting-ip cdn-loop via x-amzn-trace-id \
         x-amz-cf-id cloudfront-viewer-country fastly-client-ip x-timer x-varnish akamai-origin-hop x-azure-ref \
         x-cloud-trace-context x-request-id x-correlation-id traceparent sentry-trace baggage x-b3-spanid x-forwarded-port \
-        x-envoy-external-address fly-request-id x-real-ip x-scheme";
-    let headers: Vec<_> = names.split_whitespace().map(|name| (name, "8c1f2e3d4b5a69788796a5b4")).collect();
+        x-envoy-external-address fly-request-id x-real-ip x-scheme x-client-port x-azure-clientip";
+    let headers: Vec<_> =
+        names.split_whitespace().map(|name| (name, "app.8c1f2e3d4b5a69788796a5b4")).collect();
     let world = World::new(TTL);
     world.get_with("/a", &headers).await;
     assert_eq!((world.get_with("/a", &headers).await.text(), world.origin.count()), ("v1", 1));
@@ -121,4 +122,30 @@ async fn what_costs_hits_is_named_with_the_line_that_mends_it() {
             (CostKind::Parameter, "from", 3, Some(r#"ignore_parameters = ["@defaults", "from"]"#)),
         ]
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_origin_that_turns_away_a_shared_fetch_gets_the_request_as_it_came() {
+    for (status, location) in [(403, ""), (302, "/consent?next=%2Fa")] {
+        for (url, cookie) in [("/a", "aws-waf-token=1"), ("/a?utm_source=signed", "")] {
+            let world = World::new(TTL);
+            world.origin.script(move |seen| match seen.url == "/a" && seen.header("cookie").is_none() {
+                true => reply(seen, status, &[("location", location)]),
+                false => reply(seen, 200, &[]),
+            });
+            for _ in 0..2 {
+                assert_eq!(world.get_with(url, &[("cookie", cookie)]).await.status, 200);
+            }
+            assert_eq!(world.get("/a").await.status, status);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_that_varies_on_cookies_is_not_read_with_one_that_was_only_left_off_a_list() {
+    let lists = CookieLists { only: Some(strings(&["sid"])), ..CookieLists::default() };
+    let world = World::ruled(TTL, |rules| rules.cookies = CookieRules::new(lists));
+    world.origin.answers(200, &[("vary", "cookie")]);
+    world.get("/reset").await;
+    assert!(!world.get_with("/reset", &[("cookie", "key=1")]).await.is_hit());
 }

@@ -16,6 +16,9 @@ async fn a_redirect_to_the_origins_own_address_is_pointed_at_the_site() {
         "http://[::1]",
         "http://[::]",
         "http://a1b2c3",
+        "http://app.internal",
+        "http://[fd00::1]",
+        "http://100.64.0.2",
     ];
     let rewritten =
         own.iter().chain(&internal).map(|host| (format!("{host}:3000/a/?b#c"), "http://site.test/a/?b#c"));

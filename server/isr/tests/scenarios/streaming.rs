@@ -108,8 +108,10 @@ async fn a_withdrawal_cuts_off_what_is_being_sent_stored_or_not() {
 async fn a_purge_cuts_off_what_an_edge_would_store_after_it() {
     let world = World::ruled("", |rules| rules.edges = vec![KeyHeader::Xkey]);
     let mut trickles = world.origin.trickles(TAGGED);
-    for (url, tag, expected) in [("/a", "other", "rest"), ("/b", "a", "(cut off)")] {
-        let answer = world.ask("GET", url, &[]).await;
+    for (method, url, tag, expected) in
+        [("GET", "/a", "other", "rest"), ("GET", "/b", "a", "(cut off)"), ("POST", "/c", "a", "rest")]
+    {
+        let answer = world.ask(method, url, &[]).await;
         world.purge_tag(tag);
         send(&trickles.recv().await.unwrap(), "rest");
         assert_eq!(rest(answer).await, expected);
@@ -163,4 +165,22 @@ async fn every_reader_of_a_body_that_outgrows_the_store_gets_all_of_it() {
         assert_eq!(reader.await.unwrap().body, pieces.clone().flatten().collect::<Vec<_>>());
     }
     assert_eq!((world.stored().len(), world.origin.count(), world.gateway.store().held_outside()), (0, 1, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_reader_of_such_a_body_holds_up_nobody_and_never_gets_parts_of_two() {
+    for (again, is_whole) in [(0, true), (1, false)] {
+        let options = GatewayOptions { store_size: 100_000, ..GatewayOptions::default() };
+        let world = World::with(vec![(SiteName::default(), rules(""))], options);
+        let mut trickles = world.origin.trickles(TAGGED);
+        let (slow, quick) = (world.ask("GET", "/a", &[]).await, world.begin_get("/a").await);
+        let mut answer_with = async |first: u8| {
+            let trickle = trickles.recv().await.unwrap();
+            (first..first + 9).for_each(|n| send(&trickle, vec![n; 10_000]));
+        };
+        answer_with(0).await;
+        let whole = quick.await.unwrap().body;
+        let (got, ()) = tokio::join!(Got::read(slow), answer_with(again));
+        assert_eq!((whole.len(), got.body), (90_000, if is_whole { whole } else { "(cut off)".into() }));
+    }
 }
