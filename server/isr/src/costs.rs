@@ -8,7 +8,10 @@ use parking_lot::Mutex;
 
 use crate::{
     Rules,
-    address::{companions, query},
+    address::{
+        companions,
+        query::{self, Parameter},
+    },
     config::request_headers::may_identify,
 };
 
@@ -64,11 +67,12 @@ impl Costs {
         headers.for_each(|name| self.headers.count(name.as_str()));
     }
 
-    /// Of a page that was fetched though its path was stored under another query.
-    pub fn count_parameters(&self, path: &str, query: &str) {
+    /// Of a page that was fetched though its path was stored under another query. What both have cost nothing.
+    pub fn count_parameters(&self, path: &str, query: &str, other: &str) {
         if companions::resizer_parameter(path).is_none() {
-            let own = query::parameters(query).filter(|parameter| !parameter.asks_for_another_form());
-            own.take(MOST_NAMES)
+            let differs = |own: &Parameter<'_>| query::parameters(other).all(|theirs| theirs.0 != own.0);
+            (query::parameters(query).take(MOST_NAMES))
+                .filter(|parameter| differs(parameter) && !parameter.asks_for_another_form())
                 .for_each(|parameter| self.parameters.count(&parameter.name().to_lowercase()));
         }
     }

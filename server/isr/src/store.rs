@@ -153,17 +153,14 @@ impl Store {
         Some(tags).filter(|tags| !tags.is_empty())
     }
 
-    /// Whether the same path is stored under another query.
-    pub(crate) fn has_neighbour(&self, page: &Page) -> bool {
+    /// The key of a page that is stored at the same path, under another query.
+    pub(crate) fn neighbour_of(&self, page: &Page) -> Option<Key> {
         let shelf = self.shelf.read();
-        let mut pages = shelf
-            .catalog(page.site)
-            .at(&page.path)
-            .filter_map(|id| shelf.get(id))
-            .take(limits::VARIANTS_PER_URL);
-        pages.any(|other| {
+        let pages = shelf.catalog(page.site).at(&page.path).filter_map(|id| shelf.get(id));
+        let is_neighbour = |other: &&Arc<Page>| {
             other.path == page.path && other.key.path_and_query().1 != page.key.path_and_query().1
-        })
+        };
+        Some(pages.take(limits::VARIANTS_PER_URL).find(is_neighbour)?.key.clone())
     }
 
     pub(crate) fn holds(&self, site: SiteId, key: &Key) -> bool {

@@ -75,9 +75,9 @@ impl Gateway {
         if fill.held.is_none()
             && !query.is_empty()
             && !visit.route.lists_its_query()
-            && self.store.has_neighbour(page)
+            && let Some(neighbour) = self.store.neighbour_of(page)
         {
-            site.stats.costs.count_parameters(visit.uri.path(), query);
+            site.stats.costs.count_parameters(visit.uri.path(), query, neighbour.path_and_query().1);
         }
         self.share(site, visit, page, fill.held.is_some());
         Ok(())

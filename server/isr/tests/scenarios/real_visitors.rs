@@ -107,7 +107,7 @@ async fn what_costs_hits_is_named_with_the_line_that_mends_it() {
     for visitor in 0..3 {
         world.get_with("/a", &[("cookie", "_ga=1; theme=dark; PHPSESSID=1")]).await;
         world.get_with("/a", &[("x-lb-node", "7")]).await;
-        world.get(&format!("/a?from={visitor}")).await;
+        world.hits(&[&format!("/b?from={visitor}&page=1"), "/b?from=0&page=1"]).await;
         world.get(&format!("/{visitor}.css?ver=1")).await;
     }
     let costs = world.site().usage(world.gateway.store().size(world.site().id)).costs;
@@ -119,7 +119,7 @@ async fn what_costs_hits_is_named_with_the_line_that_mends_it() {
             (CostKind::Cookie, "PHPSESSID", 3, None),
             (CostKind::Cookie, "theme", 3, Some(r#"ignore_cookies = ["@defaults", "theme"]"#)),
             (CostKind::Header, "x-lb-node", 3, Some(r#"ignore_headers = ["x-lb-node"]"#)),
-            (CostKind::Parameter, "from", 3, Some(r#"ignore_parameters = ["@defaults", "from"]"#)),
+            (CostKind::Parameter, "from", 2, Some(r#"ignore_parameters = ["@defaults", "from"]"#)),
         ]
     );
 }
