@@ -78,7 +78,7 @@ pub async fn floods(origin: &Running) {
     .await;
 
     under("200 readers at 100 KB/s of 15 MB each", origin, 15, async |server| {
-        let read = async |number| {
+        let read = async |number: u64| {
             tokio::time::sleep(Duration::from_millis(25 * number)).await;
             let mut stream = ask(server, format!("/file/{number}")).await;
             for _ in 0..100 {

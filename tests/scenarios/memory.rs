@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::process::{Home, Process};
 
 const STORE_MIB: usize = 128;
-const PIECE: [u8; 50_000] = [b'x'; 50_000];
+static PIECE: [u8; 50_000] = [b'x'; 50_000];
 
 /// `/KIND/PIECES` has so many pieces, with its length (`file`), without (`chunked`), or for one visitor (`private`).
 async fn answer(stream: TcpStream) -> std::io::Result<()> {
