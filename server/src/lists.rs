@@ -34,7 +34,7 @@ pub struct List {
 pub type Reader = fn(&str, usize) -> Result<List, ListError>;
 
 impl List {
-    /// One clause for each row that was left out.
+    /// One clause for each row that was left out, or may have been meant otherwise.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let more =
             (self.more_omissions > 0).then(|| format!("{} more lines are left out", self.more_omissions));
@@ -68,7 +68,7 @@ impl List {
 }
 
 fn excerpt(text: &str) -> String {
-    format!("{:?}", format!("{:.120}", text.trim()))
+    format!("\"{}\"", format!("{:.120}", text.trim()).replace(char::is_control, " "))
 }
 
 fn unclear(line: usize, text: &str, cause: &str, fix: &'static str) -> ListError {

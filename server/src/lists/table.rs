@@ -70,6 +70,8 @@ pub(super) struct Table<'a> {
     column: usize,
     /// The columns that the header names as text.
     prose: Vec<usize>,
+    /// Some rows are only a URL, so the text may be a plain list under a title with a comma.
+    is_ragged: bool,
     fit: Fit,
 }
 
@@ -100,7 +102,8 @@ impl<'a> Table<'a> {
             .filter(|row| {
                 row.width() > 1 && (names_urls(row) || (row.filled() > 1 && !looks_like_address(row.text)))
             })
-            .max_by_key(|row| (names_urls(row), row.filled()));
+            // Of equals the first, as the others may be rows.
+            .min_by_key(|row| Reverse((names_urls(row), row.filled().min(first_width))));
         let is_copied_cells =
             separator == b'\t' && body.iter().any(|row| row.filled() > 1 && !is_only_urls(row.text));
         if header.is_none() && !is_copied_cells {
@@ -120,7 +123,8 @@ impl<'a> Table<'a> {
             let urls = body.iter().filter(|row| row.width() > 1 && is_url(row.cell(column))).count();
             Reverse((urls > 0, is_named(&URL_COLUMNS, column), !prose.contains(&column), urls))
         })?;
-        Some(Self { text, separator, header, column, prose, fit })
+        let is_ragged = column == 0 && body.iter().any(|row| row.width() == 1 && row.has_url());
+        Some(Self { text, separator, header, column, prose, is_ragged, fit })
     }
 
     pub fn read(&self, mut list: List) -> Result<List, ListError> {
@@ -147,8 +151,10 @@ impl<'a> Table<'a> {
         let refuse = |cause, fix| Err(unclear(row.line, row.text, cause, fix));
         let column = self.column_of(row);
         let cell = row.cell(column);
-        if is_comment(row.text) && (!is_url(cell) || row.is_remark()) {
-            if is_url(cell) && self.header.as_ref().is_none_or(|header| header.line < row.line) {
+        let is_below_header = self.header.as_ref().is_none_or(|header| header.line < row.line);
+        let is_as_wide = self.header.as_ref().map_or(row.width() > 1, |header| header.width() == row.width());
+        if row.is_remark() || (is_comment(row.text) && !is_url(cell) && !(is_below_header && is_as_wide)) {
+            if is_below_header && column > 0 && looks_like_address(cell) {
                 return refuse(
                     "may be a row or a comment",
                     "Put its first cell in quotes, or delete the line.",
@@ -158,14 +164,18 @@ impl<'a> Table<'a> {
             return Ok(());
         }
 
-        for (other, text) in row.cells().enumerate().filter(|(other, text)| *other != column && is_url(text))
+        for (other, text) in row.cells().enumerate().filter(|(other, text)| *other != column && *text != cell)
         {
-            if text == cell || (is_url(cell) && text.contains(' ') && !is_only_urls(text)) {
-                continue;
-            } else if !self.prose.contains(&other) {
-                return refuse("has a URL in a second column", "Keep only the column that is meant.");
+            let is_sentence = is_url(cell) && text.contains(' ') && !is_only_urls(text);
+            if is_url(text) && !is_sentence {
+                if !self.prose.contains(&other) {
+                    return refuse("has a URL in a second column", "Keep only the column that is meant.");
+                }
+                list.omit(row.line, "has a URL in a column of text, which is left out", text);
+            } else if text.contains(['\r', '\n']) && self.has_url_inside(text) {
+                // Stray quotes may have joined two rows.
+                list.omit(row.line, "has a URL in a cell of several lines, which is left out", text);
             }
-            list.omit(row.line, "has a URL in a column of text, which is left out", text);
         }
 
         if !is_url(cell) {
@@ -183,16 +193,26 @@ impl<'a> Table<'a> {
             return Ok(());
         }
         if self.may_be_cut(row, column) {
-            return refuse("has more cells than the title line", "Put the URL in quotes.");
+            return refuse("has more cells than other lines", "Put the URL in quotes.");
         }
         let urls = cell.split_whitespace().map(bare);
-        if urls.clone().count() > 1 && urls.clone().all(is_url) {
+        let is_several = urls.clone().count() > 1 && urls.clone().all(is_url);
+        // A folder's name may end in a blank.
+        let may_be_one = cell.match_indices(" /").any(|(at, _)| !cell[..at].ends_with([',', ';', ' ', '\n']));
+        if is_several && !may_be_one {
             list.take(urls.map(|url| url.trim_end_matches([',', ';'])))
         } else if cell.contains(['\r', '\n']) {
             refuse("has more than URLs in the cell for them", "Move the rest to another column.")
         } else {
+            if is_several {
+                list.omit(row.line, "is read as one URL with a blank", cell);
+            }
             list.take([cell])
         }
+    }
+
+    fn has_url_inside(&self, cell: &str) -> bool {
+        cell.split(|c: char| c.is_whitespace() || c == char::from(self.separator)).map(bare).any(is_url)
     }
 
     /// A row may be only its URL, or have it pushed along by separators in the text before it.
@@ -215,7 +235,7 @@ impl<'a> Table<'a> {
     fn may_be_cut(&self, row: &Row, column: usize) -> bool {
         let next = row.cell(column + 1);
         self.separator != b'\t'
-            && self.surplus(row) > column.saturating_sub(self.column)
+            && (self.is_ragged || self.surplus(row) > column.saturating_sub(self.column))
             && !row.is_quoted(column)
             && !next.is_empty()
             && !next.contains(' ')

@@ -31,7 +31,7 @@ fn every_way_to_save_two_urls_gives_those_two() {
         "sep=,\nURL\n/a\n/b?x=1",
         "url\ttitle\n/a\tA, first\n/b?x=1\t\n",
         "A, first\t/a\tsee /c\nB\t/b?x=1\n",
-        "URL,Notes\n/a,\"Moved from\n/c,\n\n# \"\"old\"\"\"\n/b?x=1,/c is its twin",
+        "URL,Notes\n/a,\"Moved from\nthere,\n\n# \"\"old\"\"\"\n/b?x=1,/c is its twin",
         "Title,URL\n\"Two\r\nlines\",\u{200b}/a\u{a0}\n5\" nails,\u{feff}/b?x=1",
         "Title,URL\nBoth,\"/a\n/b?x=1\"",
         "Title,URL,Notes\nA,/a\n\nB,/b?x=1,,,,",
@@ -45,6 +45,13 @@ fn every_way_to_save_two_urls_gives_those_two() {
     for text in ["\"/a,b c\"", "Title,URL\nA,\"/a,b c\"", "Title\tURL\nA\t/a,b c", "Title;URL\nA;/a,b c"] {
         assert_eq!(read(text).0, ["/a,b c"], "{text:?}");
     }
+}
+
+#[test]
+fn a_cell_is_one_url_unless_more_than_a_blank_parts_it() {
+    let warning = "line 2 is read as one URL with a blank: \"/docs /a.pdf\"";
+    assert_eq!(read("Title,URL\nA,\"/docs /a.pdf\""), (vec!["/docs /a.pdf".into()], vec![warning.into()]));
+    assert_eq!(read("Title,URL\nA,\"/a, /b http://x.test/c\"").0, ["/a", "/b", "http://x.test/c"]);
 }
 
 #[test]
@@ -63,6 +70,16 @@ fn a_row_that_is_left_out_is_reported() {
         ("URL,Hits\n/a,3\nGrand Total,3", "line 3 has no URL: \"Grand Total,3\""),
         ("URL,Hits\n/a,3\nMade on Monday,", "line 3 has no URL: \"Made on Monday,\""),
         ("URL,Hits\n#/b,1\n/a,3", "line 2 is left out as a comment: \"#/b,1\""),
+        ("Title,URL\nA,/a\n#3 tip,", "line 3 has no URL: \"#3 tip,\""),
+        ("Title\tURL\tHits\nA\t/a\t3\nTotal\t\t3", "line 3 has no URL: \"Total  3\""),
+        (
+            "Title\tURL\n\"Hello\t/b\nWorld\"\t/a",
+            "line 2 has a URL in a cell of several lines, which is left out: \"Hello /b World\"",
+        ),
+        (
+            "Title,URL,Notes\nA,/a,\"see\n/b\"",
+            "line 2 has a URL in a cell of several lines, which is left out: \"see /b\"",
+        ),
         ("Notes,URL\n/b,/a", "line 2 has a URL in a column of text, which is left out: \"/b\""),
     ] {
         assert_eq!(read(text), (vec!["/a".into()], vec![warning.into()]), "{text:?}");
@@ -87,6 +104,11 @@ fn a_line_that_could_be_misread_is_named() {
         ("Title,URL\nA,/a\nB,about", 3, "in place of its URL"),
         ("Title,URL\nA,/a\nB;/b", 3, "not a row"),
         ("Title,URL\nA,/a,b", 2, "more cells"),
+        ("URLs, for Monday\n/a\n/b,c", 3, "more cells"),
+        ("Title,URL\nA,/a\n#2 tip,site.test/b\nC,/c", 3, "in place of its URL"),
+        ("Title,URL\nA,/a\n# 2 tip,site.test/b", 3, "a row or a comment"),
+        ("Title,URL\nHome,page\nB,/b", 2, "in place of its URL"),
+        ("/a?next=/x,/y", 1, "not one or more URLs"),
         ("Title,URL\nA,/a\n# Old,/b", 3, "a row or a comment"),
         ("URL,Title\n/a,\"A\n/b,B", 2, "opens a quote"),
         ("Title,URL\n\"A,/a\n\"B\",/b", 2, "opens a quote"),

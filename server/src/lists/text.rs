@@ -81,7 +81,7 @@ pub(super) fn is_only_urls(line: &str) -> bool {
 }
 
 /// What stands between quotes is one word. A comma or semicolon can be part of a URL, so it ends a word
-/// only before a blank or another URL.
+/// only before a blank or another URL. In a query, that too may be part of it.
 pub(super) fn words(mut rest: &str) -> impl Iterator<Item = Word<'_>> {
     let next = move || {
         rest = rest.trim_start_matches(|c| is_unseen(c) || is_separator(c));
@@ -107,9 +107,11 @@ pub(super) fn words(mut rest: &str) -> impl Iterator<Item = Word<'_>> {
 }
 
 fn word_end(text: &str) -> usize {
-    let mut separators_start = None;
+    let (mut separators_start, mut is_in_query) = (None, false);
     for (at, c) in text.char_indices() {
-        if c.is_whitespace() || is_quote(c) || (separators_start.is_some() && is_url(&text[at..])) {
+        is_in_query |= c == '?';
+        let starts_another = separators_start.is_some() && !is_in_query && is_url(&text[at..]);
+        if c.is_whitespace() || is_quote(c) || starts_another {
             return separators_start.unwrap_or(at);
         } else if is_separator(c) {
             separators_start.get_or_insert(at);
