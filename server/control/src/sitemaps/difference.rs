@@ -92,30 +92,39 @@ impl Comparison<'_> {
 
     pub async fn between(&self, old_lists: &[&str], old_at: Time, new_lists: &[&str]) -> Result<Difference> {
         let (old, new) = (self.index(old_lists).await?, self.index(new_lists).await?);
-        let (mut moves, mut dated, mut removed) = (Vec::new(), 0, HashSet::new());
-        let mut rest = new.iter().peekable();
-        for &(url, before) in &old {
-            while rest.next_if(|(other, _)| *other < url).is_some() {}
-            match rest.next_if(|(other, _)| *other == url) {
+        let removed: HashSet<_> =
+            old.iter().map(|(url, _)| *url).filter(|&url| lastmod_in(&new, url).is_none()).collect();
+        let (mut moved, mut believed) = (HashSet::new(), HashSet::new());
+        // Each file may have a generator, and so a clock, of its own.
+        for digest in new_lists.iter().filter(|digest| old_lists.binary_search(digest).is_err()) {
+            let dated = |(address, after)| {
+                let url = self.hash(address);
+                let before = lastmod_in(&old, url).filter(|before| *before != ABSENT)?;
                 // One that has stopped following the clock counts: the page may have been edited between
                 // the two readings.
-                Some(&(_, after)) if before != ABSENT && ![ABSENT, FOLLOWS_THE_CLOCK].contains(&after) => {
-                    dated += 1;
-                    moves.extend((before != after).then_some(Move { url, before, after }));
-                }
-                Some(_) => {}
-                None => drop(removed.insert(url)),
-            }
+                let counts =
+                    ![ABSENT, FOLLOWS_THE_CLOCK].contains(&after) && lastmod_in(&new, url) == Some(after);
+                counts.then_some(Move { url, before, after })
+            };
+            let list = List::load(self.control, self.root, digest).await?;
+            let mut moves: Vec<_> = list.entries().filter_map(dated).collect();
+            let dated = moves.len();
+            moves.retain(|each| each.before != each.after);
+            moved.extend(moves.iter().map(|each| each.url));
+            lastmod::remove_restamped(&mut moves, dated, old_at, Utc::now());
+            believed.extend(moves.iter().map(|each| each.url));
         }
-        let moved = moves.len();
-        lastmod::remove_restamped(&mut moves, dated, old_at, Utc::now());
         let clocks = new.iter().filter(|(_, lastmod)| *lastmod == FOLLOWS_THE_CLOCK).count();
         Ok(Difference {
             urls: new.len() as u64,
             created: (new.len() + removed.len() - old.len()) as u64,
-            lastmod_ignored: (clocks + moved - moves.len()) as u64,
-            updated: self.find(new_lists, moves.into_iter().map(|each| each.url).collect()).await?,
+            lastmod_ignored: (clocks + moved.len() - believed.len()) as u64,
+            updated: self.find(new_lists, believed).await?,
             removed: self.find(old_lists, removed).await?,
         })
     }
+}
+
+fn lastmod_in(index: &[(u64, u64)], url: u64) -> Option<u64> {
+    index.binary_search_by_key(&url, |(url, _)| *url).ok().map(|at| index[at].1)
 }

@@ -16,8 +16,10 @@ pub(super) const FOLLOWS_THE_CLOCK: u64 = 1;
 /// Between two readings of a file, so that a clock in it has moved.
 pub(super) const CLOCK_TICK: Duration = Duration::from_millis(1_100);
 const DAY: u64 = 24 * 3_600;
-/// Covers a date with no time, a time with no zone, and a clock that is wrong.
-const NEAR: u64 = 2 * DAY;
+/// Covers a time with no zone, and a generator that runs daily.
+const NEAR: u64 = DAY;
+/// A bare date stands for its midnight, which may be a day further off.
+const NEAR_FOR_A_DATE: u64 = 2 * DAY;
 /// The times that one run of a generator writes lie so close together.
 const ONE_RUN: u64 = 60;
 /// So few may well have been edited together.
@@ -44,14 +46,19 @@ pub(super) fn moment(lastmod: &str) -> u64 {
         .map_or_else(|| xxh3_64(lastmod.as_bytes()), |time| time.and_utc().timestamp().cast_unsigned())
 }
 
+fn is_date(lastmod: u64) -> bool {
+    lastmod.is_multiple_of(DAY)
+}
+
 fn is_near(lastmod: u64, time: Time) -> bool {
-    lastmod.abs_diff(time.timestamp().cast_unsigned()) <= NEAR
+    lastmod.abs_diff(time.timestamp().cast_unsigned())
+        <= if is_date(lastmod) { NEAR_FOR_A_DATE } else { NEAR }
 }
 
 /// Whether a file with these values is worth a second reading: one is about now, or all are the same.
 pub(super) fn may_follow_the_clock(lastmods: impl Iterator<Item = u64>, now: Time) -> bool {
     // A bare date does not move within a second.
-    let times: Vec<_> = lastmods.filter(|lastmod| lastmod % DAY != 0).collect();
+    let times: Vec<_> = lastmods.filter(|&lastmod| !is_date(lastmod)).collect();
     times.iter().any(|&time| is_near(time, now))
         || (times.len() > FEW && times.iter().all(|time| time.abs_diff(times[0]) <= ONE_RUN))
 }
@@ -64,7 +71,7 @@ pub(super) struct Move {
     pub after: u64,
 }
 
-/// Finds a clock that is too slow for a second reading to show, such as today's date: nearly all of the
+/// Finds a clock that is too slow for a second reading to show, such as today's date: nearly all of one file's
 /// `dated` URLs went together from about the time of the last walk to about now. Removes those moves.
 pub(super) fn remove_restamped(moves: &mut Vec<Move>, dated: usize, last_walk: Time, now: Time) {
     moves.sort_unstable_by_key(|each| (each.after, each.before));
@@ -116,5 +123,18 @@ mod tests {
         assert_eq!(believed(20, "2027-03-01", 21), 1);
         assert_eq!(believed(20, "2026-06-01", 21), 21, "an edit of every page");
         assert_eq!(believed(20, "2027-03-01", 100), 21, "pages that are edited often");
+    }
+
+    #[test]
+    fn a_time_must_be_nearer_to_the_last_walk_than_a_date() {
+        let walk = "2027-01-04T17:30:00Z".parse().unwrap();
+        for (before, believed) in
+            [("2027-01-03T09:00:00Z", 5), ("2027-01-04T09:00:00Z", 0), ("2027-01-03", 0)]
+        {
+            let (before, after) = (moment(before), moment("2027-01-04T17:00:00Z"));
+            let mut moves = (0..5).map(|url| Move { url, before, after }).collect();
+            remove_restamped(&mut moves, 5, walk, walk);
+            assert_eq!(moves.len(), believed);
+        }
     }
 }
