@@ -102,6 +102,7 @@ impl Config {
             gateway: GatewayOptions {
                 store_size: usize::try_from(store_size)?,
                 trusted_proxies: options.trusted_proxies.iter().map(|proxies| proxies.0).collect(),
+                spool_folder: options.data(),
                 ..GatewayOptions::default()
             },
             rules,

@@ -335,6 +335,34 @@ async fn lastmods_that_all_move_with_each_run_of_the_generator_purge_nothing() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn each_file_of_an_index_may_have_a_clock_of_its_own() {
+    let site = Publisher::new(Engine::Sqlite, "").await;
+    site.publish("/sitemap.xml", index(&["/0.xml", "/1.xml"]));
+    let server = site.serve("one");
+    for (minutes_ago, ignored) in [(60, 0), (30, 10)] {
+        for child in 0..2 {
+            let time = (Utc::now() - TimeDelta::minutes(minutes_ago + 5 * child)).to_rfc3339();
+            let pages = ["a", "b", "c", "d", "e"].map(|page| format!("/{child}/{page} {time}"));
+            site.publish(&format!("/{child}.xml"), urlset(&pages.each_ref().map(String::as_str)));
+        }
+        let walk = walk(&server).await;
+        assert_eq!((&walk["updated"], &walk["lastmod_ignored"]), (&json!(0), &json!(ignored)));
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_good_reading_stands_if_the_second_is_refused() {
+    let site = Publisher::new(Engine::Sqlite, "").await;
+    let file = Mutex::new(Some(urlset(&[&format!("/a {}", Utc::now().to_rfc3339())])));
+    site.origin.script(move |_| file.lock().take().map_or(Reply::new(429, ""), |file| Reply::new(200, file)));
+    let walk = walk(&site.serve("one")).await;
+    assert_eq!(
+        (&walk["state"], changes(&walk), site.asked("/sitemap.xml")),
+        (&json!("completed"), [1, 0, 0, 0], 2)
+    );
+}
+
 kit::on_both_databases!(
     a_walk_busts_what_left_or_changed_and_nothing_that_only_moved,
     a_bad_child_is_reported_and_prunes_nothing_and_only_a_bad_root_fails,

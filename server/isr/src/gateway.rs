@@ -79,11 +79,18 @@ pub struct GatewayOptions {
     pub trusted_proxies: Vec<IpNet>,
     /// How many busted names the fence remembers, at least.
     pub fence_marks: usize,
+    /// Where large sitemaps wait to be read, in files with no name.
+    pub spool_folder: std::path::PathBuf,
 }
 
 impl Default for GatewayOptions {
     fn default() -> Self {
-        Self { store_size: 256 << 20, trusted_proxies: Vec::new(), fence_marks: limits::FENCE_MARKS }
+        Self {
+            store_size: 256 << 20,
+            trusted_proxies: Vec::new(),
+            fence_marks: limits::FENCE_MARKS,
+            spool_folder: std::env::temp_dir(),
+        }
     }
 }
 
@@ -260,16 +267,16 @@ impl Gateway {
         } else {
             None
         };
-        let sitemap = match bypass {
-            None | Some(Unstored::BypassCookie) if site.sitemaps.covers(&uri) => {
-                Box::pin(self.sitemap(site, &arrival, &uri, &request.headers)).await
+        let is_sitemap = is_plain_read && site.sitemaps.covers(&rules, &uri);
+        let answer = if let Some(reason) = bypass.filter(|_| !is_sitemap) {
+            Box::pin(self.pass(site, &rules, &arrival, request, body, reason)).await
+        } else {
+            let visit = Visit::new(site.id, rules, arrival, request, cookies);
+            if is_sitemap {
+                Box::pin(self.sitemap(site, visit)).await
+            } else {
+                self.look_up(site, visit).await
             }
-            _ => None,
-        };
-        let answer = match (sitemap, bypass) {
-            (Some(answer), _) => answer,
-            (_, Some(reason)) => Box::pin(self.pass(site, &rules, &arrival, request, body, reason)).await,
-            (_, None) => self.look_up(site, Visit::new(site.id, rules, arrival, request, cookies)).await,
         };
         // A withdrawal may have come while this request waited.
         if self.store.fence.is_at(arrived) { answer } else { withdrawn().unwrap_or(answer) }

@@ -64,7 +64,7 @@ impl Site {
             stats: SiteStats::default(),
             local_invalidations: RateLimiter::direct(Quota::per_second(rate)),
             audience: Audience::new(!options.trusted_proxies.is_empty()),
-            sitemaps: Sitemaps::new(options.store_size / 4),
+            sitemaps: Sitemaps::new(options),
             shared: OnceLock::new(),
             is_fenced: AtomicBool::new(false),
         }

@@ -48,8 +48,9 @@ impl Text<'_> {
     /// Calls `each` for every entry, those before an error included. An entry's attachments come before it.
     pub fn read(&self, each: impl FnMut(Entry<'_>)) -> Result<(), SitemapError> {
         let body = self.utf8[self.start()..].trim_ascii_start();
-        // PHP starts a warning with `<br />`, and a plain list may follow it.
-        let is_markup = body.starts_with(b"<") && !body.starts_with(b"<br");
+        // PHP starts a warning with one of these, and a plain list may follow it.
+        let is_warning = ["<br", "<b>", "<font"].iter().any(|tag| body.starts_with(tag.as_bytes()));
+        let is_markup = body.starts_with(b"<") && !is_warning;
         match xml::Root::find(&self.utf8) {
             Ok(root) => root.read(&self.utf8, each),
             Err(_) if body.is_empty() => Err(SitemapError::Empty),
@@ -63,8 +64,7 @@ impl Text<'_> {
         let (mut offset, mut has_url) = (self.start(), false);
         for line in self.utf8[offset..].split_inclusive(|byte| matches!(byte, b'\r' | b'\n')) {
             let text = String::from_utf8_lossy(line);
-            // Exports put dates and priorities in further columns.
-            let url = text.trim().split('\t').next().unwrap_or_default().trim_end();
+            let url = first_column(text.trim());
             let role = if looks_like_url(url.as_bytes()) { Role::Page } else { Role::Remark };
             has_url |= role == Role::Page;
             if !url.is_empty() {
@@ -104,6 +104,19 @@ impl Text<'_> {
         kept.extend_from_slice(&self.utf8[from..]);
         Some(self.encode(kept))
     }
+}
+
+/// Exports put dates and priorities in further columns. Otherwise a blank or a comma may be part of the URL.
+fn first_column(line: &str) -> &str {
+    const SEPARATORS: [char; 3] = [' ', ',', ';'];
+    let is_date_or_priority = |column: &str| {
+        matches!(column.as_bytes(), [b'0' | b'1', b'.', rest @ ..] if rest.iter().all(u8::is_ascii_digit))
+            || column.split('T').next().is_some_and(|date| date.parse::<chrono::NaiveDate>().is_ok())
+    };
+    let line = line.split('\t').next().unwrap_or_default();
+    let mut ends = line.match_indices(SEPARATORS).map(|(at, _)| at).zip(line.split(SEPARATORS).skip(1));
+    let url = ends.find(|(_, next)| is_date_or_priority(next)).map(|(end, _)| &line[..end]);
+    url.map_or(line.trim_end(), |url| url.trim_end_matches(SEPARATORS))
 }
 
 fn looks_like_url(text: &[u8]) -> bool {

@@ -118,9 +118,12 @@ impl<'a> Downloader<'a> {
             && self.second_readings.fetch_add(1, Relaxed) < SECOND_READINGS
         {
             tokio::time::sleep_until(fetched_at + lastmod::CLOCK_TICK).await;
-            let again = self.fetch(url).await.map_err(|failure| failure.cause)?;
-            if again.digest != digest {
-                list = list.checked_against(&self.parse(again, is_robots).await?.list);
+            // The first reading was good, so it stands if the origin will not give a second.
+            if let Ok(again) = self.fetch(url).await
+                && again.digest != digest
+                && let Ok(again) = self.parse(again, is_robots).await
+            {
+                list = list.checked_against(&again.list);
             }
         }
         Ok(Contents::Pages { digest, stored: Stored { urls, skipped }, packed: Some(list.pack()) })
@@ -182,7 +185,8 @@ impl<'a> Downloader<'a> {
         let (rules, Fetched { file, url, headers, .. }) = (self.site.rules(), fetched);
         let parse = move || {
             let mut unpacked = Vec::new();
-            sitemap::unpack(BufReader::new(file), &mut unpacked).map_err(|error| error.to_string())?;
+            sitemap::unpack(BufReader::new(file), &headers, &mut unpacked)
+                .map_err(|error| error.to_string())?;
             let text = Text::decode(&unpacked, sitemap::charset(&headers));
             if is_robots {
                 return Ok(of_robots(&rules, &url, text.named_by_robots()));

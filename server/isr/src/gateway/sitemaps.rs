@@ -6,122 +6,92 @@
 mod copy;
 mod download;
 mod file;
-mod personal;
+mod names;
 mod slot;
+mod spool;
+mod unkept;
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
-use arc_swap::ArcSwap;
-use http::{HeaderMap, Request, StatusCode, Uri};
+use http::{HeaderMap, Uri};
 use model::Unstored;
 use tokio::time::Instant;
-use url::{Position, Url};
 
 use self::{
     download::Downloads,
+    names::Names,
     slot::{Outcome, Slots, State},
+    spool::Spools,
 };
-use super::{
-    Gateway,
-    answer::{Answer, own_answer},
-    visit::Visit,
-};
+use super::{Gateway, GatewayOptions, answer::Answer, upstream, visit::Visit};
 use crate::{
-    Site,
-    headers::{
-        cache_status::{CacheStatus, Forward},
-        cookies::SortedCookies,
-        forwarding::Arrival,
-    },
+    OriginError, Rules, Site,
+    headers::cache_status::{CacheStatus, Forward},
 };
 
-const MOST_KNOWN: usize = 50_000;
 const ROBOTS: &str = "/robots.txt";
 
 pub(crate) struct Sitemaps {
-    /// Those that an index or `robots.txt` has named, by path and query.
-    known: ArcSwap<HashSet<String>>,
+    names: Names,
     slots: Slots,
+    spools: Spools,
     downloads: Downloads,
 }
 
 impl Sitemaps {
-    pub fn new(capacity: usize) -> Self {
-        Self { known: ArcSwap::default(), slots: Slots::new(capacity), downloads: Downloads::default() }
+    pub fn new(options: &GatewayOptions) -> Self {
+        Self {
+            names: Names::default(),
+            slots: Slots::new(options.store_size / 4),
+            spools: Spools::new(options.spool_folder.clone()),
+            downloads: Downloads::default(),
+        }
     }
 
-    pub(super) fn covers(&self, uri: &Uri) -> bool {
-        let path = uri.path();
-        let is_named_so = path == ROBOTS
-            || ([".xml", ".xml.gz", ".txt"].iter().any(|end| path.ends_with(end))
-                && path.to_ascii_lowercase().contains("sitemap"));
-        is_named_so || self.known.load().contains(target(uri))
+    pub(super) fn covers(&self, rules: &Rules, uri: &Uri) -> bool {
+        self.names.covers(rules, uri)
     }
-}
-
-fn target(uri: &Uri) -> &str {
-    uri.path_and_query().map_or("/", |target| target.as_str())
 }
 
 impl Site {
-    /// Says that these absolute URLs are sitemaps, whatever their names.
+    /// Says that these URLs are sitemaps, whatever their names.
     pub fn know_sitemaps(&self, urls: impl IntoIterator<Item = impl AsRef<str>>) {
-        let rules = self.rules();
-        let own = urls
-            .into_iter()
-            .filter_map(|url| Url::parse(url.as_ref()).ok())
-            .filter(|url| url.host_str().is_some_and(|host| rules.lists(host)));
-        let targets: Vec<_> =
-            own.map(|url| url[Position::BeforePath..Position::AfterQuery].to_owned()).collect();
-        if !targets.iter().all(|target| self.sitemaps.known.load().contains(target)) {
-            self.sitemaps.known.rcu(|known| {
-                targets.iter().chain(known.iter()).take(MOST_KNOWN).cloned().collect::<HashSet<_>>()
-            });
-        }
+        self.sitemaps.names.learn(&self.rules(), urls);
     }
 }
 
 impl Gateway {
-    /// `None` if the origin has no sitemap at this URL, which is then handled like any other.
-    pub(super) async fn sitemap(
-        self: &Arc<Self>,
-        site: &Site,
-        arrival: &Arrival,
-        uri: &Uri,
-        request: &HeaderMap,
-    ) -> Option<Answer> {
-        let slot = site.sitemaps.slots.get(site.id, arrival, uri)?;
+    pub(super) async fn sitemap(self: &Arc<Self>, site: &Site, mut visit: Visit) -> Answer {
+        visit.key = names::key_of(&visit);
+        let slot = site.sitemaps.slots.get(&visit);
         let before = slot.state();
-        if has_credentials(site, arrival, uri, request) {
-            // Only a public copy can spare the origin such requests, so no other is renewed for them.
-            if before.copy.as_ref().is_none_or(|copy| copy.is_public) {
-                slot.refresh_if_due(self);
-            }
-            if before.copy.as_ref().is_some_and(|copy| copy.is_public) && before.is_fresh(self) {
-                return self.answer_from_copy(site, &before, &before, request).await;
-            }
-            return match self.personal_sitemap(site, arrival, uri, request).await {
-                Ok(answer) => answer,
-                Err(status) => {
-                    let fallback = self.answer_from_copy(site, &before, &before, request).await;
-                    Some(fallback.unwrap_or_else(|| failure(status)))
+        if !visit.has_credentials() && (visit.route.ttl.is_none() || !visit.has_unfamiliar_header()) {
+            let state = slot.settled(self).await;
+            return match (self.answer_from_copy(site, &before, &state, &visit.headers).await, state.last) {
+                (Some(answer), _) => answer,
+                (None, Some(Outcome::Failed(error))) if !matches!(error, OriginError::Answered(_)) => {
+                    failure(&error)
                 }
+                (None, _) => self.unkept_sitemap(site, &visit).await,
             };
         }
 
-        let state = slot.settled(self).await;
-        match state.last? {
-            _ if state.copy.is_some() => self.answer_from_copy(site, &before, &state, request).await,
-            Outcome::Unshared => {
-                let answer = self.personal_sitemap(site, arrival, uri, request).await;
-                answer.unwrap_or_else(|status| Some(failure(status)))
-            }
-            Outcome::Failed(status) => Some(failure(status)),
-            Outcome::Kept | Outcome::Absent => None,
+        // Only a public copy can spare the origin requests with credentials, so no other is renewed for them.
+        if before.copy.as_ref().is_none_or(|copy| copy.is_public) {
+            slot.refresh_if_due(self);
         }
+        let from_copy = || self.answer_from_copy(site, &before, &before, &visit.headers);
+        if before.copy.as_ref().is_some_and(|copy| copy.is_public)
+            && before.is_fresh(self)
+            && let Some(answer) = from_copy().await
+        {
+            return answer;
+        }
+        let own = self.unkept_sitemap(site, &visit).await;
+        if own.response.status().is_server_error() { from_copy().await.unwrap_or(own) } else { own }
     }
 
-    /// `before` is the state that the request found.
+    /// `before` is the state that the request found. `None` if there is no copy.
     async fn answer_from_copy(
         self: &Arc<Self>,
         site: &Site,
@@ -138,28 +108,16 @@ impl Gateway {
         } else {
             CacheStatus::Hit { ttl: -1 }
         };
-        let may_be_kept = state.last == Some(Outcome::Kept) && !self.is_busted(&copy.marker);
-        let response = copy.file.respond(self, site, request, copy.marker.header_map(), may_be_kept).await?;
-        Some(Answer { response, status })
+        let may_be_kept = matches!(state.last, Some(Outcome::Kept)) && !self.is_busted(&copy.marker);
+        let response = copy.file.respond(self, site, request, copy.marker.header_map(), may_be_kept).await;
+        Some(response.map_or_else(|error| failure(&error), |response| Answer { response, status }))
     }
-}
-
-fn has_credentials(site: &Site, arrival: &Arrival, uri: &Uri, request: &HeaderMap) -> bool {
-    let (mut parts, ()) = Request::new(()).into_parts();
-    (parts.uri, parts.headers) = (uri.clone(), request.clone());
-    let rules = site.rules();
-    let cookies = SortedCookies::take(&mut parts.headers, &rules.cookies);
-    let visit = Visit::new(site.id, rules, arrival.clone(), parts, cookies);
-    visit.has_credentials() || (visit.route.ttl.is_some() && visit.has_unfamiliar_header())
 }
 
 fn forwarded(unstored: Option<Unstored>) -> CacheStatus {
     CacheStatus::Forwarded { why: Forward::UriMiss, status: None, collapsed: false, unstored }
 }
 
-fn failure(status: StatusCode) -> Answer {
-    Answer {
-        response: own_answer(status, "The site could not answer. Try again shortly."),
-        status: forwarded(Some(Unstored::OriginFailed)),
-    }
+fn failure(error: &OriginError) -> Answer {
+    Answer { response: upstream::failure(error), status: forwarded(Some(Unstored::OriginFailed)) }
 }

@@ -2,22 +2,26 @@
 
 use std::{
     borrow::Cow,
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, Read},
 };
 
+use brotli_decompressor::Decompressor;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::{GzDecoder, ZlibDecoder};
 use http::{HeaderMap, header};
 use quick_xml::{Reader, events::Event};
 
 use super::FILE_BYTES;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const ZSTD_START: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnpackError {
     #[error("it is larger than 50 MiB")]
     TooLarge,
+    #[error("it is packed with zstd, which was not asked for")]
+    Coding,
     #[error("it cannot be unpacked: {0}")]
     Damaged(#[from] io::Error),
 }
@@ -26,17 +30,36 @@ pub(crate) fn is_gzip(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1f, 0x8b])
 }
 
-/// Undoes gzip, twice if a `.gz` file was packed again for the transfer. After an error, `unpacked` holds
-/// what came before it.
-pub fn unpack(file: impl BufRead, unpacked: &mut Vec<u8>) -> Result<(), UnpackError> {
-    let mut file: Box<dyn BufRead> = Box::new(file);
-    for _ in 0..2 {
-        if is_gzip(file.fill_buf()?) {
-            file = Box::new(BufReader::new(MultiGzDecoder::new(file).take(FILE_BYTES + 1)));
-        }
+/// Undoes the answer's coding, which some origins choose whatever was asked for, and then a `.gz` file's own.
+/// After an error, `unpacked` holds what came before it.
+pub fn unpack(mut file: impl BufRead, answer: &HeaderMap, unpacked: &mut Vec<u8>) -> Result<(), UnpackError> {
+    let is_coded = |name: &str| {
+        answer
+            .get(header::CONTENT_ENCODING)
+            .is_some_and(|own| own.as_bytes().eq_ignore_ascii_case(name.as_bytes()))
+    };
+    match file.fill_buf()? {
+        start if is_gzip(start) => gunzip(file, unpacked)?,
+        start if start.starts_with(&ZSTD_START) => return Err(UnpackError::Coding),
+        _ if is_coded("br") => append(Decompressor::new(file, 8 << 10), unpacked)?,
+        _ if is_coded("deflate") => append(ZlibDecoder::new(file), unpacked)?,
+        _ => append(file, unpacked)?,
     }
-    let length = file.take(FILE_BYTES + 1).read_to_end(unpacked)?;
-    if length as u64 > FILE_BYTES { Err(UnpackError::TooLarge) } else { Ok(()) }
+    if is_gzip(unpacked) { gunzip(&std::mem::take(unpacked)[..], unpacked) } else { Ok(()) }
+}
+
+/// What follows the last member is passed over, as browsers do. Cache plugins sign their work there.
+fn gunzip(mut file: impl BufRead, unpacked: &mut Vec<u8>) -> Result<(), UnpackError> {
+    // The buffer may end after a member's first byte.
+    while file.fill_buf()?.starts_with(&[0x1f]) {
+        append(GzDecoder::new(&mut file), unpacked)?;
+    }
+    Ok(())
+}
+
+fn append(text: impl Read, unpacked: &mut Vec<u8>) -> Result<(), UnpackError> {
+    text.take(FILE_BYTES + 1 - unpacked.len() as u64).read_to_end(unpacked)?;
+    if unpacked.len() as u64 > FILE_BYTES { Err(UnpackError::TooLarge) } else { Ok(()) }
 }
 
 /// The encoding that an answer's `Content-Type` names. Of two such fields, browsers take the last.

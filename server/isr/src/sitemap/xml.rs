@@ -25,10 +25,11 @@ struct Shape {
 
 const SITEMAP: Shape =
     Shape { role: Role::Page, root: "urlset", entries: &["url", "sitemap"], url: "loc", lastmod: "lastmod" };
-static SHAPES: [Shape; 4] = [
+static SHAPES: [Shape; 5] = [
     SITEMAP,
     Shape { role: Role::Sitemap, root: "sitemapindex", ..SITEMAP },
     Shape { role: Role::Page, root: "rss", entries: &["item"], url: "link", lastmod: "pubDate" },
+    Shape { role: Role::Page, root: "RDF", entries: &["item"], url: "link", lastmod: "date" },
     Shape { role: Role::Page, root: "feed", entries: &["entry"], url: "link", lastmod: "updated" },
 ];
 
@@ -38,7 +39,7 @@ fn is_named(name: QName<'_>, wanted: &str) -> bool {
 
 pub(super) struct Root {
     shape: &'static Shape,
-    /// An extension's elements, such as `image:loc`, have another.
+    /// An extension's elements, such as `image:loc`, have another. Its own may have none.
     prefix: Option<Vec<u8>>,
     start: usize,
     /// What comes before is no part of the document, such as a warning from PHP.
@@ -48,25 +49,30 @@ pub(super) struct Root {
 impl Root {
     pub fn find(text: &[u8]) -> Result<Self, SitemapError> {
         let (mut prolog_start, mut error) = (None, SitemapError::Other);
+        // Entries with no root around them are still entries, but prose may have a `<url>` too.
+        let mut rootless = None;
         for (event, span) in Markup::new(text, 0) {
             match event {
                 Event::Start(tag) | Event::Empty(tag) => {
                     let name = tag.name();
-                    // Entries with no root around them are still entries.
-                    let shape =
-                        SHAPES.iter().find(|shape| is_named(name, shape.root) || is_named(name, "url"));
-                    if let Some(shape) = shape {
-                        return Ok(Self {
-                            shape,
-                            prefix: name.prefix().map(|prefix| prefix.as_ref().to_vec()),
-                            start: span.start,
-                            document_start: prolog_start.unwrap_or(span.start),
-                        });
+                    let root = |shape| Self {
+                        shape,
+                        prefix: name.prefix().map(|prefix| prefix.as_ref().to_vec()),
+                        start: span.start,
+                        document_start: prolog_start.unwrap_or(span.start),
+                    };
+                    if let Some(shape) = SHAPES.iter().find(|shape| is_named(name, shape.root)) {
+                        return Ok(root(shape));
+                    } else if is_named(name, "url") {
+                        rootless = Some(root(&SITEMAP));
+                    } else if let Some(root) = rootless.take_if(|_| is_named(name, SITEMAP.url)) {
+                        return Ok(root);
                     }
                     if HTML_ELEMENTS.iter().any(|html| is_named(name, html)) {
                         error = SitemapError::Html;
                     }
                 }
+                Event::End(tag) if is_named(tag.name(), "url") => rootless = None,
                 Event::Decl(_) => prolog_start = Some(span.start),
                 Event::DocType(name) if name.trim_ascii().to_ascii_lowercase().starts_with(b"html") => {
                     error = SitemapError::Html;
@@ -103,7 +109,8 @@ impl Root {
     }
 
     fn is(&self, name: QName<'_>, wanted: &str) -> bool {
-        is_named(name, wanted) && name.prefix().map(|own| own.into_inner()) == self.prefix.as_deref()
+        is_named(name, wanted)
+            && name.prefix().is_none_or(|own| Some(own.into_inner()) == self.prefix.as_deref())
     }
 
     fn is_entry(&self, name: QName<'_>) -> bool {
@@ -115,6 +122,8 @@ impl Root {
             Some(Field::Url)
         } else if self.is(name, self.shape.lastmod) {
             Some(Field::Lastmod)
+        } else if self.is(name, "guid") {
+            Some(Field::Id)
         } else {
             name.as_ref().ends_with(b"loc").then_some(Field::Media)
         }
@@ -131,7 +140,8 @@ fn resolve(reference: &BytesRef<'_>) -> String {
     }
 }
 
-/// Where a `link` element leads, if that is the page or a translation of it.
+/// Where a `link` element leads, if that is the page or another form of it. RSS 1.0 also lists its items
+/// in `rdf:li`.
 fn link_target(tag: &BytesStart<'_>) -> Option<String> {
     let attribute = |name: &str| {
         let raw = tag.html_attributes().flatten().find(|attribute| is_named(attribute.key, name))?;
@@ -140,13 +150,21 @@ fn link_target(tag: &BytesStart<'_>) -> Option<String> {
                 .map_or_else(|_| String::from_utf8_lossy(&raw.value).into_owned(), Into::into),
         )
     };
-    let is_link = is_named(tag.name(), "link") && attribute("rel").is_none_or(|rel| rel == "alternate");
-    is_link.then(|| attribute("href")).flatten()
+    let is_a_form = |rel: &str| ["alternate", "amphtml"].iter().any(|own| rel.eq_ignore_ascii_case(own));
+    if is_named(tag.name(), "link")
+        && attribute("rel").is_none_or(|rel| rel.split_whitespace().any(is_a_form))
+    {
+        attribute("href")
+    } else {
+        is_named(tag.name(), "li").then(|| attribute("resource")).flatten()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Field {
     Url,
+    /// RSS's `guid`, which is the URL of an item that has no other.
+    Id,
     Lastmod,
     /// Such as `image:loc` or `video:content_loc`.
     Media,
@@ -182,6 +200,8 @@ impl Value {
 #[derive(Default)]
 struct OpenEntry<'a> {
     start: usize,
+    /// It is a single element, with no entry's tags around it.
+    is_bare: bool,
     elements: Vec<Element<'a>>,
     url: Value,
     lastmod: Value,
@@ -200,10 +220,13 @@ impl<F: FnMut(Entry<'_>)> Entries<'_, F> {
         let name = QName(&self.text[span.start + 1..][..tag.name().as_ref().len()]);
         let (root, field) = (self.root, self.root.field(name));
         match self.open.as_ref().and_then(|entry| entry.elements.last()) {
-            None if root.is_entry(name) => return self.begin(span.start),
+            None if root.is_entry(name) => return self.begin(span.start, false),
+            None if self.open.is_none() && (root.is(name, SITEMAP.url) || is_named(name, "li")) => {
+                self.begin(span.start, true);
+            }
             // The entry before it was never closed, and neither was something inside that.
             Some(parent) if field == Some(Field::Url) && root.is_entry(parent.name) => {
-                self.begin(parent.tag.start);
+                self.begin(parent.tag.start, false);
             }
             _ => {}
         }
@@ -233,6 +256,9 @@ impl<F: FnMut(Entry<'_>)> Entries<'_, F> {
         if let Some(depth) = self.open.as_ref().and_then(|entry| entry.elements.iter().rposition(is_it)) {
             self.close_unclosed(depth + 1, span.start);
             self.close_innermost(span.end, true);
+            if depth == 0 && self.open.as_ref().is_some_and(|entry| entry.is_bare) {
+                self.finish(span.end);
+            }
         } else if self.root.is_entry(name) {
             self.finish(span.end);
         } else if is_named(name, self.root.shape.root) {
@@ -258,7 +284,14 @@ impl<F: FnMut(Entry<'_>)> Entries<'_, F> {
         match (field, link) {
             (Some(Field::Url), Some(link)) if entry.url.0.is_none() => entry.url.offer(depth, link.into()),
             (_, Some(link)) => attach(&link, if has_end_tag { end } else { tag.end }),
-            (Some(Field::Url), None) => entry.url.offer(depth, text),
+            (Some(Field::Url | Field::Id), None) => {
+                // Whichever turns out not to be the entry's own can be cut by itself.
+                let rank = if field == Some(Field::Id) { DEEPEST_ELEMENT } else { depth };
+                if rank > 0 || entry.url.0.is_some() {
+                    attach(&String::from_utf8_lossy(&text), end);
+                }
+                entry.url.offer(rank, text);
+            }
             (Some(Field::Lastmod), None) => entry.lastmod.offer(depth, text),
             (Some(Field::Media), None) => match entry.elements.last_mut() {
                 Some(parent) => parent.media.push(text),
@@ -268,14 +301,16 @@ impl<F: FnMut(Entry<'_>)> Entries<'_, F> {
         }
     }
 
-    fn begin(&mut self, start: usize) {
+    fn begin(&mut self, start: usize, is_bare: bool) {
         self.finish(start);
-        (self.open, self.has_ended) = (Some(OpenEntry { start, ..OpenEntry::default() }), false);
+        (self.open, self.has_ended) = (Some(OpenEntry { start, is_bare, ..OpenEntry::default() }), false);
     }
 
     fn finish(&mut self, end: usize) {
         self.close_unclosed(0, end);
-        if let Some(OpenEntry { start, url, lastmod, .. }) = self.open.take() {
+        if let Some(OpenEntry { start, url, lastmod, is_bare, .. }) = self.open.take()
+            && (url.0.is_some() || !is_bare)
+        {
             let (role, url, lastmod) = (self.root.shape.role, url.text(), lastmod.text());
             (self.each)(Entry { role, url: url.trim(), lastmod: lastmod.trim(), span: start..end });
         }

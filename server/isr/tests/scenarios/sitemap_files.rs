@@ -6,7 +6,7 @@ use purgeboard_isr::sitemap::{self, Role, Text};
 
 fn pages(file: &[u8]) -> Result<Vec<String>, String> {
     let (mut unpacked, mut urls) = (Vec::new(), Vec::new());
-    sitemap::unpack(file, &mut unpacked).map_err(|error| error.to_string())?;
+    sitemap::unpack(file, &http::HeaderMap::new(), &mut unpacked).map_err(|error| error.to_string())?;
     Text::decode(&unpacked, None)
         .read(|entry| urls.extend((entry.role == Role::Page).then(|| entry.url.to_owned())))
         .map_err(|error| error.to_string())?;
@@ -50,11 +50,21 @@ fn every_way_to_publish_one_url_gives_that_url() {
         &format!("{}{plain}", WARNING.repeat(500)),
         &format!("\nDeprecated: a < b in /var/www/x.php\n/var/www/y.php\n<?xml version='1.0'?>{plain}"),
         &format!("{WARNING}{url}"),
+        &format!("<b>Warning</b>: x<br />\n{url}"),
+        &format!("{url} 2027-01-01T10:00:00Z"),
+        &format!("{url}, 0.5, daily"),
+        &plain.replace("urlset", "sm:urlset"),
+        &plain.replace("<url>", "").replace("</url>", ""),
+        &format!("<rss><item><guid>{url}</guid></item></rss>"),
+        &format!("<rss><item><guid>/?p=1</guid><link>{url}</link></item></rss>"),
+        &format!(
+            "<rdf:RDF><channel><link>/</link><rdf:li rdf:resource='{url}'/></channel><item><link>{url}</link></item></rdf:RDF>"
+        ),
         &plain.replace("<loc>", &format!("{WARNING}<loc>{WARNING}")),
     ];
-    for file in
-        texts.map(Vec::from).into_iter().chain([utf16, gzip(plain.as_bytes()), gzip(&gzip(plain.as_bytes()))])
-    {
+    let packed = gzip(plain.as_bytes());
+    let signed = [&packed[..], b"\n<!-- cached -->"].concat();
+    for file in texts.map(Vec::from).into_iter().chain([utf16, gzip(&packed), packed, signed]) {
         assert_eq!(pages(&file), Ok(vec![url.to_owned()]), "{}", String::from_utf8_lossy(&file));
     }
 }
@@ -104,8 +114,27 @@ fn a_url_is_cut_from_wherever_a_file_lists_it() {
         ),
         ("<sitemapindex>", "<sitemap><loc>/gone</loc></sitemap>", "</sitemapindex>"),
         ("\u{feff}", "/gone\n", "/a\n"),
+        ("/gone,1\n/gone too\n", "/gone 2027-01-01\n/gone,0.5\n", "/a\n"),
+        ("<sm:urlset>", "<url><loc>/gone</loc></url>", "</sm:urlset>"),
+        ("<urlset>", "<loc>/gone</loc>", "<url><loc>/a</loc></url></urlset>"),
+        ("<urlset><url><loc>/a</loc>", "<loc>/gone</loc>", "</url></urlset>"),
+        (
+            "<urlset><url><loc>/a</loc>",
+            "<x:link rel='Alternate' href='/gone'/><x:link rel='amphtml' href='/gone'/>",
+            "</url></urlset>",
+        ),
+        ("<rss>", "<item><guid>/gone</guid></item>", "</rss>"),
+        ("<rdf:RDF>", "<rdf:li rdf:resource='/gone'/><item><link>/gone</link></item>", "</rdf:RDF>"),
     ] {
         assert_eq!(without_gone(&[before, cut, after].concat()), [before, after].concat());
+    }
+}
+
+#[test]
+fn prose_that_mentions_a_url_tag_is_no_sitemap() {
+    for text in ["Usage\n\n  submit <url>\n", "<html><p>Run curl <url> to fetch</p></html>"] {
+        assert!(pages(text.as_bytes()).unwrap_err().contains("not a sitemap"), "{text}");
+        assert_eq!(without_gone(text), text);
     }
 }
 

@@ -1,8 +1,10 @@
+use std::io::Write;
+
 use purgeboard_isr::full;
 
 use crate::{sitemap_files::gzip, world::*};
 
-/// Its sitemap lists `/a`, `/b`, and `/v` with the request's number. Its `robots.txt` names `/map.php`.
+/// Its sitemap lists `/a`, `/b`, and `/v` with the request's number. Its `robots.txt` names two more.
 fn publishing() -> World {
     publishing_with("", &[])
 }
@@ -11,7 +13,7 @@ fn publishing_with(routes: &str, headers: &'static [(&str, &str)]) -> World {
     let world = World::new(routes);
     world.origin.script(move |seen| {
         let file = match seen.url.as_str() {
-            "/robots.txt" => "Sitemap: http://site.test/map.php".to_owned(),
+            "/robots.txt" => "Sitemap: http://site.test/map.php\nSitemap: /index.php?sitemap=1".to_owned(),
             _ => format!(
                 "<urlset><url><loc>http://site.test/a</loc></url><url><loc>http://site.test/b</loc>\
                  <xhtml:link rel='alternate' href='http://site.test/A/'/></url><url><loc>/v{}</loc></url></urlset>",
@@ -65,10 +67,118 @@ async fn a_failed_or_silent_refresh_keeps_the_copy_and_is_tried_again_in_a_minut
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_first_failure_fails_its_request() {
+async fn with_no_copy_the_origins_error_page_reaches_the_visitor() {
     let world = World::new("");
-    world.origin.answers(500, &[]);
-    assert_eq!((world.get("/sitemap.xml").await.status, world.get("/robots.txt").await.status), (500, 500));
+    world.origin.script(|_| reply_with(503, &[("retry-after", "60")], full("Maintenance")));
+    for (url, cookie) in [("/sitemap.xml", "_ga=1"), ("/robots.txt", "_ga=1"), ("/sitemap.xml", "session=1")]
+    {
+        let got = world.get_with(url, &[("cookie", cookie)]).await;
+        assert_eq!((got.status, got.header("retry-after"), got.text()), (503, Some("60"), "Maintenance"));
+    }
+}
+
+const LISTING: &str = "<urlset><url><loc>/gone</loc></url></urlset>";
+const FILTERED: &str = "<urlset></urlset>";
+
+#[tokio::test(start_paused = true)]
+async fn a_sitemap_that_only_visitors_get_is_filtered_too() {
+    for (status, ours) in [(200, "<html>Are you human?</html>"), (302, ""), (404, ""), (503, "")] {
+        let world = World::new(TTL);
+        world.origin.script(move |seen| match seen.header("user-agent") {
+            Some("purgeboard") => reply_with(status, &[], full(ours)),
+            _ => reply_with(200, &[], full(LISTING)),
+        });
+        assert_eq!(world.get("/sitemap.xml").await.text(), LISTING);
+        world.withdraw(&["/gone"], &[]);
+        for headers in [&[][..], &[("range", "bytes=0-30")]] {
+            let got = world.get_with("/sitemap.xml", headers).await;
+            assert_eq!(
+                (got.text(), got.header("cache-control")),
+                (FILTERED, Some("private, no-store")),
+                "{status}"
+            );
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_that_is_only_named_like_a_sitemap_is_stored_as_it_is() {
+    let (world, text) = (World::new(TTL), "Usage\n\n  submit <url>\n".repeat(5_000));
+    let sent = text.clone();
+    world.origin.script(move |_| reply_with(200, &[], full(sent.clone())));
+    world.withdraw(&["/gone"], &[]);
+    for is_hit in [false, true] {
+        let got = world.get("/sitemap-howto.txt").await;
+        assert_eq!((got.text(), got.is_hit()), (&*text, is_hit));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_coding_that_was_not_asked_for_shows_no_withdrawn_url() {
+    let mut deflate = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    deflate.write_all(LISTING.as_bytes()).unwrap();
+    // One block that is stored as it is, and the empty last one.
+    let brotli =
+        [&((LISTING.len() as u16 - 1) << 4).to_le_bytes()[..], &[0x10], LISTING.as_bytes(), &[3]].concat();
+    for (coding, file) in [("deflate", deflate.finish().unwrap()), ("br", brotli)] {
+        let world = World::new(TTL);
+        world.origin.script(move |_| reply_with(200, &[("content-encoding", coding)], full(file.clone())));
+        world.withdraw(&["/gone"], &[]);
+        assert_eq!(world.get("/sitemap.xml").await.text(), FILTERED, "{coding}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_that_cannot_be_filtered_is_served_only_while_nothing_is_withdrawn() {
+    let too_large = bytes::Bytes::from(gzip(&[b' '; 1 << 20]).repeat(51));
+    for file in [too_large, bytes::Bytes::from_static(b"\x28\xb5\x2f\xfd zstd")] {
+        let (world, sent) = (World::new(TTL), file.clone());
+        world.origin.script(move |_| reply_with(200, &[], full(sent.clone())));
+        assert_eq!(world.get("/sitemap.xml.gz").await.body, file);
+        world.withdraw(&["/gone"], &[]);
+        assert_eq!(world.get("/sitemap.xml.gz").await.status, 502);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_spelling_is_filtered_and_tracking_parameters_cost_no_fetch() {
+    let world = publishing_with(r#"{ path = "/{*rest}", ttl = "60s", query = [] }"#, &[]);
+    world.get("/robots.txt").await;
+    world.withdraw(&["/a"], &[]);
+    for (url, fetch) in [
+        ("/map.php?utm_source=x", 2),
+        ("/map.php?", 2),
+        ("/index.php?sitemap=1&fbclid=1", 3),
+        ("/sitemap.xml/", 4),
+        ("/sitemap.XML", 5),
+        ("/sitemap%2Exml", 6),
+        ("/sitemap.xml?fbclid=1", 7),
+        ("/sitemap.xml?fbclid=2", 7),
+        ("/sitemap.xml?page=2", 8),
+    ] {
+        let left = format!(
+            "<urlset><url><loc>http://site.test/b</loc></url><url><loc>/v{fetch}</loc></url></urlset>"
+        );
+        assert_eq!(world.get(url).await.text(), left, "{url}");
+    }
+    assert_eq!([7, 8].map(|number| world.origin.seen(number).url), ["/sitemap.xml", "/sitemap.xml?page=2"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn large_sitemaps_that_come_slowly_hold_up_no_other() {
+    let (world, start) = (World::new(""), format!("<urlset>{}", " ".repeat(200_000)));
+    let (mut bodies, mut slow) = (world.origin.trickles(&[]), Vec::new());
+    for number in 0..4 {
+        let request = world.begin_get(&format!("/sitemap-{number}.xml")).await;
+        let body = bodies.recv().await.unwrap();
+        body.send(Ok(start.clone().into())).unwrap();
+        settle().await;
+        slow.push((request, body));
+    }
+    let (began, (request, body)) = (tokio::time::Instant::now(), slow.pop().unwrap());
+    body.send(Ok("</urlset>".into())).unwrap();
+    drop(body);
+    assert_eq!((request.await.unwrap().text(), began.elapsed().as_secs()), (&*(start + "</urlset>"), 0));
 }
 
 #[tokio::test(start_paused = true)]
@@ -248,4 +358,19 @@ async fn a_cookie_gets_the_copy_if_that_is_public_or_the_origin_fails() {
     lists(&failing, "").await;
     failing.origin.answers(503, &[]);
     assert!(failing.get_with("/sitemap.xml", &cookie).await.text().contains("/v1"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_filtered_file_counts_against_memory_until_its_last_reader_is_gone() {
+    let world = publishing();
+    let held = || world.gateway.store().held_outside();
+    lists(&world, "").await;
+    let whole = held();
+    world.withdraw(&["/a"], &[]);
+    let reader = world.ask("GET", "/sitemap.xml", &[("accept-encoding", "gzip")]).await;
+    world.withdraw(&["/b"], &[]);
+    let latest = world.get_with("/sitemap.xml", &[("accept-encoding", "gzip")]).await.body.len();
+    let while_reading = held();
+    let earlier = Got::read(reader).await.body.len();
+    assert_eq!((while_reading, held()), (whole + earlier + latest, whole + latest));
 }

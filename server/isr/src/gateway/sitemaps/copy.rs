@@ -5,14 +5,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use http::{HeaderMap, Uri, header};
+use http::{HeaderMap, header};
 use tokio::time::Instant;
 
 use super::{
     ROBOTS,
-    download::{Download, in_time},
+    download::{Found, in_time},
     file::File,
-    target,
 };
 use crate::{
     Gateway, OriginError, Site,
@@ -40,22 +39,23 @@ pub(super) struct Copy {
 
 pub(super) enum Fetched {
     Copy(Arc<Copy>),
-    /// The origin forbids keeping it, or does not give it to everybody.
+    /// The origin forbids keeping it, does not give it to everybody, or sends what cannot be read.
     Unshared,
-    /// It is gone, has moved, or is no sitemap that could be filtered.
+    /// It is gone, has moved, or is no sitemap.
     Absent,
 }
 
 impl Gateway {
     /// Also says what is wrong with an answer that may be a passing fault of the origin's.
     pub(super) async fn fetch_sitemap(
-        &self,
+        self: &Arc<Self>,
         site: &Site,
         arrival: &Arrival,
-        uri: &Uri,
+        key: &Key,
     ) -> Result<(Fetched, Option<String>), OriginError> {
         let (stamp, asked_at) = (self.store.fence.stamp(), Instant::now());
-        let (answer, body) = in_time(self.get_from_origin(site, arrival, target(uri))).await?.into_parts();
+        let (target, path) = (key.split().1, key.path_and_query().0);
+        let (answer, body) = in_time(self.get_from_origin(site, arrival, target)).await?.into_parts();
         let refusal = OriginError::Answered(answer.status);
         match answer.status.as_u16() {
             200 => {}
@@ -65,11 +65,15 @@ impl Gateway {
             // A firewall may refuse us, and still answer crawlers.
             _ => return Ok((Fetched::Unshared, Some(refusal.to_string()))),
         }
-        let Download { file, fault } = self.download_sitemap(site, uri, &answer.headers, body).await?;
-        let Some(file) = file else { return Ok((Fetched::Absent, fault)) };
+        let spool = in_time(site.sitemaps.spools.save(body)).await?;
+        let (file, fault) = match self.examine(site, path, &answer.headers, spool).await? {
+            Found::Sitemap(file, fault) => (file, fault),
+            Found::Other(_, fault) => return Ok((Fetched::Absent, Some(fault))),
+            Found::Unreadable(..) => return Ok((Fetched::Unshared, None)),
+        };
 
         let (rules, control) = (site.rules(), CacheControl::of_answer(&answer.headers));
-        let tags = rules.routes.tags(uri.path()).and_then(|known| tags::read(&answer.headers, known));
+        let tags = rules.routes.tags(path).and_then(|known| tags::read(&answer.headers, known));
         let is_personal =
             control.private || control.no_store || answer.headers.contains_key(header::SET_COOKIE);
         let Some(tags) = tags.filter(|_| !is_personal) else { return Ok((Fetched::Unshared, fault)) };
@@ -81,16 +85,15 @@ impl Gateway {
             (declared.map(|declared| declared.saturating_sub(age)), control.stale_while_revalidate)
         };
         let while_refreshing = while_refreshing.filter(|_| !control.must_revalidate).unwrap_or_default();
-        let bounds = [declared, rules.routes.find(uri.path()).ttl];
+        let bounds = [declared, rules.routes.find(path).ttl];
         let lifetime = bounds.into_iter().flatten().fold(LONGEST_LIFETIME, Duration::min);
-        let is_public = uri.path() == ROBOTS || (control.public && !varies_by_visitor(&answer.headers));
+        let is_public = path == ROBOTS || (control.public && !varies_by_visitor(&answer.headers));
 
         let mut headers = answer.headers;
         headers::remove_where(&mut headers, |name| !KEPT_FIELDS.contains(&name.as_str()));
         let marker = page::Fetched { headers, ..page::Fetched::marker(tags, stamp) };
-        let key = Key(format!("{}://{}{}", arrival.scheme, arrival.host, target(uri)).into());
         let copy = Copy {
-            marker: Page::new(site, key, marker),
+            marker: Page::new(site, key.clone(), marker),
             file,
             is_whole: fault.is_none(),
             is_public,

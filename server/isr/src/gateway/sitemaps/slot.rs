@@ -1,16 +1,14 @@
 //! One sitemap's copy: when it is fetched again, who waits for that, and what may replace it.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use http::{StatusCode, Uri};
 use quick_cache::{Weighter, sync::Cache};
 use tokio::{sync::watch, time::Instant};
 
-use super::{
-    copy::{Copy, Fetched},
-    target,
+use super::copy::{Copy, Fetched};
+use crate::{
+    Gateway, OriginError, SiteId, gateway::visit::Visit, headers::forwarding::Arrival, limits, page::Key,
 };
-use crate::{Gateway, SiteId, headers::forwarding::Arrival, limits};
 
 const RETRY: Duration = Duration::from_secs(60);
 /// How long a request waits for the origin once the lifetime that the origin gave is over.
@@ -22,16 +20,16 @@ const DOUBT: Duration = Duration::from_secs(3_600);
 const ERROR_FROM_FAILURE: u32 = 3;
 const SLOT_BYTES: u64 = 1_024;
 
-pub(super) struct Slots(Cache<String, Weighed, ByBytes>);
+pub(super) struct Slots(Cache<Key, Weighed, ByBytes>);
 
 type Weighed = (u64, watch::Sender<State>);
 
 #[derive(Clone)]
 struct ByBytes;
 
-impl Weighter<String, Weighed> for ByBytes {
-    fn weight(&self, key: &String, (bytes, _): &Weighed) -> u64 {
-        SLOT_BYTES + key.len() as u64 + bytes
+impl Weighter<Key, Weighed> for ByBytes {
+    fn weight(&self, key: &Key, (bytes, _): &Weighed) -> u64 {
+        SLOT_BYTES + key.0.len() as u64 + bytes
     }
 }
 
@@ -41,20 +39,19 @@ impl Slots {
         Self(Cache::with_weighter(16, capacity as u64, ByBytes))
     }
 
-    pub fn get(&self, site: SiteId, arrival: &Arrival, uri: &Uri) -> Option<Slot> {
-        let key = format!("{}://{}{}", arrival.scheme, arrival.host, target(uri));
-        let (_, state) = self.0.get_or_insert_with(&key, || Ok::<_, ()>(Weighed::default())).ok()?;
-        Some(Slot { key, site, arrival: arrival.clone(), uri: uri.clone(), state })
+    pub fn get(&self, visit: &Visit) -> Slot {
+        let Ok((_, state)) =
+            self.0.get_or_insert_with(&visit.key, || Ok::<_, Infallible>(Weighed::default()));
+        Slot { key: visit.key.clone(), site: visit.site, arrival: visit.arrival.clone(), state }
     }
 }
 
 /// One request's hold on the state that all requests for the URL share.
 #[derive(Clone)]
 pub(super) struct Slot {
-    key: String,
+    key: Key,
     site: SiteId,
     arrival: Arrival,
-    uri: Uri,
     state: watch::Sender<State>,
 }
 
@@ -71,13 +68,11 @@ pub(super) struct State {
     doubted_since: Option<Instant>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone)]
 pub(super) enum Outcome {
     Kept,
-    /// The origin forbids keeping it, or does not give it to everybody.
-    Unshared,
-    Absent,
-    Failed(StatusCode),
+    Unkept,
+    Failed(OriginError),
 }
 
 impl State {
@@ -127,7 +122,7 @@ impl Slot {
             let landed = states.wait_for(|state| !state.is_fetching || state.asked_at != seen.asked_at);
             let _ = tokio::time::timeout(wait.saturating_sub(arrived.elapsed()), landed).await;
             let state = self.state();
-            let may_be_too_old = state.last == Some(Outcome::Kept)
+            let may_be_too_old = matches!(state.last, Some(Outcome::Kept))
                 && state.asked_at != seen.asked_at
                 && state.asked_at < Some(arrived);
             if !may_be_too_old {
@@ -139,31 +134,31 @@ impl Slot {
 
     async fn refresh(self, gateway: Arc<Gateway>) {
         let (site, old, asked_at) = (gateway.site_by_id(self.site), self.state(), Instant::now());
-        let fetched = gateway.fetch_sitemap(site, &self.arrival, &self.uri).await;
+        let fetched = gateway.fetch_sitemap(site, &self.arrival, &self.key).await;
 
         let without_copy = |last, pause| State {
             last: Some(last),
             next_fetch: Some(Instant::now() + pause),
             ..State::default()
         };
-        let failed = |status, cause: &str, doubted_since| {
-            let (path, failures) = (self.uri.path(), old.failures + 1);
+        let failed = |error: OriginError, cause: &str, doubted_since| {
+            let (path, failures) = (self.key.path_and_query().0, old.failures + 1);
             if failures < ERROR_FROM_FAILURE {
                 tracing::warn!(site = %site.name, path, failures, cause, "a sitemap or robots.txt could not be refreshed");
             } else {
                 tracing::error!(site = %site.name, path, failures, cause, "a sitemap or robots.txt could not be refreshed");
             }
             let lifetime = old.copy.as_ref().map_or(Duration::ZERO, |copy| copy.lifetime);
-            let paused = without_copy(Outcome::Failed(status), lifetime.clamp(limits::COOLDOWN, RETRY));
+            let paused = without_copy(Outcome::Failed(error), lifetime.clamp(limits::COOLDOWN, RETRY));
             State { copy: old.copy.clone(), failures, doubted_since, ..paused }
         };
         let doubted_since = old.doubted_since.unwrap_or(asked_at);
         let prefers_old_copy =
             old.copy.as_ref().is_some_and(|copy| copy.is_whole) && doubted_since.elapsed() < DOUBT;
         let state = match fetched {
-            Err(error) => failed(error.status(), &error.to_string(), old.doubted_since),
+            Err(error) => failed(error.clone(), &error.to_string(), old.doubted_since),
             Ok((_, Some(fault))) if prefers_old_copy => {
-                failed(StatusCode::BAD_GATEWAY, &fault, Some(doubted_since))
+                failed(OriginError::Broken(fault.clone()), &fault, Some(doubted_since))
             }
             Ok((Fetched::Copy(copy), _)) => State {
                 last: Some(Outcome::Kept),
@@ -171,8 +166,8 @@ impl Slot {
                 copy: Some(copy),
                 ..State::default()
             },
-            Ok((Fetched::Unshared, _)) => without_copy(Outcome::Unshared, RETRY),
-            Ok((Fetched::Absent, _)) => without_copy(Outcome::Absent, limits::COOLDOWN),
+            Ok((Fetched::Unshared, _)) => without_copy(Outcome::Unkept, RETRY),
+            Ok((Fetched::Absent, _)) => without_copy(Outcome::Unkept, limits::COOLDOWN),
         };
         let weight = state.copy.as_ref().map_or(0, |copy| copy.file.weight());
         site.sitemaps.slots.0.insert(self.key.clone(), (weight, self.state.clone()));
