@@ -10,7 +10,7 @@ mod target;
 use std::{net::SocketAddr, time::Duration};
 
 use anyhow::{Result, bail, ensure};
-use control::{Driver, Nats, Settings, SiteSettings};
+use control::{Nats, Settings, SiteSettings};
 use isr::{GatewayOptions, Routes, Rules, Span};
 use model::{ReplicaRole, SiteName};
 use url::Url;
@@ -129,7 +129,7 @@ fn nats(options: &Options, sites: &[SiteSettings]) -> Result<Option<Nats>> {
     for (site, target) in
         sites.iter().flat_map(|site| site.targets.iter().map(move |target| (&site.name, target)))
     {
-        let Driver::Ultimate(subject) = &target.driver else { continue };
+        let Some(subject) = target.ultimate_subject() else { continue };
         ensure!(
             options.nats.is_some(),
             "the site {site} has `ultimate = true`, and there is no bus\nGive --nats the server that the app uses."

@@ -47,6 +47,14 @@ pub async fn check(config: &Config, probe: bool) -> ExitCode {
         let routes = rules.routes.all().count() - 1;
         println!("{name}: {}, {routes} route{}", rules.origin, if routes == 1 { "" } else { "s" });
     }
+    // A server still starts with such a target, so that an upgrade takes no site down.
+    let mut sites = config.rules.iter().zip(&config.control.sites);
+    if sites.any(|((_, rules), site)| site.targets.iter().any(|target| target.blind_spot(rules).is_some())) {
+        eprintln!(
+            "error: a purge could be confirmed while old pages are served\nChange the target as its warning says."
+        );
+        return ExitCode::FAILURE;
+    }
     println!("The config is valid.");
     ExitCode::from(u8::from(probe && !answers_everywhere(config).await))
 }
@@ -63,7 +71,11 @@ async fn answers_everywhere(config: &Config) -> bool {
     }
     for ((name, rules), site) in config.rules.iter().zip(&config.control.sites) {
         for target in &site.targets {
-            report(format!("{} of {name}", target.name), target.try_out(name, rules, nats).await);
+            let result = match nats.filter(|_| target.ultimate_subject().is_some()) {
+                Some(nats) => nats.try_out().await,
+                None => target.try_out(name, rules).await,
+            };
+            report(format!("{} of {name}", target.name), result);
         }
     }
     all_answer

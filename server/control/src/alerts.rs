@@ -3,10 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use chrono::{TimeDelta, Utc};
+use drivers::Answer;
 use serde_json::json;
 use url::Url;
 
-use crate::{Control, Result, database::millis, ledger::Tx, targets::Answer};
+use crate::{Control, Result, database::millis, ledger::Tx};
 
 const POLL: Duration = Duration::from_millis(500);
 /// Longer than a call, so it serves as the lease too.

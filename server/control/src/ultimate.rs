@@ -14,17 +14,14 @@ use chrono::{TimeDelta, Utc};
 use futures_util::{FutureExt, StreamExt};
 use isr::{Selection, Tag, limits};
 use model::{Dependency, SiteName, Time};
-use percent_encoding::percent_decode_str;
-use serde_json::{Value, json};
 
 use crate::{
-    Control, Driver, Result,
+    Control, Result,
     bus::{Bus, Link},
     busts,
     database::{millis, time},
     ledger::{Bust, Tx},
     outages::{self, Sighting},
-    targets::Failure,
 };
 
 /// Marks our own messages, which the framework ignores and we must not record again.
@@ -34,8 +31,6 @@ const LEASE: TimeDelta = TimeDelta::seconds(4);
 /// Replicas hear one message at slightly different times. A repeat does no harm, and a loss would.
 const OVERLAP: TimeDelta = TimeDelta::milliseconds(250);
 const KEPT_MESSAGES: usize = 10_000;
-/// A message must stay under NATS's 1 MiB.
-const TAGS_PER_MESSAGE: usize = 500;
 
 /// The tags that a bust of these reaches, by the framework's rule: `post:1` matches itself and
 /// `post`, while `post` matches every row, each of which carries `e:post`.
@@ -48,28 +43,22 @@ pub(crate) fn expand(tags: &[Tag]) -> Vec<Tag> {
     all.into_iter().collect()
 }
 
-/// What the app is told of a bust. It knows nothing of URLs, and needs no echo of its own busts.
+/// What the app is told of a bust.
 pub(crate) fn messages(bust: &Bust) -> Vec<String> {
-    match &bust.for_framework {
-        None => Vec::new(),
-        Some(_) if bust.selection.whole_site => vec![json!({ "flush": "all" }).to_string()],
-        Some(tags) => {
-            let plain = |tag: &Tag| percent_decode_str(tag.as_str()).decode_utf8_lossy().into_owned();
-            tags.chunks(TAGS_PER_MESSAGE)
-                .map(|tags| Value::from_iter(tags.iter().map(plain)).to_string())
-                .collect()
-        }
-    }
+    drivers::ultimate_messages(&bust.selection, bust.for_framework.as_deref())
 }
 
-pub(crate) async fn publish(bus: Option<&Bus>, subject: &str, message: &str) -> Result<(), Failure> {
-    let link = bus.and_then(Bus::link).ok_or_else(|| Failure::passing("the bus is away"))?;
-    let mut headers = async_nats::HeaderMap::new();
-    headers.insert(OURS, "1");
-    let sent = link.client.publish_with_headers(subject.to_owned(), headers, message.to_owned().into());
-    let sent = tokio::time::timeout(TICK, sent).await.map_err(|_| Failure::passing("the bus is busy"))?;
-    sent.map_err(|error| Failure::passing(error.to_string()))?;
-    link.round_trip().await.map_err(Failure::passing)
+#[async_trait::async_trait]
+impl drivers::Bus for Bus {
+    async fn publish(&self, subject: &str, message: &str) -> Result<(), String> {
+        let link = self.link().ok_or("the bus is away")?;
+        let mut headers = async_nats::HeaderMap::new();
+        headers.insert(OURS, "1");
+        let sent = link.client.publish_with_headers(subject.to_owned(), headers, message.to_owned().into());
+        let sent = tokio::time::timeout(TICK, sent).await.map_err(|_| "the bus is busy")?;
+        sent.map_err(|error| error.to_string())?;
+        link.round_trip().await
+    }
 }
 
 /// A message that cannot be read, or is too large for a bust, is answered with a flush.
@@ -86,9 +75,9 @@ fn selection_of(payload: &[u8]) -> Selection {
 pub(crate) fn listen(control: &Arc<Control>) {
     let Some(bus) = &control.bus else { return };
     for route in &control.courier.routes {
-        let Driver::Ultimate(subject) = &route.target.driver else { continue };
+        let Some(subject) = route.target.ultimate_subject() else { continue };
         let (owner, site, subject, mut links) =
-            (control.clone(), route.site.clone(), subject.clone(), bus.watch_link());
+            (control.clone(), route.site.clone(), subject.to_owned(), bus.watch_link());
         control.spawn(async move {
             loop {
                 let link = links.borrow_and_update().clone();

@@ -76,7 +76,7 @@ impl Rules {
 #[serde(try_from = "String")]
 pub struct OriginUrl {
     pub(crate) scheme: Scheme,
-    pub(crate) authority: Authority,
+    pub authority: Authority,
 }
 
 impl FromStr for OriginUrl {

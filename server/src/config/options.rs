@@ -192,8 +192,7 @@ impl FromStr for WebUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Self).ok_or_else(|| "it is not a URL that starts with http:// or https://".to_owned())
+        drivers::web_url(text).map(Self)
     }
 }
 

@@ -126,6 +126,10 @@ impl SiteTable {
         rules.edges = targets.iter().filter_map(Target::key_header).collect();
         rules.edges.sort();
         rules.edges.dedup();
+        for target in &targets {
+            let warning = |why| format!("{} of {}: {why}", target.name, self.name);
+            warnings.extend(target.blind_spot(&rules).map(warning));
+        }
 
         let public_url = self.public_url.as_ref().map(|url| {
             let is_bare = |url: &Url| url.path() == "/" && url.query().is_none() && url.username().is_empty();
@@ -235,10 +239,8 @@ impl SiteTable {
 
         let upstream = self.upstream.iter().map(|table| (Layer::Upstream, table));
         for (layer, table) in upstream.chain(self.edge.iter().map(|table| (Layer::Edge, table))) {
-            let target = table
-                .get_ref()
-                .check(layer, !self.hosts.is_empty(), source)
-                .map_err(|why| source.error(table.span(), why))?;
+            let target =
+                table.get_ref().check(layer, source).map_err(|why| source.error(table.span(), why))?;
             if targets.iter().any(|other| other.name == target.name) {
                 return Err(source.error(
                     table.span(),

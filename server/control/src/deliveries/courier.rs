@@ -4,6 +4,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use chrono::Utc;
+use drivers::{Accepted, Failure, Item, Notice};
 use isr::{Health, Impact};
 use model::{Dependency, Seq, SiteName, subject};
 use sqlx::FromRow;
@@ -14,7 +15,6 @@ use crate::{
     Control, Result, Settings, StartError, Target, busts,
     database::millis,
     ledger::{Bust, Tx},
-    targets::{self, Failure, Item, Notice},
 };
 
 const POLL: Duration = Duration::from_millis(250);
@@ -50,7 +50,7 @@ impl Courier {
             .iter()
             .flat_map(|site| site.targets.iter().map(|target| route(&site.name, target)));
         Ok(Self {
-            client: targets::client()?,
+            client: drivers::client()?,
             routes: routes.collect(),
             known: Default::default(),
             nudges: watch::Sender::default(),
@@ -151,9 +151,10 @@ async fn deliver(control: &Arc<Control>, route: &Arc<Route>) -> Result<bool> {
     if shares.is_empty() {
         return Ok(false);
     }
-    let result = route.target.send(&control.courier.client, control.bus.as_ref(), &call).await;
+    let bus = control.bus.as_ref().map(|bus| bus as &dyn drivers::Bus);
+    let result = route.target.send(&control.courier.client, bus, &call, shares[0].due.round).await;
     match &result {
-        Ok(()) => route.health.succeeded(Utc::now),
+        Ok(_) => route.health.succeeded(Utc::now),
         Err(failure) => route.health.failed(Utc::now(), &failure.cause, None),
     }
     let (route, longest_fetch) = (
@@ -189,7 +190,7 @@ async fn claim(tx: &mut Tx, control: &Control, route: &Route) -> Result<(Vec<Ite
     .await?;
 
     let Some(rules) = control.gateway.site(site).map(isr::Site::rules) else { return Ok(Default::default()) };
-    let (mut call, mut packed, mut bytes, mut shares) = (Vec::new(), HashSet::new(), 0, Vec::new());
+    let (mut call, mut packed, mut shares) = (Vec::new(), HashSet::new(), Vec::new());
     for due in due {
         if due.overtaken > 0 {
             stages::excuse(
@@ -202,17 +203,24 @@ async fn claim(tx: &mut Tx, control: &Control, route: &Route) -> Result<(Vec<Ite
             continue;
         }
         let bust = busts::from_body(&due.body)?;
-        let items = target
-            .items(&Notice { bust: &bust, receipt: &due.id, actor: &due.actor, round: due.round }, &rules);
+        let notice = Notice {
+            site: bust.site.clone(),
+            kind: bust.kind,
+            mode: bust.mode,
+            selection: bust.selection.clone(),
+            post: bust.post.clone(),
+            reason: bust.reason.clone(),
+            actor: due.actor.clone(),
+            receipt: due.id.clone(),
+            ultimate_tags: bust.for_framework.clone(),
+        };
+        let items = target.plan(&notice, &rules);
         let (total, earlier) = (items.len(), due.sent as usize);
         let mut sent = earlier;
         for item in items.into_iter().skip(earlier) {
             if !packed.contains(&item) {
-                if !target.takes(&call, bytes, &item) {
+                if !target.takes(&call, &item) {
                     break;
-                }
-                if let Item::Key(key) = &item {
-                    bytes += key.len();
                 }
                 packed.insert(item.clone());
                 call.push(item);
@@ -262,10 +270,11 @@ async fn record(
     tx: &mut Tx,
     route: &Route,
     shares: Vec<Share>,
-    result: Result<(), Failure>,
+    result: Result<Accepted, Failure>,
     longest_fetch: Duration,
 ) -> Result<()> {
     let target = &route.target;
+    let pace = result.as_ref().map_or(Duration::ZERO, |accepted| accepted.pause);
     let Err(failure) = result else {
         for Share { due, bust, sent, is_last } in shares {
             let round: Option<i64> = sqlx::query_scalar(
@@ -282,7 +291,7 @@ async fn record(
                 stages::complete(tx, Seq(due.bust), &bust, target, &due.stage, longest_fetch).await?;
             }
         }
-        return occupy(tx, route, None, Duration::ZERO).await;
+        return occupy(tx, route, None, pace).await;
     };
 
     // One time for all, so that they are merged again.

@@ -61,7 +61,7 @@ pub(super) async fn complete(
         ("early", _) => ("early", None),
         ("due", Layer::Edge) => ("repeat", repeat_time(tx, SECOND_PURGE_AFTER)),
         // It may have been fetching the old page during the purge, and have stored it since.
-        ("due", _) if target.is_cache() => {
+        ("due", _) if target.second_purge_after(&[], longest_fetch).is_some() => {
             ("repeat", TimeDelta::from_std(longest_fetch).ok().and_then(|delay| repeat_time(tx, delay)))
         }
         _ => ("done", None),

@@ -1,6 +1,7 @@
 //! Asks for one URL from one vantage point, and judges the answer.
 
 use chrono::Utc;
+use drivers::Answer;
 use futures_util::future::join_all;
 use http::header;
 use http_body_util::{BodyExt, Limited};
@@ -9,7 +10,7 @@ use model::{Finding, Gone, Layer, Probe, Seq};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::{Control, Driver, SiteSettings, input::as_requested, targets::Answer};
+use crate::{Control, SiteSettings, input::as_requested};
 
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 const CACHE_HEADERS: [&str; 6] =
@@ -38,13 +39,8 @@ pub(super) struct Vantage<'a> {
 }
 
 pub(super) fn outer_vantages(site: &SiteSettings) -> Vec<Vantage<'_>> {
-    let edges = site.targets.iter().filter(|target| target.layer == Layer::Edge).filter_map(|target| {
-        match &target.driver {
-            Driver::Varnish(varnish) => {
-                Some(Vantage { name: &target.name, url: &varnish.url, needs_host: true })
-            }
-            _ => None,
-        }
+    let edges = site.targets.iter().filter_map(|target| {
+        Some(Vantage { name: &target.name, url: target.probe_address()?, needs_host: true })
     });
     edges
         .chain(site.public_url.iter().map(|url| Vantage { name: "public address", url, needs_host: false }))

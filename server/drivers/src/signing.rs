@@ -5,15 +5,20 @@ use std::str::FromStr;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::Utc;
 use hmac::{Hmac, Mac};
-use http::{HeaderMap, header};
+use http::{HeaderMap, StatusCode, header};
+use serde_json::json;
 use sha2::Sha256;
 use url::Url;
 
-use super::{ANSWER_BYTES, Answer, Failure};
+use crate::{
+    answer::{ANSWER_BYTES, Accepted, Answer, Failure},
+    plan::{Item, Notice},
+};
 
 /// A signed message older than this is a replay.
 const TOLERANCE_SECONDS: u64 = 300;
 
+/// A receiver of such posts.
 #[derive(Clone, PartialEq)]
 pub struct Webhook {
     pub url: Url,
@@ -21,7 +26,18 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    pub(super) async fn send(&self, client: &reqwest::Client, id: &str, body: &str) -> Result<(), Failure> {
+    /// A message that names nothing, so that a receiver which ignores `action` does no harm either.
+    pub(crate) fn trial(notice: &Notice) -> Item {
+        let body = json!({ "action": "probe", "site": notice.site, "urls": [], "tags": [] });
+        Item::Message { id: notice.receipt.clone(), body: body.to_string() }
+    }
+
+    pub(crate) async fn post(
+        &self,
+        client: &reqwest::Client,
+        id: &str,
+        body: &str,
+    ) -> Result<Accepted, Failure> {
         let timestamp = Utc::now().timestamp().to_string();
         let mut request = client
             .post(self.url.clone())
@@ -33,7 +49,12 @@ impl Webhook {
                 BASE64_STANDARD.encode(key.mac(id, &timestamp, body.as_bytes()).finalize().into_bytes());
             request = request.header("webhook-signature", format!("v1,{signature}"));
         }
-        Answer::to(request.body(body.to_owned()), ANSWER_BYTES).await?.success()
+        let answer = Answer::to(request.body(body.to_owned()), ANSWER_BYTES).await?;
+        if answer.status.is_success() {
+            return Ok(Accepted::default());
+        }
+        // By the scheme only 410 means "stop". A CMS that is being deployed may well answer 404.
+        Err(Failure { is_refusal: answer.status == StatusCode::GONE, ..answer.failure() })
     }
 }
 
