@@ -18,6 +18,7 @@ mod live;
 mod names;
 mod outages;
 mod posts;
+mod refolding;
 mod replicas;
 mod rules;
 mod secret;

@@ -10,6 +10,7 @@ use crate::{
     busts::{self, withdrawals},
     deliveries::known,
     ledger::{Bust, Cursor, Event, SYSTEM, Standing, Tx},
+    refolding,
     secret::{digest, random_id},
 };
 
@@ -39,6 +40,7 @@ pub(super) struct Joined {
 /// `last` is where the replica stood before, and `was_serving` whether it has served pages since it started.
 pub(super) async fn join(control: &Arc<Control>, last: Option<Cursor>, was_serving: bool) -> Result<Joined> {
     let owner = control.clone();
+    let must_refold = refolding::is_needed(&control.database).await?;
     let job = control.ledger.write(move |tx| {
         Box::pin(async move {
             let standing = match &last {
@@ -46,6 +48,9 @@ pub(super) async fn join(control: &Arc<Control>, last: Option<Cursor>, was_servi
                 None => Standing::Holds,
             };
             let boot = enter_roster(tx, &owner).await?;
+            if must_refold {
+                refolding::refold(tx).await?;
+            }
             known::declare(tx, &owner).await?;
             let targets = known::read(tx.sql()).await?;
             *owner.courier.known.lock() = targets;
