@@ -17,6 +17,7 @@ mod remote;
 mod sitemaps;
 mod snapshots;
 mod ultimate;
+mod upgrade;
 mod varnish;
 mod vendors;
 mod warming;
