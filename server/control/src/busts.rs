@@ -89,7 +89,7 @@ fn names_of(Selection { tags, urls, prefixes, .. }: &Selection) -> BTreeSet<Stri
 
 /// Reads a bust back from the body of its event.
 pub(crate) fn from_body(body: &str) -> Result<Bust> {
-    match serde_json::from_str(body)? {
+    match crate::ledger::read_strictly(body)? {
         Event::Bust(bust) => Ok(bust),
         other => Err(Error::Unreadable(format!("expected a bust, found an event about {}", other.topic()))),
     }

@@ -5,6 +5,7 @@
 
 pub(crate) mod audit;
 mod event;
+mod evolution;
 mod read;
 pub(crate) mod retention;
 
@@ -20,6 +21,7 @@ use sqlx::Executor;
 use tokio::sync::{mpsc, oneshot, watch};
 
 pub(crate) use event::{Bust, Event};
+pub(crate) use evolution::{Reading, read_strictly};
 pub(crate) use read::{Recorded, events_from};
 
 use crate::{

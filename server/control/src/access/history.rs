@@ -1,11 +1,12 @@
-use model::AccessEntry;
+use model::{AccessEntry, Topic};
 
 use crate::{
     Result,
     database::{Connection, time},
-    ledger::Event,
+    ledger::{Event, Reading},
 };
 
+/// An event of a later version is shown as it is stored.
 pub(super) async fn latest(connection: &mut Connection) -> Result<Vec<AccessEntry>> {
     let rows: Vec<(i64, String, String)> = sqlx::query_as(
         "SELECT at, actor, body FROM events WHERE topic = 'access' ORDER BY seq DESC LIMIT 50",
@@ -15,7 +16,11 @@ pub(super) async fn latest(connection: &mut Connection) -> Result<Vec<AccessEntr
     let entry = |(at, actor, body): (i64, String, String)| AccessEntry {
         at: time(at),
         actor,
-        what: serde_json::from_str(&body).ok().and_then(describe).unwrap_or(body),
+        what: Reading::of(Topic::Access.as_str(), &body)
+            .ok()
+            .and_then(Reading::event)
+            .and_then(describe)
+            .unwrap_or(body),
     };
     Ok(rows.into_iter().map(entry).collect())
 }

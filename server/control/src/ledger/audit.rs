@@ -1,8 +1,9 @@
 //! Recomputes the chain of hashes.
 
-use model::Seq;
+use model::{Seq, Topic};
+use sqlx::FromRow;
 
-use super::{Event, chain};
+use super::{Event, Reading, chain};
 use crate::{
     DatabaseUrl, Result, StartError,
     database::{Connection, Database},
@@ -46,18 +47,29 @@ pub async fn audit(
         .map_err(|error| StartError::Database { url: database.url().to_string(), cause: error.to_string() })
 }
 
+#[derive(FromRow)]
+struct EventRow {
+    seq: i64,
+    at: i64,
+    actor: String,
+    topic: String,
+    body: String,
+    hash: String,
+}
+
+/// Hashes cover the stored text, so events of later versions are checked like any other.
 async fn verify(connection: &mut Connection, known: Option<&str>) -> Result<Result<Audited, Breach>> {
     let (head, head_hash, pruned, pruned_hash): (i64, String, i64, String) =
         sqlx::query_as("SELECT seq, hash, pruned, pruned_hash FROM ledger_head")
             .fetch_one(&mut *connection)
             .await?;
     let checkpoint =
-        serde_json::to_string(&Event::Pruned { through: Seq(pruned), hash: pruned_hash.clone() })?;
+        Ok(Reading::Understood(Event::Pruned { through: Seq(pruned), hash: pruned_hash.clone() }));
     let (mut last, mut previous, mut is_vouched) = (Seq(pruned), pruned_hash, pruned == 0);
     let mut known_at = (known == Some(&previous)).then_some(last);
     loop {
-        let events: Vec<(i64, i64, String, String, String)> = sqlx::query_as(
-            "SELECT seq, at, actor, body, hash FROM events WHERE seq > $1 ORDER BY seq LIMIT $2",
+        let events: Vec<EventRow> = sqlx::query_as(
+            "SELECT seq, at, actor, topic, body, hash FROM events WHERE seq > $1 ORDER BY seq LIMIT $2",
         )
         .bind(last.0)
         .bind(EVENTS_PER_READ)
@@ -66,7 +78,7 @@ async fn verify(connection: &mut Connection, known: Option<&str>) -> Result<Resu
         if events.is_empty() {
             break;
         }
-        for (seq, at, actor, body, hash) in events {
+        for EventRow { seq, at, actor, topic, body, hash } in events {
             last = last.next();
             if Seq(seq) != last {
                 return Ok(Err(Breach::Missing(last)));
@@ -74,7 +86,7 @@ async fn verify(connection: &mut Connection, known: Option<&str>) -> Result<Resu
             if hash != chain(&previous, last, at, &actor, &body) {
                 return Ok(Err(Breach::Edited(last)));
             }
-            is_vouched |= body == checkpoint;
+            is_vouched |= topic == Topic::Ledger.as_str() && Reading::of(&topic, &body) == checkpoint;
             known_at = known_at.or((known == Some(&hash)).then_some(last));
             previous = hash;
         }

@@ -5,6 +5,7 @@ use model::{BustKind, Dependency, Gone, Layer, Mode, ReceiptState, Role, Seq, Si
 use serde::{Deserialize, Serialize};
 
 /// What the ledger records. This JSON is stored and hashed, so a variant never changes its meaning.
+/// One with [effects](Self::effects) must have the topic `bust`, or earlier versions would skip it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Event {

@@ -1,13 +1,23 @@
 use model::Seq;
-use sqlx::{Any, Executor};
+use sqlx::{Any, Executor, FromRow};
 
-use super::{Cursor, Event};
+use super::{
+    Cursor,
+    evolution::{NotUnderstood, Reading},
+};
 use crate::Result;
 
 pub(crate) struct Recorded {
     pub cursor: Cursor,
-    /// An error if a newer version wrote something that this one does not know.
-    pub event: serde_json::Result<Event>,
+    pub reading: Result<Reading, NotUnderstood>,
+}
+
+#[derive(FromRow)]
+struct EventRow {
+    seq: i64,
+    hash: String,
+    topic: String,
+    body: String,
 }
 
 /// The event at `first` and those after it, in order. None, if retention has passed `first`.
@@ -16,15 +26,15 @@ pub(crate) async fn events_from(
     first: Seq,
     limit: usize,
 ) -> Result<Vec<Recorded>> {
-    let rows: Vec<(i64, String, String)> =
-        sqlx::query_as("SELECT seq, hash, body FROM events WHERE seq >= $1 AND $1 > (SELECT pruned FROM ledger_head) ORDER BY seq LIMIT $2")
+    let rows: Vec<EventRow> =
+        sqlx::query_as("SELECT seq, hash, topic, body FROM events WHERE seq >= $1 AND $1 > (SELECT pruned FROM ledger_head) ORDER BY seq LIMIT $2")
             .bind(first.0)
             .bind(limit as i64)
             .fetch_all(database)
             .await?;
-    let recorded = |(seq, hash, body): (i64, String, String)| Recorded {
+    let recorded = |EventRow { seq, hash, topic, body }| Recorded {
         cursor: Cursor { seq: Seq(seq), hash },
-        event: serde_json::from_str(&body),
+        reading: Reading::of(&topic, &body),
     };
     Ok(rows.into_iter().map(recorded).collect())
 }

@@ -7,7 +7,7 @@ use super::{latest, select};
 use crate::{
     Control, Result,
     database::{Connection, Sql, millis, parsed, time},
-    ledger::Event,
+    ledger::{Event, Reading},
 };
 
 /// More than a chart has room for.
@@ -146,7 +146,8 @@ async fn marks(
         latest("SELECT at, body FROM events WHERE topic = 'config' AND at >= $1 ORDER BY at DESC LIMIT $2")
             .await?
     {
-        if let Ok(Event::RulesChanged { site: changed, changes }) = serde_json::from_str(&body)
+        if let Ok(Reading::Understood(Event::RulesChanged { site: changed, changes })) =
+            Reading::of(model::Topic::Config.as_str(), &body)
             && site.is_none_or(|site| *site == changed)
         {
             marks.push(Mark { at: time(at), what: Happening::Config { site: changed, changes } });

@@ -26,7 +26,7 @@ use super::{
 use crate::{
     Control, Error, Result, StartError, busts,
     deliveries::known,
-    ledger::{Cursor, Recorded, events_from},
+    ledger::{Cursor, Reading, Recorded, events_from},
 };
 
 /// With no word of a new event, the ledger is read this often.
@@ -233,16 +233,16 @@ impl Follower {
             return Ok(0);
         }
         let is_about_the_roster = |recorded: &Recorded| {
-            recorded.event.as_ref().is_ok_and(|event| event.topic() == model::Topic::Replica)
+            recorded.reading.as_ref().is_ok_and(|reading| reading.topic() == model::Topic::Replica)
         };
         if events.as_slice().iter().any(is_about_the_roster) {
             let targets =
                 database.watched(async { known::read(&mut *database.snapshot().await?).await }).await?;
             *self.control.courier.known.lock() = targets;
         }
-        for Recorded { cursor, event } in events {
-            match event {
-                Ok(event) => {
+        for Recorded { cursor, reading } in events {
+            match reading {
+                Ok(Reading::Understood(event)) => {
                     let effects = event.effects(cursor.seq);
                     gateway.apply(cursor.seq, &effects);
                     self.is_awaited |= event.is_awaited();
@@ -259,6 +259,12 @@ impl Follower {
                     let counts_for =
                         event.receipt(cursor.seq).filter(|(_, site)| gateway.site(site).is_some());
                     self.unswept.extend(counts_for.map(|(bust, _)| (cursor.seq, bust)));
+                }
+                Ok(Reading::Skipped(topic)) => {
+                    gateway.apply(cursor.seq, &[]);
+                    // It may be a revocation, after which no remembered token counts.
+                    self.control.changes.note(cursor.seq, topic);
+                    self.is_awaited = true;
                 }
                 Err(error) => {
                     self.halt(&format!("Event {} cannot be read ({error}). Upgrade the replica.", cursor.seq))

@@ -9,7 +9,7 @@ use crate::{
     Control, Error, Result, StartError,
     busts::{self, withdrawals},
     deliveries::known,
-    ledger::{Bust, Cursor, Event, SYSTEM, Standing, Tx},
+    ledger::{Bust, Cursor, Event, SYSTEM, Standing, Tx, read_strictly},
     refolding,
     secret::{digest, random_id},
 };
@@ -47,6 +47,7 @@ pub(super) async fn join(control: &Arc<Control>, last: Option<Cursor>, was_servi
                 Some(cursor) => tx.standing(cursor).await?,
                 None => Standing::Holds,
             };
+            require_withdrawals_understood(tx).await?;
             let boot = enter_roster(tx, &owner).await?;
             if must_refold {
                 refolding::refold(tx).await?;
@@ -80,6 +81,19 @@ pub(super) async fn join(control: &Arc<Control>, last: Option<Cursor>, was_servi
         })
     });
     job.await
+}
+
+/// Joining passes over every earlier event. An empty store honours any purge, but not any withdrawal.
+async fn require_withdrawals_understood(tx: &mut Tx) -> Result<()> {
+    let in_force = sqlx::query_as(
+        "SELECT e.seq, e.body FROM withdrawals w JOIN events e ON e.seq = w.bust WHERE w.restored_by IS NULL",
+    );
+    let in_force: Vec<(i64, String)> = in_force.fetch_all(tx.sql()).await?;
+    in_force.iter().try_for_each(|(seq, body)| {
+        read_strictly(body).map(drop).map_err(|cause| {
+            Error::Unreadable(format!("the withdrawal in event {seq} needs a later version ({cause})"))
+        })
+    })
 }
 
 /// A replica that is still on the roster keeps its cursor: it acknowledges once it has emptied itself.

@@ -50,11 +50,15 @@ async fn take_turn(tx: &mut Tx, until: Seq) -> Result<bool> {
         return delete(tx.sql(), some).await.map(|_| false);
     }
     let is_at_end = events.is_empty();
-    for Recorded { cursor, event } in events.into_iter().take_while(|event| event.cursor.seq <= until) {
+    for Recorded { cursor, reading } in events.into_iter().take_while(|event| event.cursor.seq <= until) {
         // A replica that understands the event will sweep it.
-        let Ok(event) = event else {
+        let Ok(reading) = reading else {
             is_stuck = true;
             break;
+        };
+        let Some(event) = reading.event() else {
+            swept = cursor.seq;
+            continue;
         };
         let mut removed = Pages::default();
         for effect in event.effects(cursor.seq) {

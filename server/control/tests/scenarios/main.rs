@@ -1,6 +1,7 @@
 //! The control plane in one process, on real SQLite and real PostgreSQL.
 
 mod access;
+mod evolution;
 mod ledger;
 mod pooling;
 mod receipts;

@@ -5,7 +5,7 @@ use http_body_util::BodyExt;
 use isr::{Gateway, GatewayOptions, HttpOrigin, Routes, Rules, full};
 use kit::{Engine, Server};
 use model::*;
-use purgeboard_control::{Control, Nats, Outcome, Settings, SiteSettings};
+use purgeboard_control::{Control, Nats, Outcome, Settings, SiteSettings, StartError};
 use sqlx::{AnyPool, AssertSqlSafe};
 use tempfile::TempDir;
 
@@ -45,6 +45,10 @@ impl World {
 
     /// Starts the replica with this name, in its own folder.
     pub async fn start(&self, name: &str) -> Node {
+        self.try_start(name).await.unwrap()
+    }
+
+    pub async fn try_start(&self, name: &str) -> Result<Node, StartError> {
         let sites = vec![(self.site.name.clone(), self.rules(None))];
         let gateway = Gateway::new(sites, HttpOrigin::new().unwrap(), GatewayOptions::default());
         let settings = Settings {
@@ -57,13 +61,17 @@ impl World {
             sites: vec![self.site.clone()],
             ..Settings::default()
         };
-        Node(Control::start(settings, gateway).await.unwrap())
+        Control::start(settings, gateway).await.map(Node)
     }
 
     /// The database as an outsider sees it.
     pub async fn sql(&self) -> AnyPool {
         sqlx::any::install_default_drivers();
         AnyPool::connect(&self.database).await.unwrap()
+    }
+
+    pub async fn run(&self, statements: &str) {
+        sqlx::raw_sql(AssertSqlSafe(statements)).execute(&self.sql().await).await.unwrap();
     }
 
     pub async fn count(&self, rows: &str) -> i64 {
