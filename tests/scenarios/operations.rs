@@ -72,6 +72,33 @@ async fn the_openapi_document_describes_every_call() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_failing_task_is_logged_shown_and_restarted() {
+    let (home, origin) = (Home::new(), Server::origin().await);
+    let database = Engine::Sqlite.new_database(home.path());
+    let server = home.serve(&["--origin", &origin.url(), "--database", &database]);
+    let read = async |path| {
+        server.request("GET", path).bearer_auth(ADMIN_TOKEN).send().await.unwrap().text().await.unwrap()
+    };
+    // Only the walkers read this, and a URL that does not parse fails them.
+    sql(
+        &database,
+        "INSERT INTO sitemaps (id, site, url, warm) VALUES (1, 'default', 'no URL', 0);
+         INSERT INTO walks (id, root, state, started_at, progress) VALUES (1, 1, 'running', 0, '{}')",
+    )
+    .await;
+    let failing = json!({ "status": "degraded", "degraded": [], "failing_tasks": ["sitemap walker"] });
+    eventually!(server.readiness().await == (200, failing.clone()));
+    eventually!(read("/metrics").await.lines().any(|line| {
+        line.starts_with("purgeboard_task_up{") && line.ends_with("task=\"sitemap walker\"} 0")
+    }));
+    eventually!(read("/").await.contains("is failing: a stored record cannot be read: no URL."));
+    assert!(server.log().contains("a stored record cannot be read: no URL"), "{}", server.log());
+
+    sql(&database, "DELETE FROM sitemaps").await;
+    eventually!(server.readiness().await == (200, json!({ "status": "ready", "degraded": [] })));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn the_log_can_be_json() {
     let home = Home::new();
     let server =

@@ -142,6 +142,8 @@ pub struct Overview {
     pub silent_replicas: Vec<Replica>,
     /// Why this replica has stopped following the ledger, if it has.
     pub halted: Option<String>,
+    /// On this replica.
+    pub failing_tasks: Vec<FailingTask>,
     pub unsettled: Listing<Receipt>,
     /// Of the last day, and not since restored.
     pub still_served: Vec<Receipt>,
@@ -151,6 +153,14 @@ pub struct Overview {
     pub latencies_ms: Vec<i64>,
     /// The tags that the latest busts named most often.
     pub busiest_tags: Vec<(SiteName, String, i64)>,
+}
+
+/// Background work that failed or panicked, and has not run well since.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FailingTask {
+    pub name: String,
+    /// Of the latest failure.
+    pub cause: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -48,6 +48,11 @@ pub fn OverviewPage() -> impl IntoView {
 fn verdict(overview: &Overview) -> AnyView {
     let mut wrongs: Vec<String> = Vec::new();
     wrongs.extend(overview.halted.iter().map(|why| format!("This replica has stopped storing pages. {why}")));
+    wrongs.extend(
+        (overview.failing_tasks.iter()).map(|task| {
+            format!("The task “{}” is failing: {}.", task.name, task.cause.trim_end_matches('.'))
+        }),
+    );
     if !overview.still_served.is_empty() {
         wrongs.push(format!(
             "Probes found old content after {}.",

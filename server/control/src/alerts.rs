@@ -27,10 +27,10 @@ pub(crate) async fn raise(tx: &mut Tx, text: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) async fn send_all(control: Arc<Control>) {
-    let Some(url) = &control.settings.alert_webhook else { return };
+pub(crate) async fn send_all(control: Arc<Control>) -> Result<()> {
+    let Some(url) = &control.settings.alert_webhook else { return Ok(()) };
     loop {
-        if !matches!(send_oldest(&control, url).await, Ok(true)) {
+        if !send_oldest(&control, url).await? {
             tokio::time::sleep(POLL).await;
         }
     }

@@ -101,12 +101,12 @@ impl Bus {
 pub(crate) async fn start(control: &Arc<Control>) {
     let Some(bus) = &control.bus else { return };
     let mut link = bus.watch_link();
-    control.spawn(stay_connected(control.clone()));
+    control.spawn("bus", stay_connected);
     let _ = timeout(BOOT_WAIT, link.changed()).await;
 }
 
-async fn stay_connected(control: Arc<Control>) {
-    let Some(bus) = &control.bus else { return };
+async fn stay_connected(control: Arc<Control>) -> crate::Result<()> {
+    let Some(bus) = &control.bus else { return Ok(()) };
     let mut is_first = true;
     loop {
         let Err(cause) = converse(&control, bus).await;

@@ -149,8 +149,8 @@ pub(crate) async fn count_removed(
 /// Turns each site's `Cache-Group-Invalidation`s into recorded busts.
 pub(crate) fn record_group_invalidations(control: &Arc<Control>) {
     for index in 0..control.gateway.sites().len() {
-        let owner = control.clone();
-        control.spawn(async move {
+        let name = crate::TaskName::of_site("group invalidations", &control.gateway.sites()[index].name);
+        control.spawn(name, move |owner| async move {
             let site = &owner.gateway.sites()[index];
             loop {
                 let batch = site.group_invalidations.next().await;
@@ -186,8 +186,9 @@ impl Control {
                     let _ = tokio::time::timeout(PATIENCE, self.following.applied(seq)).await;
                     return;
                 }
-                Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+                Err(error) => error.log_unless_outage("record a bust"),
             }
+            tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }
 }

@@ -12,6 +12,39 @@ pub enum Error {
     Unreadable(String),
     #[error("cannot write to the data folder: {0}")]
     Disk(io::Error),
+    #[error("it panicked: {0}")]
+    Panicked(String),
+}
+
+impl Error {
+    /// The database is away or behind, and the same work may well succeed later.
+    pub(crate) fn is_outage(&self) -> bool {
+        match self {
+            Self::Refused(problem) => {
+                matches!(problem.code, Code::Unavailable | Code::OutcomeUnknown | Code::Throttled)
+            }
+            Self::Database(_) => true,
+            Self::Unreadable(_) | Self::Disk(_) | Self::Panicked(_) => false,
+        }
+    }
+
+    /// For an error that has nobody to go to. An outage is already logged by the database's health.
+    pub(crate) fn log_unless_outage(&self, failed_to: &str) {
+        if !self.is_outage() {
+            tracing::error!(error = %self, "could not {failed_to}");
+        }
+    }
+}
+
+/// For a task that would lose something by being restarted in an outage.
+pub(crate) fn none_in_outage<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    result.map(Some).or_else(|error| if error.is_outage() { Ok(None) } else { Err(error) })
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Panicked(error.to_string())
+    }
 }
 
 impl From<serde_json::Error> for Error {

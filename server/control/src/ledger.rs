@@ -29,6 +29,7 @@ use crate::{
     database::{self, Connection, Database, Sql, Transaction, millis},
     error::{too_many_waiting, unavailable},
     secret::digest,
+    tasks::catching_panics,
 };
 
 pub(crate) const QUEUE: usize = 4_096;
@@ -149,8 +150,8 @@ impl Ledger {
         self.reached.subscribe()
     }
 
-    /// Runs `job` in a transaction, and returns its value once that is durable. If the job fails,
-    /// nothing that it wrote is kept.
+    /// Runs `job` in a transaction, and returns its value once that is durable. If the job fails or
+    /// panics, nothing that it wrote is kept.
     pub async fn write<T, F>(&self, job: F) -> Result<T>
     where
         T: Send + 'static,
@@ -163,7 +164,7 @@ impl Ledger {
             run: Box::new(move |tx| {
                 Box::pin(async move {
                     let result = match tx {
-                        Ok(tx) => job(tx).await,
+                        Ok(tx) => catching_panics(async move { job(tx).await }).await,
                         Err(problem) => Err(problem.into()),
                     };
                     match result {
@@ -195,7 +196,8 @@ impl Ledger {
 async fn write_batches(database: Database, mut queue: mpsc::Receiver<Job>, reached: watch::Sender<Seq>) {
     while let Some(first) = queue.recv().await {
         let mut batch = Batch { first: Some(first), replies: Vec::new(), is_committing: false };
-        let result = database.watched(batch.write(&database, &mut queue)).await.map_err(|error| {
+        let written = catching_panics(batch.write(&database, &mut queue));
+        let result = database.watched(written).await.map_err(|error| {
             if batch.is_committing && !database::could_not_write(&error) {
                 Code::OutcomeUnknown.because(
                     format!("The commit was not acknowledged ({error}), so the command may or may not be recorded."),
@@ -260,5 +262,34 @@ impl Batch {
         self.is_committing = true;
         tx.transaction.commit().await?;
         Ok(tx.head.seq)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::DatabaseUrl;
+
+    #[tokio::test]
+    async fn a_job_that_panics_is_undone_and_the_others_are_committed() {
+        let folder = tempfile::tempdir().unwrap();
+        let database =
+            Database::new(&DatabaseUrl::in_folder(folder.path()).unwrap(), isr::Impact::Degraded).unwrap();
+        database.migrate().await.unwrap();
+        let ledger = Ledger::start(database.clone());
+        let append = |actor: &'static str| {
+            ledger.write(move |tx| {
+                Box::pin(async move {
+                    let seq = tx.append(actor, &Event::SignedOut).await?;
+                    assert!(actor != "faulty", "a bug");
+                    Ok(seq)
+                })
+            })
+        };
+        let (before, faulty, after) = tokio::join!(append("before"), append("faulty"), append("after"));
+        assert_eq!(faulty.unwrap_err().to_string(), "it panicked: a bug");
+        assert_eq!([before.unwrap(), after.unwrap(), append("later").await.unwrap()], [1, 2, 3].map(Seq));
+        let actors = sqlx::query_scalar::<_, String>("SELECT actor FROM events ORDER BY seq");
+        assert_eq!(actors.fetch_all(&database.pool()).await.unwrap(), ["before", "after", "later"]);
     }
 }

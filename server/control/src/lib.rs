@@ -26,18 +26,18 @@ mod settings;
 mod shared;
 mod sitemaps;
 mod snapshots;
+mod tasks;
 mod ultimate;
 mod verification;
 mod views;
 mod vitals;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use isr::{Gateway, Impact, Site};
 use model::{Caller, Code, Problem, ReplicaRole, SiteName};
 use parking_lot::Mutex;
-use tokio::sync::watch;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio::sync::{OwnedMutexGuard, watch};
 
 pub use access::{issue_sign_in_link, require};
 pub use backup::back_up;
@@ -52,6 +52,7 @@ pub use secret::random_text;
 pub use settings::{Settings, SiteSettings};
 pub use sitemaps::SitemapSettings;
 pub use snapshots::{Declared, SnapshotSettings, Source};
+pub use tasks::{TaskName, TaskStatus};
 pub use views::Readiness;
 pub use vitals::{Backlog, Vitals};
 
@@ -63,9 +64,12 @@ use crate::{
     deliveries::Courier,
     ledger::{Event, Ledger},
     replicas::Following,
+    tasks::Tasks,
 };
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// One replica's control plane. Console, API and CLI all go through its methods.
 pub struct Control {
@@ -86,8 +90,7 @@ pub struct Control {
     guard: Guard,
     snapshots: Vec<Arc<snapshots::Slot>>,
     sitemaps: sitemaps::Sitemaps,
-    stop: CancellationToken,
-    tasks: TaskTracker,
+    tasks: Tasks,
 }
 
 impl Control {
@@ -111,8 +114,7 @@ impl Control {
             guard: Guard::new(settings.admin_token.as_ref()),
             snapshots: snapshots::slots(&settings),
             sitemaps: sitemaps::Sitemaps::new(&settings),
-            stop: CancellationToken::new(),
-            tasks: TaskTracker::new(),
+            tasks: Tasks::default(),
             settings,
             gateway,
             folder,
@@ -123,39 +125,44 @@ impl Control {
 
         let follower = replicas::Follower::start(control.clone()).await?;
         shared::start(&control, follower.has_joined()).await?;
-        control.spawn(follower.run());
+        control.spawn_keeping("follower", follower, |_, mut follower| async move { follower.run().await });
         outages::watch(&control)?;
         bus::start(&control).await;
         if let Some(bus) = control.bus.as_ref().filter(|_| !control.has_joined())
             && bus.knows_as_attested(&control.folder.replica_id).await
         {
-            control.stop.cancel();
+            control.tasks.stop().await;
             return Err(StartError::Attested);
         }
-        control.spawn(busts::pooling::run(control.clone(), orders));
-        control.spawn(busts::waiting::run(control.clone()));
+        control.spawn_keeping("bust recording", orders, |control, mut orders| async move {
+            busts::pooling::run(control, &mut orders).await;
+            Ok(())
+        });
+        control.spawn("receipt waiting", busts::waiting::run);
         deliveries::start(&control);
         verification::start(&control);
         ultimate::listen(&control);
         snapshots::start(&control);
         sitemaps::start(&control);
-        control.spawn(replicas::patrol(control.clone()));
-        control.spawn(alerts::send_all(control.clone()));
-        control.spawn(live::share_presence(control.clone()));
-        control.spawn(views::sample_traffic(control.gateway.clone()));
+        control.spawn("roster patrol", replicas::patrol);
+        control.spawn("alerts", alerts::send_all);
+        control.spawn("presence", live::share_presence);
+        control.spawn("traffic samples", |control| views::sample_traffic(control.gateway.clone()));
         busts::record_group_invalidations(&control);
-        control.spawn(ledger::retention::keep(control.clone()));
-        control.spawn(control.clone().keep_house());
+        control.spawn("retention", ledger::retention::keep);
+        // Only its first run waits: a restart tries again at once.
+        let mut wait = HOUSEKEEPING_INTERVAL;
+        control.spawn("housekeeping", move |control| control.keep_house(std::mem::take(&mut wait)));
         Ok(control)
     }
 
     /// Leaves the roster. Call it once the gateway has drained: receipts stop waiting for this replica.
     pub async fn shut_down(&self) {
-        self.stop.cancel();
-        self.tasks.close();
-        self.tasks.wait().await;
+        self.tasks.stop().await;
         sitemaps::save_visitors(self).await;
-        let _ = self.record_failed_sign_ins().await;
+        if let Err(error) = self.record_failed_sign_ins().await {
+            error.log_unless_outage("record the failed sign-ins");
+        }
         if let Err(error) = self.leave().await {
             tracing::warn!(%error, "could not leave the roster; receipts will wait until this replica is back or attested as stopped");
         }
@@ -240,22 +247,42 @@ impl Control {
         self.bus.iter().for_each(Bus::announce_progress);
     }
 
-    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(task));
+    /// Starts a [supervised task](tasks).
+    fn spawn<Run>(
+        self: &Arc<Self>,
+        name: impl Into<TaskName>,
+        mut start: impl FnMut(Arc<Self>) -> Run + Send + 'static,
+    ) where
+        Run: Future<Output = Result<()>> + Send + 'static,
+    {
+        let control = self.clone();
+        self.tasks.spawn(name, move || start(control.clone()));
     }
 
-    async fn keep_house(self: Arc<Self>) {
+    /// Starts a task whose runs each take up `state` as the last one left it.
+    fn spawn_keeping<State: Send + 'static, Run>(
+        self: &Arc<Self>,
+        name: impl Into<TaskName>,
+        state: State,
+        start: fn(Arc<Self>, OwnedMutexGuard<State>) -> Run,
+    ) where
+        Run: Future<Output = Result<()>> + Send + 'static,
+    {
+        let state = Arc::new(tokio::sync::Mutex::new(state));
+        self.spawn(name, move |control| {
+            let state = state.clone();
+            async move { start(control, state.lock_owned().await).await }
+        });
+    }
+
+    async fn keep_house(self: Arc<Self>, first_wait: Duration) -> Result<()> {
+        tokio::time::sleep(first_wait).await;
         loop {
-            tokio::time::sleep(std::time::Duration::from_secs(60)).await;
-            let tidied = async {
-                self.record_failed_sign_ins().await?;
-                self.forget_expired_passes().await?;
-                self.ledger.write(|tx| Box::pin(deliveries::known::fail_stranded(tx))).await?;
-                self.forget_old_outcomes().await
-            };
-            if let Err(error) = tidied.await {
-                tracing::debug!(%error, "housekeeping waits for the database");
-            }
+            self.record_failed_sign_ins().await?;
+            self.forget_expired_passes().await?;
+            self.ledger.write(|tx| Box::pin(deliveries::known::fail_stranded(tx))).await?;
+            self.forget_old_outcomes().await?;
+            tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
         }
     }
 }

@@ -117,14 +117,13 @@ impl Control {
     }
 }
 
-pub(crate) async fn share_presence(control: Arc<Control>) {
+pub(crate) async fn share_presence(control: Arc<Control>) -> Result<()> {
     let mut here = control.changes.here.subscribe();
     loop {
         let actors: Vec<String> = here.borrow_and_update().keys().cloned().collect();
         let (is_anyone_here, replica) = (!actors.is_empty(), control.folder.replica_id.clone());
-        if let Ok(present) = control.ledger.write(move |tx| Box::pin(exchange(tx, replica, actors))).await {
-            control.changes.everywhere.send_if_modified(|known| std::mem::replace(known, present) != *known);
-        }
+        let present = control.ledger.write(move |tx| Box::pin(exchange(tx, replica, actors))).await?;
+        control.changes.everywhere.send_if_modified(|known| std::mem::replace(known, present) != *known);
         tokio::time::sleep(HEARTBEAT / 4).await;
         let _ = tokio::time::timeout(if is_anyone_here { HEARTBEAT } else { Duration::MAX }, here.changed())
             .await;

@@ -19,7 +19,7 @@ use model::{Seq, SiteName};
 use sqlx::FromRow;
 use tokio::sync::{Semaphore, mpsc};
 
-use self::write::Change;
+use self::write::{Change, Pending};
 use crate::{Control, Result, database::Database, replicas::Following, secret::digest};
 
 /// The shared store's name on receipts.
@@ -51,8 +51,10 @@ pub(crate) async fn start(control: &Arc<Control>, has_joined: bool) -> Result<()
             room: room.clone(),
         }));
     }
-    control.spawn(sweep::follow(control.clone()));
-    control.spawn(write::apply_changes(control.clone(), queue));
+    control.spawn("shared store sweep", sweep::follow);
+    control.spawn_keeping("shared store writes", Pending::new(queue), |control, mut pending| async move {
+        pending.apply_all(&control).await
+    });
     Ok(())
 }
 
@@ -107,11 +109,10 @@ impl SharedStore for SiteStore {
             if self.database.health().down_and_last_tried().is_some() {
                 return Vec::new();
             }
-            tokio::time::timeout(READ_TIMEOUT, self.read_checked(key))
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .unwrap_or_default()
+            let Ok(read) = tokio::time::timeout(READ_TIMEOUT, self.read_checked(key)).await else {
+                return Vec::new();
+            };
+            read.inspect_err(|error| error.log_unless_outage("read the shared store")).unwrap_or_default()
         })
     }
 

@@ -25,7 +25,7 @@ use tokio::sync::{Notify, watch};
 pub(crate) use audience::save_all as save_visitors;
 pub(crate) use commands::{approve_removals, cancel, delete, start as start_walk, start_all};
 
-use crate::{Control, Settings};
+use crate::{Control, Settings, TaskName};
 
 /// After this long without a heartbeat, a walk is taken over.
 const STALLED_AFTER: TimeDelta = TimeDelta::seconds(6);
@@ -86,13 +86,18 @@ impl Sitemaps {
 pub(crate) fn start(control: &Arc<Control>) {
     control.settings.sites.iter().for_each(|site| audience::recall(control, site));
     // Two, so that one slow origin does not hold up every site.
-    for _ in 0..2 {
-        control.spawn(walker::run(control.clone()));
+    for number in 1..=2 {
+        control.spawn(TaskName::from("sitemap walker").about(number), walker::run);
     }
     for site in control.settings.sites.iter().filter(|_| control.settings.role != model::ReplicaRole::Console)
     {
-        control.spawn(audience::follow(control.clone(), site.name.clone()));
-        control.spawn(warmer::run(control.clone(), site.name.clone(), site.sitemaps.clone()));
-        control.spawn(coverage::count_when_asked(control.clone(), site.name.clone()));
+        let name = |kind| TaskName::of_site(kind, &site.name);
+        let ([followed, warmed, counted], settings) =
+            ([&site.name; 3].map(SiteName::clone), site.sitemaps.clone());
+        control.spawn(name("visitor habits"), move |control| audience::follow(control, followed.clone()));
+        control.spawn(name("warming"), move |control| warmer::run(control, warmed.clone(), settings.clone()));
+        control.spawn(name("sitemap coverage"), move |control| {
+            coverage::count_when_asked(control, counted.clone())
+        });
     }
 }

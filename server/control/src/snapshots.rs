@@ -30,7 +30,7 @@ pub(crate) use history::{Seen, ask_rebuild};
 pub(crate) use posts::posts_changed;
 pub(crate) use status::outages_changed;
 
-use crate::{Control, Result, Settings, database::Connection, ledger::Tx};
+use crate::{Control, Result, Settings, TaskName, database::Connection, ledger::Tx};
 
 /// How long a request waits for a fresh answer.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -114,9 +114,11 @@ pub(crate) fn start(control: &Arc<Control>) {
     control.gateway.serve_documents(Arc::new(serving::Public(control.snapshots.clone())));
     for slot in &control.snapshots {
         history::load(control, slot);
-        control.spawn(builder::run(control.clone(), slot.clone()));
-        control.spawn(history::keep_on_disk(control.clone(), slot.clone()));
-        control.spawn(history::record(control.clone(), slot.clone()));
+        let name = |kind| TaskName::of_site(kind, &slot.site).about(&slot.settings.name);
+        let [built, kept, recorded] = [slot; 3].map(Arc::clone);
+        control.spawn(name("snapshot"), move |control| builder::run(control, built.clone()));
+        control.spawn(name("snapshot copy"), move |control| history::keep_on_disk(control, kept.clone()));
+        control.spawn(name("snapshot history"), move |control| history::record(control, recorded.clone()));
     }
 }
 

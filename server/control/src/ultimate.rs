@@ -14,9 +14,10 @@ use chrono::{TimeDelta, Utc};
 use futures_util::{FutureExt, StreamExt};
 use isr::{Selection, Tag, limits};
 use model::{Dependency, SiteName, Time};
+use tokio::sync::watch;
 
 use crate::{
-    Control, Result,
+    Control, Error, Result, TaskName,
     bus::{Bus, Link},
     busts,
     database::{millis, time},
@@ -76,23 +77,42 @@ pub(crate) fn listen(control: &Arc<Control>) {
     let Some(bus) = &control.bus else { return };
     for route in &control.courier.routes {
         let Some(subject) = route.target.ultimate_subject() else { continue };
-        let (owner, site, subject, mut links) =
-            (control.clone(), route.site.clone(), subject.to_owned(), bus.watch_link());
-        control.spawn(async move {
-            loop {
-                let link = links.borrow_and_update().clone();
-                let listening = async {
-                    let Some(link) = link else { return std::future::pending().await };
-                    let _ = hear(&owner, &site, &subject, &link).await;
-                    tokio::time::sleep(TICK).await;
-                };
-                tokio::select! {
-                    _ = links.changed() => {}
-                    () = listening => {}
-                }
-            }
+        let (site, subject, links) = (route.site.clone(), subject.to_owned(), bus.watch_link());
+        control.spawn(TaskName::of_site("Ultimate listener", &site), move |control| {
+            listen_on_each_link(control, site.clone(), subject.clone(), links.clone())
         });
     }
+}
+
+async fn listen_on_each_link(
+    control: Arc<Control>,
+    site: SiteName,
+    subject: String,
+    mut links: watch::Receiver<Option<Link>>,
+) -> Result<()> {
+    loop {
+        let link = links.borrow_and_update().clone();
+        let listening = async {
+            let Some(link) = link else { return std::future::pending().await };
+            match hear(&control, &site, &subject, &link).await {
+                // Whoever listens next records the gap as an outage.
+                Err(Interruption::Gap(cause)) => tracing::debug!(%site, cause, "listening starts over"),
+                Err(Interruption::Fault(error)) => return Err(error),
+            }
+            tokio::time::sleep(TICK).await;
+            Ok(())
+        };
+        tokio::select! {
+            _ = links.changed() => {}
+            listened = listening => listened?,
+        }
+    }
+}
+
+enum Interruption {
+    /// Messages may have been missed.
+    Gap(String),
+    Fault(Error),
 }
 
 /// What this replica has heard, with no gap, from `since` to `until`.
@@ -103,14 +123,21 @@ struct Heard {
     unrecorded: VecDeque<(Time, Selection)>,
 }
 
-async fn hear(control: &Arc<Control>, site: &SiteName, subject: &str, link: &Link) -> Result<(), String> {
-    let mut messages = link.client.subscribe(subject.to_owned()).await.map_err(|error| error.to_string())?;
-    link.round_trip().await?;
+async fn hear(
+    control: &Arc<Control>,
+    site: &SiteName,
+    subject: &str,
+    link: &Link,
+) -> Result<std::convert::Infallible, Interruption> {
+    use Interruption::{Fault, Gap};
+    let mut messages =
+        link.client.subscribe(subject.to_owned()).await.map_err(|error| Gap(error.to_string()))?;
+    link.round_trip().await.map_err(Gap)?;
     let mut heard = Heard { since: Utc::now(), until: Utc::now(), unrecorded: VecDeque::new() };
     let mut first = None;
     loop {
         let asked_at = Utc::now();
-        link.round_trip().await?;
+        link.round_trip().await.map_err(Gap)?;
         let arrived =
             first.take().into_iter().chain(std::iter::from_fn(|| messages.next().now_or_never().flatten()));
         for message in arrived {
@@ -122,7 +149,7 @@ async fn hear(control: &Arc<Control>, site: &SiteName, subject: &str, link: &Lin
         }
         heard.until = asked_at;
         if heard.unrecorded.len() > KEPT_MESSAGES {
-            return Err("too much is unrecorded".to_owned());
+            return Err(Gap("too much is unrecorded".to_owned()));
         }
 
         let (owner, name, copy) = (control.clone(), site.clone(), heard.clone());
@@ -133,11 +160,12 @@ async fn hear(control: &Arc<Control>, site: &SiteName, subject: &str, link: &Lin
         {
             Ok(None) => heard.unrecorded.clear(),
             Ok(Some(recorded_until)) => heard.unrecorded.retain(|(at, _)| *at >= recorded_until - OVERLAP),
-            Err(_) => {}
+            Err(error) if error.is_outage() => {}
+            Err(error) => return Err(Fault(error)),
         }
         control.courier.nudge();
         if let Ok(message) = tokio::time::timeout(TICK, messages.next()).await {
-            first = Some(message.ok_or("the subscription ended")?);
+            first = Some(message.ok_or_else(|| Gap("the subscription ended".to_owned()))?);
         }
     }
 }

@@ -63,8 +63,8 @@ pub(crate) async fn queue(control: &Control, tx: &mut Tx, seq: Seq, bust: &Bust)
 
 pub(crate) fn start(control: &Arc<Control>) {
     for settings in control.settings.sites.iter().filter(|site| site.verify) {
-        let (owner, settings) = (control.clone(), settings.clone());
-        control.spawn(async move {
+        let name = crate::TaskName::of_site("verification", &settings.name);
+        control.spawn_keeping(name, settings.clone(), |owner, settings| async move {
             loop {
                 if !matches!(verify_due(&owner, &settings).await, Ok(1..)) {
                     tokio::time::sleep(POLL).await;

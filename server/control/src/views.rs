@@ -1,13 +1,15 @@
 //! Reads that draw on several concepts at once.
 
+use std::collections::BTreeSet;
+
 use chrono::{TimeDelta, Utc};
 use model::{
-    BustsQuery, Caller, Dependency, Overview, Posts, PostsQuery, ReceiptState, ReplicaState, SiteName,
-    Traffic,
+    BustsQuery, Caller, Dependency, FailingTask, Overview, Posts, PostsQuery, ReceiptState, ReplicaState,
+    SiteName, Traffic,
 };
 
 use crate::{
-    Control, Result,
+    Control, Result, TaskStatus,
     busts::receipts::{self, Scope},
     database::{Connection, Sql, parsed, time},
     outages, posts, replicas,
@@ -20,6 +22,8 @@ const LATEST_BUSTS: i64 = 200;
 pub struct Readiness {
     pub halted: Option<String>,
     pub degraded: Vec<Dependency>,
+    /// By kind alone, since anyone may ask.
+    pub failing_tasks: Vec<&'static str>,
 }
 
 impl Control {
@@ -47,6 +51,7 @@ impl Control {
                 open_outages: outages::open(&mut read, site).await?,
                 silent_replicas,
                 halted: self.following.halted(),
+                failing_tasks: self.tasks_seen_by(caller).into_iter().filter_map(failing_task).collect(),
                 unsettled: receipts::list(&mut read, site, &few, Scope::Unsettled).await?,
                 still_served,
                 recent: receipts::list(&mut read, site, &few, Scope::All).await?.items,
@@ -79,8 +84,20 @@ impl Control {
             self.dependencies().into_iter().filter(|each| each.health.down_and_last_tried().is_some());
         let mut degraded: Vec<_> = failing.map(|each| each.dependency).collect();
         degraded.dedup();
-        Readiness { halted: self.following.halted(), degraded }
+        let failing_tasks = self.tasks.statuses().into_iter().filter(|task| task.failing.is_some());
+        let failing_tasks: BTreeSet<_> = failing_tasks.map(|task| task.name.kind).collect();
+        Readiness { halted: self.following.halted(), degraded, failing_tasks: Vec::from_iter(failing_tasks) }
     }
+
+    pub(crate) fn tasks_seen_by(&self, caller: &Caller) -> Vec<TaskStatus> {
+        let mut tasks = self.tasks.statuses();
+        tasks.retain(|task| task.name.site.as_ref().is_none_or(|site| caller.reaches(site)));
+        tasks
+    }
+}
+
+fn failing_task(task: TaskStatus) -> Option<FailingTask> {
+    Some(FailingTask { name: task.name.to_string(), cause: task.failing? })
 }
 
 fn latest_busts(start: &'static str, site: Option<&SiteName>, end: &'static str) -> Sql {
@@ -114,7 +131,7 @@ async fn busiest_tags(
 }
 
 /// On round times, so that the replicas' samples add up.
-pub(crate) async fn sample_traffic(gateway: std::sync::Arc<isr::Gateway>) {
+pub(crate) async fn sample_traffic(gateway: std::sync::Arc<isr::Gateway>) -> Result<()> {
     let span = Traffic::SECONDS * 1_000;
     loop {
         let now = Utc::now().timestamp_millis();

@@ -6,7 +6,7 @@ use chrono::{TimeDelta, Utc};
 use model::{Caller, Dependency, ReplicaState, Seq, SiteName};
 
 use crate::{
-    Control, Result,
+    Control, Result, TaskStatus,
     database::{Sql, millis},
     replicas,
 };
@@ -19,6 +19,7 @@ pub struct Vitals {
     pub is_halted: bool,
     /// With its site and target, and whether this replica can use it.
     pub dependencies: Vec<(Dependency, Option<SiteName>, Option<String>, bool)>,
+    pub tasks: Vec<TaskStatus>,
     /// Absent while the database is away.
     pub backlog: Option<Backlog>,
 }
@@ -46,10 +47,11 @@ impl Control {
                     (each.dependency, each.site, each.target, each.health.down_and_last_tried().is_none())
                 })
                 .collect(),
+            tasks: self.tasks_seen_by(caller),
             backlog: tokio::time::timeout(PATIENCE, self.backlog(caller.site.as_ref()))
                 .await
                 .ok()
-                .and_then(Result::ok),
+                .and_then(|read| read.inspect_err(|error| error.log_unless_outage("count the backlog")).ok()),
         }
     }
 

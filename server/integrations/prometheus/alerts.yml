@@ -13,6 +13,11 @@ groups:
         expr: purgeboard_halted == 1
         labels: {severity: page}
         annotations: {summary: "{{ $labels.instance }} cannot follow the ledger, and stores no page"}
+      - alert: PurgeboardTaskFailing
+        expr: purgeboard_task_up == 0 or increase(purgeboard_task_failures_total[10m]) > 3
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "The task {{ $labels.task }} keeps failing on {{ $labels.instance }}. See its log"}
       - alert: PurgeboardDependencyDown
         expr: purgeboard_dependency_up == 0
         for: 2m

@@ -17,11 +17,15 @@ pub async fn alive() -> &'static str {
 
 /// Ready as long as pages can be served, whatever else is away.
 pub async fn ready(State(web): State<Web>) -> Response {
-    let Readiness { halted, degraded } = web.control.readiness();
-    let (code, status) = match (halted, degraded.is_empty()) {
+    let Readiness { halted, degraded, failing_tasks } = web.control.readiness();
+    let (code, status) = match (halted, degraded.is_empty() && failing_tasks.is_empty()) {
         (Some(_), _) => (StatusCode::SERVICE_UNAVAILABLE, "halted"),
         (None, false) => (StatusCode::OK, "degraded"),
         (None, true) => (StatusCode::OK, "ready"),
     };
-    (code, Json(json!({ "status": status, "degraded": degraded }))).into_response()
+    let mut body = json!({ "status": status, "degraded": degraded });
+    if !failing_tasks.is_empty() {
+        body["failing_tasks"] = json!(failing_tasks);
+    }
+    (code, Json(body)).into_response()
 }

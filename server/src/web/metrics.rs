@@ -1,7 +1,7 @@
 //! The gateway keeps its own counters, so a registry is filled for each scrape. No label holds a URL or a tag.
 
 use axum::response::{IntoResponse, Response};
-use control::{Backlog, Vitals};
+use control::{Backlog, TaskStatus, Vitals};
 use http::{StatusCode, header};
 use model::{SiteName, SiteUsage};
 use prometheus::{GaugeVec, IntCounterVec, Opts, Registry, Result, TextEncoder};
@@ -69,6 +69,18 @@ fn describe(sites: &[(SiteUsage, u64)], capacity: usize, vitals: Vitals) -> Resu
             target.as_deref().unwrap_or_default(),
         ];
         up.with_label_values(&labels).set(f64::from(*is_up));
+    }
+    let of_task = ["task", "site", "subject"];
+    let task_up = gauge("task_up", "Whether a background task runs without failing", &of_task)?;
+    let task_failures = counter("task_failures_total", "Errors and panics of a background task", &of_task)?;
+    for TaskStatus { name, failures, failing } in &vitals.tasks {
+        let labels = [
+            name.kind,
+            name.site.as_ref().map_or("", SiteName::as_str),
+            name.subject.as_deref().unwrap_or_default(),
+        ];
+        task_up.with_label_values(&labels).set(f64::from(failing.is_none()));
+        task_failures.with_label_values(&labels).inc_by(*failures);
     }
     single("store_capacity_bytes", "Memory that pages may take", capacity as f64)?;
     single("applied_seq", "The last event that this replica has applied", vitals.applied.0 as f64)?;

@@ -64,7 +64,7 @@ impl Control {
 
     async fn hashing<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
         let _turn = self.guard.hashing.acquire().await;
-        tokio::task::spawn_blocking(work).await.map_err(|error| Error::Unreadable(error.to_string()))
+        tokio::task::spawn_blocking(work).await.map_err(Error::from)
     }
 
     pub async fn account(&self, caller: &Caller) -> Result<Account> {

@@ -50,7 +50,7 @@ impl Pool {
     }
 }
 
-pub(crate) async fn run(control: Arc<Control>, Orders(mut queue): Orders) {
+pub(crate) async fn run(control: Arc<Control>, Orders(queue): &mut Orders) {
     let (mut last_round, mut served) = (Instant::now(), 0);
     while let Some(first) = queue.recv().await {
         let requests = control.gateway.requests() - served;

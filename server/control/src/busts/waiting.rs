@@ -57,7 +57,7 @@ impl Control {
     }
 }
 
-pub(crate) async fn run(control: Arc<Control>) {
+pub(crate) async fn run(control: Arc<Control>) -> Result<()> {
     let Waiting { waiters, arrived } = &control.waiting;
     let (mut progress, mut own) = (control.progress.subscribe(), control.following.acknowledged.subscribe());
     loop {
@@ -76,7 +76,7 @@ pub(crate) async fn run(control: Arc<Control>) {
             .collect();
         if !due.is_empty() {
             let unanswered = control.database.watched(answer(&control, due, now)).await;
-            waiters.lock().extend(unanswered.unwrap_or_default());
+            waiters.lock().extend(unanswered?);
         }
     }
 }

@@ -65,8 +65,8 @@ impl Courier {
 
 pub(crate) fn start(control: &Arc<Control>) {
     for route in &control.courier.routes {
-        let (owner, route) = (control.clone(), route.clone());
-        control.spawn(async move {
+        let name = crate::TaskName::of_site("deliveries", &route.site).about(&route.target.name);
+        control.spawn_keeping(name, route.clone(), |owner, route| async move {
             let mut nudges = owner.courier.nudges.subscribe();
             loop {
                 nudges.mark_unchanged();

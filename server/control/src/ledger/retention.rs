@@ -22,12 +22,10 @@ const UNNEEDED: &str =
     AND NOT EXISTS (SELECT 1 FROM deliveries WHERE bust = e.seq AND stage <> 'done')
     AND NOT EXISTS (SELECT 1 FROM verifications WHERE next_at IS NOT NULL AND e.seq IN (bust, awaits))";
 
-pub(crate) async fn keep(control: Arc<Control>) {
-    let Some(retention) = control.settings.retention else { return };
+pub(crate) async fn keep(control: Arc<Control>) -> Result<()> {
+    let Some(retention) = control.settings.retention else { return Ok(()) };
     loop {
-        if let Err(error) = pass(&control, retention).await {
-            tracing::debug!(%error, "retention waits for the database");
-        }
+        pass(&control, retention).await?;
         tokio::time::sleep(retention.min(INTERVAL)).await;
     }
 }

@@ -7,12 +7,11 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use chrono::{SubsecRound, TimeDelta, Utc};
 use isr::{Failing, Health, Transition};
 use model::{Dependency, SiteName, Time};
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
 use super::Sighting;
-use crate::{Control, StartError};
+use crate::{Control, Error, Result, StartError, TaskName};
 
 const SPOOL: &str = "outages.json";
 const TICK: Duration = Duration::from_millis(250);
@@ -36,23 +35,24 @@ struct Spooled {
     at: Time,
 }
 
-#[derive(Default)]
-struct Spool {
-    unsent: Mutex<BTreeMap<String, Spooled>>,
-    grew: Notify,
-}
+/// The outages that the ledger lacks, by id.
+type Spool = watch::Sender<BTreeMap<String, Spooled>>;
 
 pub(crate) fn watch(control: &Arc<Control>) -> Result<(), StartError> {
     let mut unsent: BTreeMap<String, Spooled> = control.folder.files().read(SPOOL)?.unwrap_or_default();
     for Spooled { outage, at } in unsent.values_mut().filter(|spooled| spooled.outage.ended_at.is_none()) {
         (outage.ended_at, outage.end_unknown) = (Some(*at), true);
     }
-    let spool = Arc::new(Spool { unsent: Mutex::new(unsent), grew: Notify::new() });
-
-    control.spawn(observe(control.clone(), control.dependencies(), spool.clone()));
-    control.spawn(send(control.clone(), spool));
-    for index in 0..control.gateway.sites().len() {
-        control.spawn(probe(control.clone(), index));
+    let spool = Spool::new(unsent);
+    let (observed, kept) = (spool.clone(), spool.clone());
+    control.spawn_keeping("outage watch", (control.dependencies(), observed), |_, mut kept| async move {
+        let (watched, spool) = &mut *kept;
+        observe(watched, spool).await
+    });
+    control.spawn("outage spool", move |control| keep_on_disk(control, kept.clone()));
+    control.spawn("outage recording", move |control| send(control, spool.clone()));
+    for (index, site) in control.gateway.sites().iter().enumerate() {
+        control.spawn(TaskName::of_site("origin probe", &site.name), move |control| probe(control, index));
     }
     Ok(())
 }
@@ -81,25 +81,27 @@ impl Control {
     }
 }
 
-async fn observe(control: Arc<Control>, mut watched: Vec<Watched>, spool: Arc<Spool>) {
-    let mut on_disk = BTreeMap::new();
+async fn observe(watched: &mut [Watched], spool: &Spool) -> Result<()> {
     loop {
         let now = Utc::now();
-        let unsent = {
-            let mut unsent = spool.unsent.lock();
-            for spooled in watched.iter_mut().filter_map(|each| each.poll(now)) {
-                unsent.insert(spooled.outage.id.clone(), spooled);
-                spool.grew.notify_one();
-            }
-            unsent.clone()
-        };
-        if unsent != on_disk {
-            if let Err(error) = control.folder.files().write(SPOOL, &unsent).await {
-                tracing::error!(%error, "cannot spool an outage to the data folder");
-            }
-            on_disk = unsent;
+        for spooled in watched.iter_mut().filter_map(|each| each.poll(now)) {
+            spool.send_modify(|unsent| _ = unsent.insert(spooled.outage.id.clone(), spooled));
         }
         tokio::time::sleep(TICK).await;
+    }
+}
+
+async fn keep_on_disk(control: Arc<Control>, spool: Spool) -> Result<()> {
+    let (files, mut unsent) = (control.folder.files(), spool.subscribe());
+    // It is only compared, so a file that cannot be read is written over.
+    let mut on_disk = files.read(SPOOL).ok().map(Option::unwrap_or_default);
+    loop {
+        let latest = unsent.borrow_and_update().clone();
+        if on_disk.as_ref() != Some(&latest) {
+            files.write(SPOOL, &latest).await.map_err(Error::Disk)?;
+            on_disk = Some(latest);
+        }
+        let _ = unsent.changed().await;
     }
 }
 
@@ -129,26 +131,25 @@ impl Watched {
     }
 }
 
-async fn send(control: Arc<Control>, spool: Arc<Spool>) {
+async fn send(control: Arc<Control>, spool: Spool) -> Result<()> {
+    let mut unsent = spool.subscribe();
     loop {
-        let next = spool.unsent.lock().values().min_by_key(|spooled| spooled.outage.started_at).cloned();
+        let next =
+            unsent.borrow_and_update().values().min_by_key(|spooled| spooled.outage.started_at).cloned();
         let Some(spooled) = next else {
-            spool.grew.notified().await;
+            let _ = unsent.changed().await;
             continue;
         };
         let (replica, outage) = (control.folder.replica_id.clone(), spooled.outage.clone());
-        match control
+        control
             .ledger
             .write(move |tx| Box::pin(async move { super::record(tx, &replica, &outage).await }))
-            .await
-        {
-            Ok(_) => spool.unsent.lock().retain(|_, newer| *newer != spooled),
-            Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
-        }
+            .await?;
+        spool.send_modify(|unsent| unsent.retain(|_, newer| *newer != spooled));
     }
 }
 
-async fn probe(control: Arc<Control>, index: usize) {
+async fn probe(control: Arc<Control>, index: usize) -> Result<()> {
     let site = &control.gateway.sites()[index];
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;

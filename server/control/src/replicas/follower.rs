@@ -86,6 +86,7 @@ pub(crate) struct Follower {
     /// The last event applied before any that could not be understood.
     understood: Cursor,
     must_join: bool,
+    is_in_step: bool,
     is_serving: bool,
     is_superseded: bool,
     /// What the copy on disk lacks, if anything.
@@ -94,7 +95,7 @@ pub(crate) struct Follower {
     is_awaited: bool,
     /// For each event that is not yet swept, the bust that it counts for.
     unswept: HashMap<Seq, Seq>,
-    sweep: Option<JoinHandle<Vec<Swept>>>,
+    sweep: Option<JoinHandle<Result<Vec<Swept>>>>,
     /// Counts that are not yet in the database: bust, event, pages.
     counted: Vec<(Seq, Seq, Pages)>,
     next_heartbeat: Instant,
@@ -113,6 +114,7 @@ impl Follower {
             cursor: copy.map(|copy| copy.cursor),
             understood: Cursor::default(),
             must_join: true,
+            is_in_step: false,
             is_serving: false,
             is_superseded: false,
             uncopied: None,
@@ -141,24 +143,22 @@ impl Follower {
         !self.must_join
     }
 
-    pub async fn run(mut self) {
+    pub async fn run(&mut self) -> Result<()> {
         let control = self.control.clone();
         let mut reached = control.ledger.subscribe();
+        // A panic may have left an event half applied.
+        self.must_join |= self.is_in_step;
         loop {
             reached.mark_unchanged();
-            if let Err(error) = self.step().await {
-                // The database's own failures are logged by its health.
-                if let Error::Disk(_) | Error::Unreadable(_) = error {
-                    tracing::error!(%error, "cannot follow the ledger");
-                }
-                tokio::time::sleep(POLL).await;
-                continue;
-            }
+            self.is_in_step = true;
+            let stepped = self.step().await;
+            self.is_in_step = false;
+            stepped?;
             tokio::select! {
                 _ = reached.changed() => {}
                 () = control.following.look_now.notified() => {}
                 () = control.gateway.store().horizon.grown() => {}
-                () = self.finish_sweep(), if self.sweep.is_some() => {}
+                finished = self.finish_sweep(), if self.sweep.is_some() => finished?,
                 () = tokio::time::sleep(POLL) => {}
             }
         }
@@ -293,16 +293,17 @@ impl Follower {
         let gateway = self.control.gateway.clone();
         let sweep = async {
             tokio::time::sleep(BEFORE_LARGE_SWEEP).await;
-            tokio::task::spawn_blocking(move || gateway.store().take_swept()).await.unwrap_or_default()
+            Ok(tokio::task::spawn_blocking(move || gateway.store().take_swept()).await?)
         };
         self.sweep.get_or_insert_with(|| tokio::spawn(sweep));
     }
 
-    async fn finish_sweep(&mut self) {
-        let Some(sweep) = &mut self.sweep else { return };
-        let swept = sweep.await.unwrap_or_default();
-        self.count(swept);
+    async fn finish_sweep(&mut self) -> Result<()> {
+        let Some(sweep) = &mut self.sweep else { return Ok(()) };
+        let swept = sweep.await;
         self.sweep = None;
+        self.count(swept??);
+        Ok(())
     }
 
     fn count(&mut self, swept: Vec<Swept>) {

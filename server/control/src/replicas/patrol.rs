@@ -15,7 +15,7 @@ use crate::{
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
-pub(crate) async fn patrol(control: Arc<Control>) {
+pub(crate) async fn patrol(control: Arc<Control>) -> Result<()> {
     // After the database was away everyone looks silent, until they have had time to report.
     let mut in_touch_since = Utc::now();
     loop {
@@ -29,14 +29,13 @@ pub(crate) async fn patrol(control: Arc<Control>) {
         let has_work = control
             .database
             .watched(async { Ok(has_work.fetch_optional(&control.database.pool()).await?) })
-            .await;
-        if has_work.is_err() || control.database.health().is_in_outage() {
+            .await?;
+        if control.database.health().is_in_outage() {
             in_touch_since = Utc::now();
-        } else if matches!(has_work, Ok(Some(_))) {
+        } else if has_work.is_some() {
             let may_accuse = now - in_touch_since > SILENT_AFTER;
-            if control.ledger.write(move |tx| Box::pin(make_rounds(tx, may_accuse))).await.is_ok() {
-                control.announce_progress();
-            }
+            control.ledger.write(move |tx| Box::pin(make_rounds(tx, may_accuse))).await?;
+            control.announce_progress();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Applies busts to the shared store, in order. A stale bust deletes too: memory has the stale copy.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use isr::{Effect, Selection};
 use model::{Pages, Seq, SiteName};
@@ -20,13 +20,16 @@ use crate::{
 const PAGES_PER_TURN: u64 = 200;
 const EVENTS_PER_TURN: usize = 100;
 
-pub(super) async fn follow(control: Arc<Control>) {
+pub(super) async fn follow(control: Arc<Control>) -> Result<()> {
     let mut applied = control.following.watch_applied();
-    while applied.changed().await.is_ok() {
-        while catch_up(&control).await.is_err() {
-            tokio::time::sleep(Duration::from_secs(1)).await;
-        }
+    // A run that failed has left work. Before the first join there is no ledger to follow.
+    if control.has_joined() {
+        applied.mark_changed();
     }
+    while applied.changed().await.is_ok() {
+        catch_up(&control).await?;
+    }
+    Ok(())
 }
 
 pub(super) async fn catch_up(control: &Control) -> Result<()> {

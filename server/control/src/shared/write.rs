@@ -23,26 +23,49 @@ pub(super) enum Change {
     Forget { key_digest: String },
 }
 
-pub(super) async fn apply_changes(control: Arc<Control>, mut queue: mpsc::Receiver<Change>) {
-    let capacity = control.settings.shared_store_size.cast_signed();
-    let mut turn = Vec::new();
-    while queue.recv_many(&mut turn, PAGES_PER_TURN).await > 0 {
-        let changes = Arc::new(std::mem::take(&mut turn));
-        let has_deletions = changes.iter().any(|change| matches!(change, Change::Forget { .. }));
-        for attempt in 1.. {
-            let (batch, applied) = (changes.clone(), (attempt < CATCH_UPS).then(|| control.gateway.cursor()));
-            match control
-                .ledger
-                .write(move |tx| Box::pin(async move { apply(tx, &batch, applied, capacity).await }))
-                .await
-            {
-                Ok(Turn::Behind(swept)) => control.following.applied(swept).await,
-                // A lost write costs a fetch, but a lost deletion would bring a page back.
-                Err(_) if has_deletions => tokio::time::sleep(std::time::Duration::from_secs(1)).await,
-                Ok(Turn::Done) | Err(_) => break,
+/// The changes that are not yet in the database.
+pub(super) struct Pending {
+    queue: mpsc::Receiver<Change>,
+    /// What is being applied, or was when a run failed.
+    turn: Arc<Vec<Change>>,
+}
+
+impl Pending {
+    pub fn new(queue: mpsc::Receiver<Change>) -> Self {
+        Self { queue, turn: Arc::default() }
+    }
+
+    pub async fn apply_all(&mut self, control: &Control) -> Result<()> {
+        // A lost write costs a fetch, but a lost deletion would bring a page back.
+        let is_deletion = |change: &Change| matches!(change, Change::Forget { .. });
+        if self.turn.iter().any(is_deletion) {
+            apply_turn(control, &self.turn).await?;
+        }
+        loop {
+            self.turn = Arc::default();
+            let mut turn = Vec::new();
+            if self.queue.recv_many(&mut turn, PAGES_PER_TURN).await == 0 {
+                return Ok(());
             }
+            self.turn = Arc::new(turn);
+            apply_turn(control, &self.turn).await?;
         }
     }
+}
+
+async fn apply_turn(control: &Control, changes: &Arc<Vec<Change>>) -> Result<()> {
+    let capacity = control.settings.shared_store_size.cast_signed();
+    for attempt in 1.. {
+        let (changes, applied) = (changes.clone(), (attempt < CATCH_UPS).then(|| control.gateway.cursor()));
+        let turn = control
+            .ledger
+            .write(move |tx| Box::pin(async move { apply(tx, &changes, applied, capacity).await }));
+        match turn.await? {
+            Turn::Behind(swept) => control.following.applied(swept).await,
+            Turn::Done => break,
+        }
+    }
+    Ok(())
 }
 
 enum Turn {

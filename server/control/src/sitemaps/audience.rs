@@ -7,7 +7,7 @@ use isr::{Habits, Site};
 use model::SiteName;
 use tokio::time::Instant;
 
-use crate::{Control, SiteSettings};
+use crate::{Control, Result, SiteSettings};
 
 const TICK: Duration = Duration::from_millis(250);
 /// The pause doubles with each change, so that visitors cannot keep the warming or the disk busy.
@@ -26,8 +26,8 @@ pub(super) fn recall(control: &Control, settings: &SiteSettings) {
     }
 }
 
-pub(super) async fn follow(control: Arc<Control>, name: SiteName) {
-    let Some(site) = control.gateway.site(&name) else { return };
+pub(super) async fn follow(control: Arc<Control>, name: SiteName) -> Result<()> {
+    let Some(site) = control.gateway.site(&name) else { return Ok(()) };
     let (mut saved, mut saving) = (site.habits(), Pause::default());
     let (mut warmed_for, mut misses, mut warming) = (Habits::default(), 0, Pause::default());
     loop {
@@ -38,11 +38,8 @@ pub(super) async fn follow(control: Arc<Control>, name: SiteName) {
             (warmed_for, misses) = (habits.clone(), site.sampled_misses());
             control.sitemaps.note_changed(&name);
         }
-        if habits != saved && saving.is_over() {
-            match control.folder.files().write(&file_name(site), &habits).await {
-                Ok(()) => saved = habits,
-                Err(error) => tracing::warn!(%error, "the hosts and browsers of visitors could not be saved"),
-            }
+        if habits != saved && saving.is_over() && save(&control, site, &habits).await {
+            saved = habits;
         }
     }
 }
@@ -50,8 +47,16 @@ pub(super) async fn follow(control: Arc<Control>, name: SiteName) {
 /// The last changes may not have been saved yet.
 pub(crate) async fn save_all(control: &Control) {
     for site in control.gateway.sites().iter().filter(|site| site.visited_host().is_some()) {
-        let _ = control.folder.files().write(&file_name(site), &site.habits()).await;
+        save(control, site, &site.habits()).await;
     }
+}
+
+/// A failure is only logged, since they can be learned anew.
+async fn save(control: &Control, site: &Site, habits: &Habits) -> bool {
+    let written = control.folder.files().write(&file_name(site), habits).await;
+    written
+        .inspect_err(|error| tracing::warn!(%error, "the hosts and browsers of visitors could not be saved"))
+        .is_ok()
 }
 
 #[derive(Default)]

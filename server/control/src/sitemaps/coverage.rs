@@ -41,16 +41,14 @@ impl Control {
     }
 }
 
-pub(super) async fn count_when_asked(control: Arc<Control>, site: SiteName) {
+pub(super) async fn count_when_asked(control: Arc<Control>, site: SiteName) -> Result<()> {
     let Some(Counts { asked, latest }) = control.sitemaps.of(&site).map(|site| &site.coverage) else {
-        return;
+        return Ok(());
     };
     loop {
         asked.notified().await;
         let began = Instant::now();
-        if let Ok(counts) = count(&control, &site).await {
-            latest.send_replace(counts);
-        }
+        latest.send_replace(count(&control, &site).await?);
         tokio::time::sleep(began.elapsed() * REST).await;
     }
 }

@@ -71,7 +71,7 @@ impl Comparison<'_> {
             index.dedup_by_key(|(hash, _)| *hash);
             index
         };
-        tokio::task::spawn_blocking(sort).await.map_err(|error| crate::Error::Unreadable(error.to_string()))
+        tokio::task::spawn_blocking(sort).await.map_err(Into::into)
     }
 
     /// The entries of these hashes, each once.

@@ -25,6 +25,7 @@ use super::{
 use crate::{
     Control, Error, Result,
     database::{Sql, millis, parsed, time},
+    error::none_in_outage,
     ledger::{SYSTEM, Tx},
     secret::random_id,
 };
@@ -40,11 +41,11 @@ const LONGEST: Duration = Duration::from_secs(3_600);
 /// So few are removed without asking, however small the sitemap.
 const FEW: u64 = 3;
 
-pub(super) async fn run(control: Arc<Control>) {
+pub(super) async fn run(control: Arc<Control>) -> Result<()> {
     loop {
-        match claim(&control).await {
-            Ok(Some(walk)) => walk.carry_out().await,
-            _ => drop(tokio::time::timeout(POLL, control.sitemaps.started.notified()).await),
+        match claim(&control).await? {
+            Some(walk) => walk.carry_out().await?,
+            None => drop(tokio::time::timeout(POLL, control.sitemaps.started.notified()).await),
         }
     }
 }
@@ -117,22 +118,24 @@ async fn claim(control: &Arc<Control>) -> Result<Option<Walker>> {
 
 impl Walker {
     /// If the database fails, the heartbeat stops and the walk is taken over.
-    async fn carry_out(self) {
-        let Some(site) = self.control.gateway.site(&self.site) else { return };
+    async fn carry_out(self) -> Result<()> {
+        let Some(site) = self.control.gateway.site(&self.site) else { return Ok(()) };
         let beat = async {
             loop {
                 tokio::time::sleep(HEARTBEAT).await;
-                if matches!(self.write(|_| Box::pin(async { Ok(()) })).await, Err(Error::Refused(problem)) if problem.code == Code::Conflict)
-                {
-                    return;
-                }
+                none_in_outage(self.write(|_| Box::pin(async { Ok(()) })).await)?;
             }
         };
-        tokio::select! {
-            () = beat => {}
-            result = self.walk(site) => if let Err(error) = result {
+        let ended: Result<()> = tokio::select! {
+            ended = beat => ended,
+            ended = self.walk(site) => ended.inspect_err(|error| {
                 tracing::warn!(%error, "the walk of {} was interrupted", self.url);
-            },
+            }),
+        };
+        match ended {
+            // It was cancelled, deleted or taken over.
+            Err(Error::Refused(problem)) if problem.code == Code::Conflict => Ok(()),
+            ended => ended,
         }
     }
 

@@ -18,6 +18,7 @@ use isr::{Site, Visitors};
 use model::{Seq, SiteName};
 use tokio::{
     sync::{Mutex, Semaphore},
+    task::JoinSet,
     time::Instant,
 };
 use xxhash_rust::xxh3::xxh3_64;
@@ -27,7 +28,7 @@ use super::{
     list::{List, target},
     reads,
 };
-use crate::{Control, Result};
+use crate::{Control, Result, error::none_in_outage};
 
 const PASSES_PER_PERIOD: u32 = 60;
 const IDLE: Duration = Duration::from_millis(100);
@@ -49,6 +50,7 @@ struct Warmer<'a> {
     places: Arc<Semaphore>,
     pace: Arc<Pace>,
     visitors: Visitors<'a>,
+    fetches: JoinSet<()>,
 }
 
 struct Pace {
@@ -77,8 +79,10 @@ impl Pace {
     }
 }
 
-pub(super) async fn run(control: Arc<Control>, name: SiteName, settings: SitemapSettings) {
-    let (Some(site), Some(state)) = (control.gateway.site(&name), control.sitemaps.of(&name)) else { return };
+pub(super) async fn run(control: Arc<Control>, name: SiteName, settings: SitemapSettings) -> Result<()> {
+    let (Some(site), Some(state)) = (control.gateway.site(&name), control.sitemaps.of(&name)) else {
+        return Ok(());
+    };
     let (places, mut changed) =
         (Arc::new(Semaphore::new(settings.warm_concurrency)), state.changed.subscribe());
     let between_passes = (settings.warm_every / PASSES_PER_PERIOD).clamp(IDLE, Duration::from_secs(3_600));
@@ -88,22 +92,23 @@ pub(super) async fn run(control: Arc<Control>, name: SiteName, settings: Sitemap
         backoff_ms: AtomicU64::new(0),
     });
     let visitors = control.gateway.visitors(site);
-    let mut warmer = Warmer { control: &control, site, settings, places, pace, visitors };
+    let mut warmer =
+        Warmer { control: &control, site, settings, places, pace, visitors, fetches: JoinSet::new() };
     // At boot, after a walk and for new kinds of visitors, it is every URL's turn.
     let mut done_until = 0;
     loop {
         let pass = async {
             let now = Utc::now().timestamp_millis().cast_unsigned();
-            let is_done = warmer.pass(done_until..now).await.is_ok();
+            let is_done = none_in_outage(warmer.pass(done_until..now).await)?.is_some();
             let next_pass = Instant::now() + if is_done { between_passes } else { Duration::from_secs(1) };
             while Instant::now() < next_pass {
-                warmer.warm_busted().await;
+                warmer.warm_busted().await?;
                 tokio::time::sleep(IDLE).await;
             }
-            if is_done { now } else { done_until }
+            Result::<u64>::Ok(if is_done { now } else { done_until })
         };
         done_until = tokio::select! {
-            until = pass => until,
+            until = pass => until?,
             _ = changed.changed() => 0,
         };
     }
@@ -129,7 +134,7 @@ impl Warmer<'_> {
                 .filter(|address| has_turn(address, period, &span))
                 .collect();
             for address in due {
-                self.warm_busted().await;
+                self.warm_busted().await?;
                 let has_room = store.held().1 * 100 < store.capacity() as u64 * FULL_PERCENT;
                 if has_room || self.visitors.state_of(address).is_some() {
                     self.warm(address.to_owned()).await;
@@ -140,8 +145,14 @@ impl Warmer<'_> {
         Ok(())
     }
 
-    async fn warm_busted(&mut self) {
-        while let Some(address) = self.control.gateway.store().take_most_wanted(self.site.id) {
+    async fn warm_busted(&mut self) -> Result<()> {
+        loop {
+            while let Some(fetched) = self.fetches.try_join_next() {
+                fetched?;
+            }
+            let Some(address) = self.control.gateway.store().take_most_wanted(self.site.id) else {
+                return Ok(());
+            };
             self.warm(address).await;
         }
     }
@@ -152,7 +163,7 @@ impl Warmer<'_> {
         }
         let Ok(place) = self.places.clone().acquire_owned().await else { return };
         let (gateway, site, pace) = (self.control.gateway.clone(), self.site.id, self.pace.clone());
-        self.control.spawn(async move {
+        self.fetches.spawn(async move {
             let site = gateway.site_by_id(site);
             if let Some(status) = gateway.warm(site, &address, || pace.wait()).await {
                 // A stale page answers 200 even while its refreshes fail.

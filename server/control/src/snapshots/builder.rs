@@ -70,7 +70,7 @@ impl Reader {
     }
 }
 
-pub(super) async fn run(control: Arc<Control>, slot: Arc<Slot>) {
+pub(super) async fn run(control: Arc<Control>, slot: Arc<Slot>) -> crate::Result<()> {
     let new_reader = || match &slot.settings.source {
         Source::Posts => Reader::Posts,
         Source::Status => Reader::Status(status::Days::default()),

@@ -11,8 +11,9 @@ use tokio::sync::watch;
 
 use super::{Found, Slot, State, edition::Edition};
 use crate::{
-    Control, Result, busts,
+    Control, Error, Result, busts,
     database::{millis, time},
+    error::none_in_outage,
     fleet::{Question, Told},
     ledger::{Bust, Event, Tx},
 };
@@ -47,30 +48,29 @@ async fn next(states: &mut watch::Receiver<State>, last: Option<&Arc<Edition>>) 
     Some(states.wait_for(is_new).await.ok()?.edition.as_ref()?.0.clone())
 }
 
-pub(super) async fn keep_on_disk(control: Arc<Control>, slot: Arc<Slot>) {
+pub(super) async fn keep_on_disk(control: Arc<Control>, slot: Arc<Slot>) -> Result<()> {
     let (mut states, mut last) = (slot.state.subscribe(), None);
     while let Some(edition) = next(&mut states, last.as_ref()).await.filter(|_| slot.is_configured) {
-        if let Err(error) = control.folder.files().write(&file(&slot), &edition).await {
-            tracing::error!(%error, "cannot keep the snapshot {} on disk", slot.settings.name);
-        }
+        control.folder.files().write(&file(&slot), &edition).await.map_err(Error::Disk)?;
         last = Some(edition);
     }
+    Ok(())
 }
 
-pub(super) async fn record(control: Arc<Control>, slot: Arc<Slot>) {
+pub(super) async fn record(control: Arc<Control>, slot: Arc<Slot>) -> Result<()> {
     let (mut states, mut last) = (slot.state.subscribe(), None);
     while let Some(edition) = next(&mut states, last.as_ref()).await {
         let (owner, slot, new, diff) =
             (control.clone(), slot.clone(), edition.clone(), diff(last.as_deref(), &edition));
-        match control
+        let noted = control
             .ledger
-            .write(move |tx| Box::pin(async move { note(tx, &owner, &slot, &new, diff).await }))
-            .await
-        {
-            Ok(()) => last = Some(edition),
-            Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+            .write(move |tx| Box::pin(async move { note(tx, &owner, &slot, &new, diff).await }));
+        match none_in_outage(noted.await)? {
+            Some(()) => last = Some(edition),
+            None => tokio::time::sleep(Duration::from_secs(1)).await,
         }
     }
+    Ok(())
 }
 
 fn diff(old: Option<&Edition>, new: &Edition) -> Vec<String> {
