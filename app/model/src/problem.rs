@@ -17,6 +17,8 @@ words! {
         Conflict = "conflict",
         IdempotencyKeyReused = "idempotency_key_reused",
         Throttled = "throttled",
+        /// A fault in Purgeboard or in its tables. Nothing changed.
+        InternalError = "internal_error",
         /// Nothing changed.
         Unavailable = "unavailable",
         /// The command may have been committed: repeat it with the same key.
@@ -36,6 +38,7 @@ impl Code {
             Self::TooLarge => 413,
             Self::IdempotencyKeyReused => 422,
             Self::Throttled => 429,
+            Self::InternalError => 500,
             Self::Unavailable | Self::OutcomeUnknown => 503,
         }
     }

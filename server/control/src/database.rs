@@ -1,5 +1,7 @@
 //! Connections to SQLite or PostgreSQL. Every query outside this file is one text for both.
 
+pub(crate) mod faults;
+
 use std::{
     fmt,
     io::ErrorKind::TimedOut,
@@ -235,7 +237,7 @@ impl Database {
         let timed_out = |_| Err(sqlx::Error::Io(TimedOut.into()).into());
         let result = tokio::time::timeout(TIMEOUT, work).await.unwrap_or_else(timed_out);
         if let Err(Error::Database(cause)) = &result
-            && is_silence(cause)
+            && faults::is_silence(cause)
         {
             // Connections to a host that has gone silent would hold their places for minutes.
             let mut pools = self.0.pools.write();
@@ -244,7 +246,9 @@ impl Database {
             }
         }
         match &result {
-            Err(Error::Database(cause)) => self.0.health.failed(Utc::now(), &describe(cause), None),
+            Err(Error::Database(cause)) if faults::is_outage(cause) => {
+                self.0.health.failed(Utc::now(), &describe(cause), None)
+            }
             Ok(_) => self.0.health.succeeded(Utc::now),
             Err(_) => {}
         }
@@ -257,11 +261,6 @@ impl Database {
             tokio::time::timeout(CONNECT_TIMEOUT, async { tokio::join!(readers.close(), writer.close()) })
                 .await;
     }
-}
-
-fn is_silence(error: &sqlx::Error) -> bool {
-    matches!(error, sqlx::Error::PoolTimedOut)
-        || matches!(error, sqlx::Error::Io(cause) if cause.kind() == TimedOut)
 }
 
 pub(crate) fn describe(error: &sqlx::Error) -> String {
@@ -373,8 +372,3 @@ impl Sql {
 
 /// Values per `IN` list. SQLite looks each `$n` up by name, so long statements grow quadratically.
 pub(crate) const VALUES_PER_LIST: usize = 100;
-
-/// SQLite's "full" and "write failed". Neither leaves a commit record, so nothing was committed.
-pub(crate) fn could_not_write(error: &Error) -> bool {
-    matches!(error, Error::Database(sqlx::Error::Database(cause)) if matches!(cause.code().as_deref(), Some("13" | "778")))
-}

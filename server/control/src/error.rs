@@ -2,6 +2,8 @@ use std::{io, path::PathBuf};
 
 use model::{Code, Problem};
 
+use crate::database::{describe, faults};
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -23,7 +25,7 @@ impl Error {
             Self::Refused(problem) => {
                 matches!(problem.code, Code::Unavailable | Code::OutcomeUnknown | Code::Throttled)
             }
-            Self::Database(_) => true,
+            Self::Database(cause) => faults::is_outage(cause),
             Self::Unreadable(_) | Self::Disk(_) | Self::Panicked(_) => false,
         }
     }
@@ -64,12 +66,19 @@ pub(crate) fn too_many_waiting() -> Problem {
     Code::Throttled.because("Too many commands are waiting. Nothing was changed.", "Try again in a second.")
 }
 
+/// A fault is logged here, on its way to the caller, since nothing else would show it.
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
             Error::Refused(problem) => problem,
-            Error::Database(cause) => unavailable(crate::database::describe(&cause)),
-            other => unavailable(other),
+            Error::Database(cause) if faults::is_outage(&cause) => unavailable(describe(&cause)),
+            error => {
+                tracing::error!(%error, "a request failed");
+                Code::InternalError.because(
+                    format!("Purgeboard could not do this ({error}). Nothing was changed."),
+                    "Unless its tables were edited, this is a bug. Report it with the server's log.",
+                )
+            }
         }
     }
 }

@@ -26,7 +26,7 @@ pub(crate) use read::{Recorded, events_from};
 
 use crate::{
     Error, Result,
-    database::{self, Connection, Database, Sql, Transaction, millis},
+    database::{self, Connection, Database, Sql, Transaction, faults, millis},
     error::{too_many_waiting, unavailable},
     secret::digest,
     tasks::catching_panics,
@@ -122,8 +122,15 @@ impl Tx {
 /// Tells a job's caller what came of it, given what came of the commit.
 type Reply = Box<dyn FnOnce(Result<(), Problem>) + Send>;
 
-/// Does a job's work, or tells its caller why there is no transaction. `None` if it failed.
-type Run = Box<dyn for<'a> FnOnce(Result<&'a mut Tx, Problem>) -> BoxFuture<'a, Option<Reply>> + Send>;
+/// Does a job's work, or tells its caller why there is no transaction.
+type Run = Box<dyn for<'a> FnOnce(Result<&'a mut Tx, Problem>) -> BoxFuture<'a, JobEnd> + Send>;
+
+enum JobEnd {
+    Done(Reply),
+    Failed,
+    /// The database may have ended the whole transaction, so the batch fails with it.
+    MetOutage(sqlx::Error),
+}
 
 struct Job {
     /// Whoever sets it first decides: the writer runs the job, or its caller gives it up unrun.
@@ -168,12 +175,16 @@ impl Ledger {
                         Err(problem) => Err(problem.into()),
                     };
                     match result {
-                        Ok(value) => Some(Box::new(move |commit: Result<(), Problem>| {
+                        Ok(value) => JobEnd::Done(Box::new(move |commit| {
                             let _ = answer.send(commit.map(|()| value).map_err(Error::from));
-                        }) as Reply),
+                        })),
+                        Err(Error::Database(cause)) if faults::is_outage(&cause) => {
+                            let _ = answer.send(Err(unavailable(database::describe(&cause)).into()));
+                            JobEnd::MetOutage(cause)
+                        }
                         Err(error) => {
                             let _ = answer.send(Err(error));
-                            None
+                            JobEnd::Failed
                         }
                     }
                 })
@@ -198,7 +209,8 @@ async fn write_batches(database: Database, mut queue: mpsc::Receiver<Job>, reach
         let mut batch = Batch { first: Some(first), replies: Vec::new(), is_committing: false };
         let written = catching_panics(batch.write(&database, &mut queue));
         let result = database.watched(written).await.map_err(|error| {
-            if batch.is_committing && !database::could_not_write(&error) {
+            let is_refused = matches!(&error, Error::Database(cause) if !faults::leaves_commit_in_doubt(cause));
+            if batch.is_committing && !is_refused {
                 Code::OutcomeUnknown.because(
                     format!("The commit was not acknowledged ({error}), so the command may or may not be recorded."),
                     "Repeat it with the same Idempotency-Key to learn which.",
@@ -245,8 +257,9 @@ impl Batch {
             // Savepoints end with the transaction, so releasing each would only cost a round trip.
             tx.sql().execute("SAVEPOINT job").await?;
             match (job.run)(Ok(&mut tx)).await {
-                Some(reply) => self.replies.push(reply),
-                None => {
+                JobEnd::Done(reply) => self.replies.push(reply),
+                JobEnd::MetOutage(cause) => return Err(cause.into()),
+                JobEnd::Failed => {
                     tx.sql().execute("ROLLBACK TO SAVEPOINT job").await?;
                     tx.head = head;
                 }

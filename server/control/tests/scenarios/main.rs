@@ -2,6 +2,7 @@
 
 mod access;
 mod evolution;
+mod faults;
 mod ledger;
 mod pooling;
 mod receipts;
