@@ -243,3 +243,53 @@ async fn an_upstream_is_purged_again_once_any_fetch_must_have_ended_and_the_edge
     );
     assert_eq!(server.get("/a").await, "v2");
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn two_edges_in_a_row_are_both_purged_and_neither_shows_a_visitor_the_keys() {
+    let (home, origin, port) = (Home::new(), Server::origin().await, free_port());
+    let is_edited = editable(&origin);
+    let inner = Varnish::before(free_port(), &[port], &[]);
+    let outer = Varnish::before(free_port(), &[inner.port], &[]);
+    let edge = |name, varnish: &Varnish| {
+        format!("[[site.edge]]\nkind = 'varnish'\nname = '{name}'\nurl = '{}'\n", varnish.url())
+    };
+    home.write(
+        "site.toml",
+        &format!(
+            "[[site]]\nname = 'blog'\norigin = '{}'\n{}{}",
+            origin.url(),
+            edge("outer", &outer),
+            edge("inner", &inner)
+        ),
+    );
+    let server = home.serve(&["--config", "site.toml", "--listen", &format!("127.0.0.1:{port}")]);
+    assert_eq!(visit(through(&outer, "/a")).await, "old");
+    for varnish in [&outer, &inner] {
+        let page = through(varnish, "/a").header("host", "site.test").send().await.unwrap();
+        let own_ids = page.headers().get_all("x-varnish").iter().next_back().unwrap();
+        assert_eq!(own_ids.to_str().unwrap().split(' ').count(), 2, "it is a hit");
+        assert!(!page.headers().contains_key("xkey"));
+    }
+
+    // A Varnish that is missing from the ACL, or a visitor who poses as one.
+    let stranger = reqwest::Client::builder().no_proxy().local_address("127.0.0.2".parse().ok()).build();
+    let request = stranger.unwrap().get(format!("{}/a", inner.url())).header("purgeboard-purge", "after 1");
+    let page = request.send().await.unwrap();
+    assert!(!page.headers().contains_key("xkey"));
+    assert_eq!(page.headers()["cache-control"], "private, no-store");
+
+    is_edited.store(true, Ordering::SeqCst);
+    server.bust("/busts", json!({ "tags": ["page:a"] })).await;
+    assert_eq!([visit(through(&inner, "/a")).await, visit(through(&outer, "/a")).await], ["new", "new"]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_header_that_our_vcl_adds_keeps_no_page_under_a_ttl_from_being_shared() {
+    let (home, port) = (Home::new(), free_port());
+    let origin = Server::start(|request| Reply::new(200, format!("v{}", request.number))).await;
+    let edge = Varnish::before(free_port(), &[port], &[]);
+    let route = "[[site.route]]\npath = '/a'\nttl = '5m'";
+    home.write("site.toml", &format!("[[site]]\nname = 'blog'\norigin = '{}'\n{route}", origin.url()));
+    let server = home.serve(&["--config", "site.toml", "--listen", &format!("127.0.0.1:{port}")]);
+    assert_eq!([server.get("/a").await, visit(through(&edge, "/a")).await], ["v1", "v1"]);
+}

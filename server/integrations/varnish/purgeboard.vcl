@@ -1,5 +1,6 @@
 # Lets Purgeboard purge this Varnish, as an edge or as an origin's own cache. It needs varnish-modules.
-# Declare who may purge, then include this file before your own subroutines:
+# Declare who may purge, and any Varnish that stands in front of this one. Then include this file
+# before your own subroutines:
 #
 #     acl purgeboard { "127.0.0.1"; }
 #     include "purgeboard.vcl";
@@ -78,8 +79,14 @@ sub vcl_backend_response {
 
 sub vcl_deliver {
     unset resp.http.purgeboard-url;
-    # At the edge the keys go no further. In front of an origin, Purgeboard needs them.
-    if (resp.http.purgeboard-stamp) {
+    # In front of an origin, Purgeboard needs the keys. At the edge only another Varnish does, and each
+    # of its fetches has the header purgeboard-purge.
+    if (resp.http.purgeboard-stamp && !(req.http.purgeboard-purge && client.ip ~ purgeboard)) {
         unset resp.http.xkey;
+        # One that is not in the ACL must not store what it could never purge.
+        if (req.http.purgeboard-purge) {
+            set resp.http.cache-control = "private, no-store";
+            unset resp.http.surrogate-control;
+        }
     }
 }

@@ -18,7 +18,7 @@ const FAMILIAR: &str = "
     x-wap-profile x-firefox-* x-edge-shopping-flag
     rsc next-router-* next-url next-hmr-refresh x-nextjs-data x-deployment-id x-sveltekit-*
     x-forwarded-for x-real-ip true-client-ip client-ip x-client-ip x-cluster-client-ip x-original-forwarded-for
-    cdn-loop surrogate-capability
+    cdn-loop surrogate-capability purgeboard-purge
     cf-ray cf-visitor cf-connecting-* cf-ip* cf-region* cf-timezone cf-postal-code cf-metro-code cf-pseudo-ipv4
     cf-worker cf-ew-via cf-warp-tag-id cf-device-type cf-bot-score cf-verified-bot* cf-ja3-hash cf-ja4 cf-threat-score
     cloudfront-* x-amz-cf-id x-amzn-tls-* x-amzn-waf-* fastly-client* fastly-ff fastly-ssl fastly-orig-* fastly-temp-xff
