@@ -1,13 +1,21 @@
 //! Fastly and Cloudflare, as mocks that refuse whatever their published limits do.
 
-use std::{collections::HashSet, time::Instant};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Instant,
+};
 
-use kit::{Received, Reply, Server, eventually};
-use serde_json::{Map, Value, json};
+use kit::{
+    Received, Reply, Server, eventually,
+    vendors::{self, Mock, Purge, TOKEN},
+};
+use serde_json::{Value, json};
 
 use crate::process::*;
-
-const TOKEN: &str = "a-vendor-token";
 
 fn is_safe(key: &Value) -> bool {
     key.as_str().is_some_and(|key| {
@@ -17,34 +25,11 @@ fn is_safe(key: &Value) -> bool {
 }
 
 fn fastly(request: &Received) -> Reply {
-    let keys = request.json()["surrogate_keys"].as_array().cloned().unwrap_or_default();
-    if request.header("fastly-key") != TOKEN {
-        return Reply::new(401, json!({ "msg": format!("{} is invalid", request.header("fastly-key")) }));
-    }
-    let is_soft = request.headers.contains_key("fastly-soft-purge");
-    if request.url != "/service/s1/purge"
-        || is_soft
-        || !(1..=256).contains(&keys.len())
-        || !keys.iter().all(is_safe)
-    {
-        return Reply::new(400, "Bad request");
-    }
-    Reply::new(
-        200,
-        Value::from(
-            keys.iter().map(|key| (key.as_str().unwrap().to_owned(), json!("1-2"))).collect::<Map<_, _>>(),
-        ),
-    )
+    vendors::fastly(request).reply
 }
 
 fn cloudflare(request: &Received) -> Reply {
-    let body = request.json();
-    let tags =
-        body["tags"].as_array().filter(|tags| (1..=100).contains(&tags.len()) && tags.iter().all(is_safe));
-    let is_ours = request.header("authorization") == format!("Bearer {TOKEN}")
-        && request.url == "/client/v4/zones/z1/purge_cache";
-    let success = is_ours && tags.is_some() && body.as_object().unwrap().len() == 1;
-    Reply::new(if success { 200 } else { 400 }, json!({ "success": success, "errors": [] }))
+    vendors::cloudflare(request).reply
 }
 
 fn table(kind: &str, api: &Server) -> String {
@@ -83,6 +68,7 @@ async fn each_vendor_gets_full_batches_twice_with_the_keys_that_pages_carry() {
         eventually!(delivery(&server.receipt(&receipt).await, name)["calls"] == 2 * sizes.len());
         assert_eq!(api.received().iter().map(|call| keys(call).len()).collect::<Vec<_>>(), sizes.repeat(2));
         let purged: HashSet<Value> = api.received().iter().flat_map(keys).collect();
+        assert!(purged.iter().all(is_safe));
         assert!(
             page.headers()[header].to_str().unwrap().split(separator).any(|key| purged.contains(&json!(key)))
         );
@@ -137,7 +123,8 @@ async fn an_answer_counts_only_if_the_vendor_says_that_all_of_it_worked() {
     let fastly =
         Server::start(|request| if request.number == 1 { Reply::new(200, "{}") } else { fastly(request) });
     let (origin, fastly, cloudflare) = (Server::origin().await, fastly.await, cloudflare.await);
-    let home = home_with(&origin, &(table("fastly", &fastly) + &table("cloudflare", &cloudflare)));
+    let home =
+        home_with(&origin, &(table("fastly", &fastly) + &table("cloudflare", &cloudflare) + "plan = 'pro'"));
     let server = home.serve(&["--config", "site.toml"]);
 
     let receipt = server.bust("/busts", urls(1)).await;
@@ -208,6 +195,7 @@ async fn half_a_credential_or_a_stray_key_is_refused_with_its_line() {
             "`token_env` is the name of a variable",
         ),
         ("kind = 'varnish'\nurl = 'http://127.0.0.1:1'\nzone = 'z1'", "a varnish target has no `zone`"),
+        ("kind = 'akamai'", "a target needs `kind`, one of `varnish`, `fastly`"),
         ("kind = 'webhook'\nurl = 'cms.example/?key=pasted'", "it is not a URL"),
     ] {
         let (code, printed) =
@@ -257,4 +245,119 @@ async fn a_late_edge_has_the_others_purged_again_and_a_renamed_one_fails_visibly
     );
     let stranded = home.serve(&["--config", "site.toml"]).receipt(&stranded).await;
     assert_eq!(delivery(&stranded, "cloudflare")["note"], "no running replica has this target in its config");
+}
+
+/// A CDN before an origin, with its API at the same address. Pages say `old` until the flag is set.
+/// It knows a page by host, path and query, and passes on its tags only in the header that it does not read.
+async fn upstream_cdn(api: Mock) -> (Server, Arc<AtomicBool>) {
+    let is_edited = Arc::new(AtomicBool::new(false));
+    let (flag, mut stored) = (is_edited.clone(), HashMap::new());
+    let tag_of = |address: &str| format!("page:{}", address.split(['/', '?']).nth(1).unwrap());
+    let cdn = Server::start(move |request| {
+        if request.method == "POST" {
+            let handled = api(request);
+            stored.retain(|address: &String, _| {
+                !handled.purges.iter().any(|purge| match purge {
+                    Purge::Key(key) => *key == tag_of(address),
+                    Purge::Url(url) => url == address,
+                    Purge::Prefix(prefix) => address.starts_with(prefix),
+                    Purge::Everything => true,
+                })
+            });
+            return handled.reply;
+        }
+        let address = format!("{}{}", request.header("host"), request.url);
+        let tag = tag_of(&address);
+        let body = stored.entry(address).or_insert(if flag.load(Ordering::SeqCst) { "new" } else { "old" });
+        Reply::new(200, body).with("cache-control", "s-maxage=300").with("x-cache-tags", tag)
+    });
+    (cdn.await, is_edited)
+}
+
+fn upstream_table(kind: &str, api: &Server) -> String {
+    table(kind, api).replace("site.edge", "site.upstream")
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_cdn_as_an_upstream_is_purged_under_its_own_host_with_every_query() {
+    for (kind, api, own_keys) in [
+        ("cloudflare", vendors::cloudflare as Mock, ""),
+        ("fastly", vendors::fastly, "purge_all_takes = '100ms'"),
+    ] {
+        let (cdn, is_edited) = upstream_cdn(api).await;
+        let table = upstream_table(kind, &cdn);
+        let home = home_with(
+            &cdn,
+            &format!("hosts = ['site.test']\nkeep_host = false\n{table}origin_tags = 'repeated'\n{own_keys}"),
+        );
+        assert_eq!(home.run(&["check", "--probe", "--config", "site.toml"]).0, 0, "{kind}");
+        let server = home.serve(&["--config", "site.toml"]);
+        let pages = async || [server.get("/a").await, server.get("/b").await, server.get("/b?page=2").await];
+        assert_eq!(pages().await, ["old", "old", "old"], "{kind}");
+
+        is_edited.store(true, Ordering::SeqCst);
+        server.bust("/busts", json!({ "tags": ["page:a"] })).await;
+        assert_eq!(pages().await, ["new", "old", "old"], "{kind}");
+        server.bust("/busts", json!({ "urls": ["/b"] })).await;
+        assert_eq!(pages().await, ["new", "new", "new"], "{kind}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn check_refuses_an_upstream_cdn_that_hides_the_origins_tags() {
+    let cdn = Server::origin().await;
+    for (kind, header) in [("cloudflare", "Cache-Tag"), ("fastly", "Surrogate-Key")] {
+        let home = home_with(&cdn, &format!("hosts = ['site.test']\n{}", upstream_table(kind, &cdn)));
+        let warning = format!("upstream-{kind} of blog: it removes {header} from the origin's answers");
+        let (code, printed) = home.run(&["check", "--config", "site.toml"]);
+        assert!(code == 1 && printed.contains(&warning) && !printed.contains("is valid"), "{printed}");
+        assert!(home.serve(&["--config", "site.toml"]).log().contains(&warning));
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_hook_that_answers_404_once_is_told_again() {
+    let hook = Server::start(|request| Reply::new(if request.number == 1 { 404 } else { 204 }, "")).await;
+    let origin = Server::origin().await;
+    let home = home_with(&origin, &format!("withdraw_hook = '{}'", hook.url()));
+    let server = home.serve(&["--config", "site.toml"]);
+
+    let receipt = server.bust("/withdrawals", json!({ "urls": ["/a"] })).await;
+    assert_eq!(delivery(&receipt, "withdraw_hook")["attempts"], 2);
+    let (first, second) = (hook.request(1).await, hook.request(2).await);
+    assert_eq!((first.header("webhook-id"), &first.body), (second.header("webhook-id"), &second.body));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn busts_are_paced_and_merged_once_cloudflares_bucket_has_run_out() {
+    // Another program has left one call, and the next is allowed at the time that Cloudflare names.
+    let (tell, times) = std::sync::mpsc::channel();
+    let api = Server::start(move |request| {
+        let _ = tell.send(Instant::now());
+        if request.number == 2 {
+            let errors = json!([{ "code": 1_134, "message": "Rate limit reached" }]);
+            Reply::new(429, json!({ "success": false, "errors": errors })).with("retry-after", 1)
+        } else {
+            cloudflare(request)
+        }
+    })
+    .await;
+    let origin = Server::origin().await;
+    let home = home_with(&origin, &table("cloudflare", &api));
+    let server = home.serve(&["--config", "site.toml"]);
+    server.bust("/busts", json!({ "urls": ["/first"] })).await;
+    server.bust("/busts", json!({ "urls": ["/second"] })).await;
+
+    let earlier = api.received().len();
+    let busts = (0..12).map(|number| server.bust("/busts", json!({ "urls": [format!("/{number}")] })));
+    futures_util::future::join_all(busts).await;
+    let calls: Vec<_> = api.received().iter().map(keys).collect();
+    assert_eq!(calls.len(), earlier + 1, "the twelve share one call: {calls:?}");
+    let merged = &calls[earlier];
+    assert!((0..12).all(|number| merged.contains(&json!(format!("blog:url:/{number}/")))), "{merged:?}");
+    let times: Vec<_> = times.try_iter().collect();
+    assert!(
+        (times[earlier] - times[earlier - 1]).as_secs_f64() > 11.9,
+        "the free plan allows five calls a minute"
+    );
 }

@@ -106,3 +106,9 @@ impl Answer {
         if self.status.is_success() { Ok(()) } else { Err(self.failure()) }
     }
 }
+
+/// The members of a header to which each cache on the way adds itself.
+pub(crate) fn list_members<'a>(headers: &'a HeaderMap, name: &str) -> impl Iterator<Item = &'a [u8]> {
+    let lines = headers.get_all(name).into_iter();
+    lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b',')).map(<[u8]>::trim_ascii)
+}

@@ -47,3 +47,30 @@ impl Bucket {
         self.rate.one_per
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIVE_A_MINUTE: Rate = Rate { burst: 25, one_per: Duration::from_secs(12) };
+
+    #[test]
+    fn a_caller_is_slowed_before_the_bucket_is_empty() {
+        let (bucket, mut now) = (Bucket::new(FIVE_A_MINUTE), Instant::now());
+        let mut pauses = Vec::new();
+        for _ in 0..30 {
+            let pause = bucket.spend(now);
+            now += pause;
+            pauses.push(pause.as_secs());
+        }
+        assert_eq!(pauses, [[0; 20].as_slice(), &[12; 10]].concat());
+    }
+
+    #[test]
+    fn an_empty_bucket_is_paced_until_it_has_had_time_to_refill() {
+        let (bucket, start) = (Bucket::new(FIVE_A_MINUTE), Instant::now());
+        assert_eq!(bucket.found_empty(start).as_secs(), 12);
+        let pause_at = |second| bucket.spend(start + Duration::from_secs(second)).as_secs();
+        assert_eq!([pause_at(12), pause_at(24), pause_at(120)], [12, 12, 0]);
+    }
+}

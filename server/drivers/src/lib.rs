@@ -3,7 +3,8 @@
 //! A [`Target`] turns a [`Notice`] of a bust into a plan of [`Item`]s, and sends as many in one call as
 //! it takes. It stores nothing, never waits and never retries: it says how long, and its caller does.
 //!
-//! To add a vendor, write one file in `vendors/` and add its line to `vendors.rs`.
+//! To add a vendor, write one file in `vendors/` and list it in `vendors.rs`. The conformance suite then
+//! fails until `tests/drivers/rig.rs` names a mock for it.
 
 mod answer;
 mod bucket;

@@ -5,6 +5,7 @@ mod peers;
 mod postgres;
 mod proxy;
 mod server;
+pub mod vendors;
 
 use std::time::Duration;
 

@@ -11,7 +11,7 @@ use serde_json::json;
 use url::Url;
 
 use crate::{
-    answer::{ANSWER_BYTES, Accepted, Answer, Failure, LONGEST_PAUSE},
+    answer::{ANSWER_BYTES, Accepted, Answer, Failure, LONGEST_PAUSE, list_members},
     config::{ApiToken, TargetConfig},
     driver::{Call, Configured, Driver, Kind},
     origin_names::{HiddenTags, OriginNames},
@@ -116,7 +116,7 @@ impl Driver for Fastly {
     }
 
     fn shows_in(&self, answer: &HeaderMap) -> bool {
-        answer.get_all("x-served-by").iter().any(|caches| caches.as_bytes().starts_with(b"cache-"))
+        list_members(answer, "x-served-by").any(|server| server.starts_with(b"cache-"))
     }
 
     fn blind_spot(&self, _: &Rules) -> Option<String> {

@@ -9,7 +9,7 @@ use model::Layer;
 use url::{Position, Url};
 
 use crate::{
-    answer::{ANSWER_BYTES, Accepted, Answer, Failure},
+    answer::{ANSWER_BYTES, Accepted, Answer, Failure, list_members},
     config::TargetConfig,
     driver::{Call, Configured, Driver, Kind},
     origin_names::{OriginNames, on_each_host},
@@ -87,9 +87,7 @@ impl Driver for Varnish {
         };
         let answer = Answer::to(request, ANSWER_BYTES).await?;
         // A Varnish that knows no such method hands the request on, and the site may answer 200.
-        let lines = answer.headers.get_all(header::CACHE_STATUS);
-        let mut members = lines.iter().flat_map(|line| line.as_bytes().split(|&byte| byte == b','));
-        if members.any(|member| member.trim_ascii_start().starts_with(b"Purgeboard")) {
+        if list_members(&answer.headers, "cache-status").any(|cache| cache.starts_with(b"Purgeboard")) {
             return Err(Failure::refusal(
                 "Varnish passed the purge on to the site: load the VCL that handles it",
             ));
