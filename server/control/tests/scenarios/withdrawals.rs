@@ -135,7 +135,7 @@ async fn the_cms_is_not_told_to_republish_while_a_url_of_the_post_is_blocked(eng
 async fn a_refused_message_holds_up_nothing_and_is_not_sent_out_of_order(engine: Engine) {
     let (world, hook, _) = with_hook(engine).await;
     let replica = world.start("one").await;
-    hook.script(|request| Reply::new(if request.number == 1 { 404 } else { 204 }, ""));
+    hook.script(|request| Reply::new(if request.number == 1 { 410 } else { 204 }, ""));
     let withdrawal = replica.accept(withdraw_url("/a")).await;
     eventually!(replica.receipt(&withdrawal).await.deliveries[0].state == DeliveryState::Failed);
     replica.bust(restore(&withdrawal)).await;
