@@ -1,8 +1,12 @@
 use std::{io, path::Path};
 
-use crate::{DatabaseUrl, StartError, database::Database};
+use isr::Impact;
+use sqlx::{Connection as _, Executor};
+
+use crate::{DatabaseUrl, StartError, database::Database, shared};
 
 /// Writes one consistent, compact copy of a SQLite ledger, while it is in use. The file must be new.
+/// Shared pages are left out: a restore would bring back those that were purged since.
 pub async fn back_up(database: &DatabaseUrl, to: &Path) -> Result<(), StartError> {
     let failed =
         |cause: &dyn std::fmt::Display| StartError::Backup { path: to.to_owned(), cause: cause.to_string() };
@@ -22,6 +26,13 @@ pub async fn back_up(database: &DatabaseUrl, to: &Path) -> Result<(), StartError
         .await;
     database.close().await;
     copied.map_err(|cause| failed(&cause))?;
+    let mut copy = Database::new(&DatabaseUrl::of_file(draft.path())?, Impact::CannotWork)?.connect().await?;
+    let emptied = async {
+        shared::leave_out(&mut copy).await?;
+        copy.execute("VACUUM").await?;
+        copy.close().await
+    };
+    emptied.await.map_err(|cause| failed(&cause))?;
     draft.as_file().sync_all().map_err(|cause| failed(&cause))?;
     draft.persist_noclobber(to).map(drop).map_err(|cause| failed(&cause))
 }

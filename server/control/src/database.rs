@@ -45,8 +45,12 @@ pub struct DatabaseUrl(pub(crate) Url);
 impl DatabaseUrl {
     /// The SQLite file of a data folder.
     pub fn in_folder(folder: &Path) -> Result<Self, StartError> {
-        let file = std::path::absolute(folder.join("purgeboard.db"))
-            .map_err(|cause| StartError::Folder { path: folder.to_owned(), cause })?;
+        Self::of_file(&folder.join("purgeboard.db"))
+    }
+
+    pub(crate) fn of_file(file: &Path) -> Result<Self, StartError> {
+        let file =
+            std::path::absolute(file).map_err(|cause| StartError::Folder { path: file.to_owned(), cause })?;
         let url =
             Url::from_file_path(&file).ok().and_then(|file| format!("sqlite://{}", file.path()).parse().ok());
         url.ok_or_else(|| StartError::Folder {
@@ -168,7 +172,7 @@ impl Database {
     }
 
     /// Not through a pool, which would retry and then report only that it timed out.
-    async fn connect(&self) -> Result<Connection, StartError> {
+    pub async fn connect(&self) -> Result<Connection, StartError> {
         let away = |cause: String| StartError::DatabaseAway { url: self.0.url.to_string(), cause };
         let connection = tokio::time::timeout(CONNECT_TIMEOUT, self.0.options.connect()).await;
         connection
@@ -205,6 +209,32 @@ impl Database {
 
     pub fn health(&self) -> &Arc<Health> {
         &self.0.health
+    }
+
+    /// Differs between a database and any copy of it, where that can be known.
+    pub async fn identity(&self) -> Result<Option<String>> {
+        if self.0.url.is_sqlite() {
+            return Ok(None);
+        }
+        let read = async |query: &'static str| -> Result<String> {
+            self.watched(async { Ok(sqlx::query_scalar(query).fetch_one(&self.pool()).await?) }).await
+        };
+        // A dump is restored into new tables or a new cluster, and a base backup onto a new timeline.
+        let tables = read(
+            "SELECT oid || '/' || CAST(CAST('ledger_head' AS regclass) AS oid) FROM pg_database WHERE datname = current_database()",
+        );
+        let cluster = read(
+            "SELECT system_identifier || '/' || LEFT(pg_walfile_name(pg_current_wal_lsn()), 8) FROM pg_control_system()",
+        );
+        let cluster = match cluster.await {
+            // A hosted server may keep these to itself.
+            Err(Error::Database(sqlx::Error::Database(cause))) => {
+                tracing::debug!(%cause, "the database does not name its cluster");
+                String::new()
+            }
+            cluster => cluster?,
+        };
+        Ok(Some(format!("{cluster}/{}", tables.await?)))
     }
 
     /// For single statements.

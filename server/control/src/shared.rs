@@ -8,6 +8,7 @@
 //!
 //! So a replica that has not heard of a purge can neither read the page nor bring it back.
 
+mod restores;
 mod sweep;
 mod write;
 
@@ -19,6 +20,7 @@ use model::{Seq, SiteName};
 use sqlx::FromRow;
 use tokio::sync::{Semaphore, mpsc};
 
+pub(crate) use self::restores::leave_out;
 use self::write::{Change, Pending};
 use crate::{Control, Result, database::Database, replicas::Following, secret::digest};
 
@@ -38,6 +40,7 @@ pub(crate) async fn start(control: &Arc<Control>, has_joined: bool) -> Result<()
     }
     // The fence knows no bust from before this boot, so until the sweep passes it no page is good.
     if has_joined {
+        restores::empty_if_restored(control).await?;
         sweep::catch_up(control).await?;
     }
     let (changes, queue) = mpsc::channel(QUEUE);

@@ -33,6 +33,8 @@ use crate::{
 const POLL: Duration = Duration::from_millis(400);
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const EVENTS_PER_READ: usize = 500;
+/// After so many, the copy on disk is written whole, so that it stays small.
+const MOST_LINES_APPENDED: usize = 1_000;
 /// A large sweep begins this much later, so that the acknowledgement does not share a core with it.
 const BEFORE_LARGE_SWEEP: Duration = Duration::from_millis(10);
 /// A longer horizon is as good as none.
@@ -91,6 +93,7 @@ pub(crate) struct Follower {
     is_superseded: bool,
     /// What the copy on disk lacks, if anything.
     uncopied: Option<LocalCopy>,
+    lines_appended: usize,
     /// A receipt waits for an event that has been applied. Others are acknowledged with the heartbeat.
     is_awaited: bool,
     /// For each event that is not yet swept, the bust that it counts for.
@@ -118,6 +121,7 @@ impl Follower {
             is_serving: false,
             is_superseded: false,
             uncopied: None,
+            lines_appended: 0,
             is_awaited: false,
             unswept: HashMap::new(),
             sweep: None,
@@ -178,7 +182,14 @@ impl Follower {
         }
         // Before the acknowledgement: a restart without the database must know these tombstones.
         if let Some(news) = &mut self.uncopied {
-            news.append(&self.control, self.cursor.clone().unwrap_or_default()).await?;
+            let cursor = self.cursor.clone().unwrap_or_default();
+            if self.lines_appended < MOST_LINES_APPENDED {
+                news.append(&self.control, cursor).await?;
+                self.lines_appended += 1;
+            } else {
+                LocalCopy::write(&self.control, cursor).await?;
+                self.lines_appended = 0;
+            }
             self.uncopied = None;
         }
         let horizon = &self.control.gateway.store().horizon;
@@ -240,12 +251,17 @@ impl Follower {
                 database.watched(async { known::read(&mut *database.snapshot().await?).await }).await?;
             *self.control.courier.known.lock() = targets;
         }
+        let shares_pages = self.control.settings.sites.iter().any(|site| site.shared_store);
         for Recorded { cursor, reading } in events {
             match reading {
                 Ok(Reading::Understood(event)) => {
                     let effects = event.effects(cursor.seq);
                     gateway.apply(cursor.seq, &effects);
                     self.is_awaited |= event.is_awaited();
+                    // Shared pages outlive the process, so its next start must notice a ledger without this bust.
+                    if shares_pages && !effects.is_empty() {
+                        self.uncopied.get_or_insert_default();
+                    }
                     self.control.react(cursor.seq, &event);
                     for effect in effects {
                         match effect {

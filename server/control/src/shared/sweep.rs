@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Commands wait for the same writer, so a large bust is swept in turns.
-const PAGES_PER_TURN: u64 = 200;
+pub(super) const PAGES_PER_TURN: u64 = 200;
 const EVENTS_PER_TURN: usize = 100;
 
 pub(super) async fn follow(control: Arc<Control>) -> Result<()> {
@@ -41,6 +41,8 @@ pub(super) async fn catch_up(control: &Control) -> Result<()> {
 
 /// Returns whether nothing more can be swept now.
 async fn take_turn(tx: &mut Tx, until: Seq) -> Result<bool> {
+    // A replica that has yet to notice a restored backup may be ahead of the ledger.
+    let until = until.min(tx.head.seq);
     let (swept, bytes): (i64, i64) =
         sqlx::query_as("SELECT swept, bytes FROM shared_state").fetch_one(tx.sql()).await?;
     let mut swept = if bytes == 0 { until.max(Seq(swept)) } else { Seq(swept) };

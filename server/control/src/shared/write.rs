@@ -88,7 +88,9 @@ async fn apply(tx: &mut Tx, changes: &[Change], applied: Option<Seq>, capacity: 
             }
             Change::Write { site, key_digest, write, .. } => {
                 let fits = write.paths.iter().all(|path| path.as_str().len() <= limits::URL_BYTES);
-                if let Some(checked) = (write.recheck)().filter(|checked| fits && *checked >= swept) {
+                // A cursor past the head is from before a restored backup, and later busts would miss the page.
+                let in_step = swept..=tx.head.seq;
+                if let Some(checked) = (write.recheck)().filter(|checked| fits && in_step.contains(checked)) {
                     insert(tx, site, key_digest, write, checked).await?;
                 }
             }

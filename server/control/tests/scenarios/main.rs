@@ -6,6 +6,7 @@ mod faults;
 mod ledger;
 mod pooling;
 mod receipts;
+mod restores;
 mod stores;
 mod withdrawals;
 mod world;

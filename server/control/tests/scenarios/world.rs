@@ -17,7 +17,7 @@ pub struct World {
     pub shared_store_size: u64,
     pub nats: Option<Nats>,
     pub alert_webhook: Option<url::Url>,
-    folder: TempDir,
+    pub folder: TempDir,
 }
 
 impl World {
