@@ -118,12 +118,19 @@ impl Control {
             let _ = tokio::time::timeout(busts::PATIENCE, self.following.applied(self.last_written())).await;
         }
         Ok(match applied {
-            Applied::Bust(seq) => Outcome::Receipt(Box::new(self.receipt_when_confirmed(seq).await?)),
-            Applied::Post(post) => Outcome::Post(post),
-            Applied::Walk(id) if waits_for_walk => {
-                Outcome::Walk(self.walk_when_ended(caller, &id.to_string()).await?.into())
+            Applied::Bust(seq) => {
+                Outcome::Receipt(Box::new(read_back(self.receipt_when_confirmed(seq).await, "receipt")?))
             }
-            Applied::Walk(id) => Outcome::Walk(self.walk(caller, &id.to_string()).await?.into()),
+            Applied::Post(post) => Outcome::Post(post),
+            Applied::Walk(seq) => {
+                let id = seq.to_string();
+                let walk = if waits_for_walk {
+                    self.walk_when_ended(caller, &id).await
+                } else {
+                    self.walk(caller, &id).await
+                };
+                Outcome::Walk(Box::new(read_back(walk, "walk")?))
+            }
             Applied::Token(secret) => Outcome::Token(secret.ok_or_else(|| {
                 Code::Conflict.because(
                     "This token was already created, and its secret is shown only once.",
@@ -278,6 +285,21 @@ impl Control {
             .write(move |tx| Box::pin(async move { Ok(forget(tx).execute(tx.sql()).await.map(drop)?) }))
             .await
     }
+}
+
+/// After the commit, no failure may say that nothing was changed.
+fn read_back<T>(read: Result<T>, what: &str) -> Result<T, Problem> {
+    read.map_err(|error| match error {
+        // It was deleted since, or the reader has already said that the outcome is unknown.
+        Error::Refused(problem) if matches!(problem.code, Code::NotFound | Code::OutcomeUnknown) => problem,
+        error => {
+            error.log_unless_outage("read back what a command did");
+            Code::OutcomeUnknown.because(
+                format!("The command was recorded, but its {what} cannot be read now."),
+                format!("Repeat it with the same Idempotency-Key to get the {what}."),
+            )
+        }
+    })
 }
 
 fn is_dry_run(command: &Command) -> bool {

@@ -2,6 +2,7 @@
 
 use kit::{Engine, Fault, Postgres, Proxy, eventually};
 use model::*;
+use purgeboard_control::Outcome;
 
 use crate::world::*;
 
@@ -80,7 +81,36 @@ async fn a_full_disk_under_one_statement_is_an_outage() {
     eventually!(world.count("outages WHERE dependency = 'database' AND cause LIKE '%disk_full%'").await == 1);
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_walk_that_is_recorded_and_cannot_be_read_back_has_an_unknown_outcome() {
+    for background in [true, false] {
+        let (world, proxy) = behind_a_proxy().await;
+        let replica = world.start("one").await;
+        let url = Some("/sitemap.xml".to_owned());
+        let walk = Command::Walk(NewWalk { url, background: Some(background), ..NewWalk::default() });
+
+        proxy.lose_answer_to(&["SELECT w.*"]);
+        let problem = replica.execute_as(&admin(), walk.clone(), Some("key")).await.unwrap_err();
+        assert_eq!(
+            (problem.code, problem.detail.as_str()),
+            (Code::OutcomeUnknown, "The command was recorded, but its walk cannot be read now.")
+        );
+        assert_eq!(world.count("walks").await, 1);
+        let repeated = replica.execute_as(&admin(), walk, Some("key")).await.unwrap();
+        assert!(matches!(repeated, Outcome::Walk(_)) && world.count("walks").await == 1, "{repeated:?}");
+    }
+}
+
+async fn a_bust_whose_receipt_cannot_be_read_back_has_an_unknown_outcome(engine: Engine) {
+    let world = World::new(engine).await;
+    let replica = world.start("one").await;
+    world.run("ALTER TABLE removals RENAME TO elsewhere").await;
+    assert_eq!(replica.refusal(purge("a")).await, Code::OutcomeUnknown);
+    assert_eq!(world.count("busts").await, 1);
+}
+
 kit::on_both_databases!(
+    a_bust_whose_receipt_cannot_be_read_back_has_an_unknown_outcome,
     a_query_that_is_wrong_is_no_outage,
     a_task_whose_query_is_wrong_is_shown_and_goes_on_once_that_is_mended,
 );
