@@ -140,6 +140,7 @@ struct Job {
 
 #[derive(Clone)]
 pub(crate) struct Ledger {
+    database: Database,
     jobs: mpsc::Sender<Job>,
     /// The highest `seq` that this process knows to be committed.
     reached: watch::Sender<Seq>,
@@ -149,12 +150,32 @@ impl Ledger {
     pub fn start(database: Database) -> Self {
         let (jobs, queue) = mpsc::channel(QUEUE);
         let reached = watch::Sender::new(Seq(0));
-        tokio::spawn(write_batches(database, queue, reached.clone()));
-        Self { jobs, reached }
+        tokio::spawn(write_batches(database.clone(), queue, reached.clone()));
+        Self { database, jobs, reached }
     }
 
     pub fn subscribe(&self) -> watch::Receiver<Seq> {
         self.reached.subscribe()
+    }
+
+    /// For rows that no event depends on, and that a crash may lose. On PostgreSQL it neither waits for
+    /// commands nor delays them. SQLite has one lock for all, so there it takes its turn.
+    pub async fn write_aside<T, F>(&self, job: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: for<'a> FnOnce(&'a mut Connection) -> BoxFuture<'a, Result<T>> + Send + 'static,
+    {
+        if self.database.url().is_sqlite() {
+            return self.write(move |tx| job(tx.sql())).await;
+        }
+        let written = async {
+            let mut transaction =
+                self.database.pool().begin_with("BEGIN; SET LOCAL synchronous_commit = off").await?;
+            let value = job(&mut transaction).await?;
+            transaction.commit().await?;
+            Ok(value)
+        };
+        self.database.watched(written).await
     }
 
     /// Runs `job` in a transaction, and returns its value once that is durable. If the job fails or

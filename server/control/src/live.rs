@@ -10,7 +10,10 @@ use chrono::Utc;
 use model::{Announcement, Caller, Seq, Topic};
 use tokio::sync::watch;
 
-use crate::{Control, Result, ledger::Tx};
+use crate::{
+    Control, Result,
+    database::{Connection, millis},
+};
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// An operator whom no replica has vouched for in this long has left.
@@ -122,7 +125,7 @@ pub(crate) async fn share_presence(control: Arc<Control>) -> Result<()> {
     loop {
         let actors: Vec<String> = here.borrow_and_update().keys().cloned().collect();
         let (is_anyone_here, replica) = (!actors.is_empty(), control.folder.replica_id.clone());
-        let present = control.ledger.write(move |tx| Box::pin(exchange(tx, replica, actors))).await?;
+        let present = control.ledger.write_aside(move |sql| Box::pin(exchange(sql, replica, actors))).await?;
         control.changes.everywhere.send_if_modified(|known| std::mem::replace(known, present) != *known);
         tokio::time::sleep(HEARTBEAT / 4).await;
         let _ = tokio::time::timeout(if is_anyone_here { HEARTBEAT } else { Duration::MAX }, here.changed())
@@ -130,12 +133,17 @@ pub(crate) async fn share_presence(control: Arc<Control>) -> Result<()> {
     }
 }
 
-async fn exchange(tx: &mut Tx, replica: String, actors: Vec<String>) -> Result<BTreeSet<String>> {
+async fn exchange(
+    connection: &mut Connection,
+    replica: String,
+    actors: Vec<String>,
+) -> Result<BTreeSet<String>> {
+    let now = millis(Utc::now());
     let forget = sqlx::query("DELETE FROM presence WHERE replica = $1 OR seen_at < $2");
-    forget.bind(&replica).bind(tx.millis() - ABSENT_AFTER_MS).execute(tx.sql()).await?;
+    forget.bind(&replica).bind(now - ABSENT_AFTER_MS).execute(&mut *connection).await?;
     for actor in actors {
         let insert = sqlx::query("INSERT INTO presence (replica, actor, seen_at) VALUES ($1, $2, $3)");
-        insert.bind(&replica).bind(actor).bind(tx.millis()).execute(tx.sql()).await?;
+        insert.bind(&replica).bind(actor).bind(now).execute(&mut *connection).await?;
     }
-    Ok(sqlx::query_scalar("SELECT actor FROM presence").fetch_all(tx.sql()).await?.into_iter().collect())
+    Ok(sqlx::query_scalar("SELECT actor FROM presence").fetch_all(connection).await?.into_iter().collect())
 }

@@ -8,6 +8,7 @@
 //!
 //! So a replica that has not heard of a purge can neither read the page nor bring it back.
 
+mod bodies;
 mod restores;
 mod sweep;
 mod write;

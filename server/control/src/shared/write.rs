@@ -4,6 +4,7 @@ use isr::{SharedWrite, limits};
 use model::{Pages, Seq, SiteName};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
+use super::bodies::{self, Drafts, Filing};
 use crate::{
     Control, Result,
     database::{Connection, Sql},
@@ -55,11 +56,13 @@ impl Pending {
 
 async fn apply_turn(control: &Control, changes: &Arc<Vec<Change>>) -> Result<()> {
     let capacity = control.settings.shared_store_size.cast_signed();
+    let drafts = write_drafts(control, changes).await?;
     for attempt in 1.. {
+        let drafts = drafts.clone();
         let (changes, applied) = (changes.clone(), (attempt < CATCH_UPS).then(|| control.gateway.cursor()));
-        let turn = control
-            .ledger
-            .write(move |tx| Box::pin(async move { apply(tx, &changes, applied, capacity).await }));
+        let turn = control.ledger.write(move |tx| {
+            Box::pin(async move { apply(tx, &changes, drafts.as_ref(), applied, capacity).await })
+        });
         match turn.await? {
             Turn::Behind(swept) => control.following.applied(swept).await,
             Turn::Done => break,
@@ -68,33 +71,52 @@ async fn apply_turn(control: &Control, changes: &Arc<Vec<Change>>) -> Result<()>
     Ok(())
 }
 
+/// SQLite has one lock for all, so there a draft would only be written twice.
+async fn write_drafts(control: &Control, changes: &[Change]) -> Result<Option<Drafts>> {
+    let page = |(place, change): (usize, &Change)| match change {
+        Change::Write { site, write, .. } => Some((place, site.clone(), write.page.clone())),
+        Change::Forget { .. } => None,
+    };
+    let pages: Vec<_> = changes.iter().enumerate().filter_map(page).collect();
+    if pages.is_empty() || control.database.url().is_sqlite() {
+        return Ok(None);
+    }
+    Drafts::write(&control.ledger, pages).await.map(Some)
+}
+
 enum Turn {
     Done,
     /// The store is ahead of this replica, so it would refuse every page.
     Behind(Seq),
 }
 
-async fn apply(tx: &mut Tx, changes: &[Change], applied: Option<Seq>, capacity: i64) -> Result<Turn> {
+async fn apply(
+    tx: &mut Tx,
+    changes: &[Change],
+    drafts: Option<&Drafts>,
+    applied: Option<Seq>,
+    capacity: i64,
+) -> Result<Turn> {
     let swept = Seq(sqlx::query_scalar("SELECT swept FROM shared_state").fetch_one(tx.sql()).await?);
     if applied.is_some_and(|applied| applied < swept) {
         return Ok(Turn::Behind(swept));
     }
-    for change in changes {
+    for (place, change) in changes.iter().enumerate() {
         match change {
-            Change::Forget { key_digest } => {
-                let mut sql = deletion();
-                sql.push("key_digest = ").bind(key_digest.as_str());
-                delete(tx.sql(), sql).await?;
-            }
+            Change::Forget { key_digest } => delete_key(tx.sql(), key_digest).await?,
             Change::Write { site, key_digest, write, .. } => {
                 let fits = write.paths.iter().all(|path| path.as_str().len() <= limits::URL_BYTES);
                 // A cursor past the head is from before a restored backup, and later busts would miss the page.
                 let in_step = swept..=tx.head.seq;
                 if let Some(checked) = (write.recheck)().filter(|checked| fits && in_step.contains(checked)) {
-                    insert(tx, site, key_digest, write, checked).await?;
+                    insert(tx, site, key_digest, write, checked, drafts.map(|drafts| (drafts, place)))
+                        .await?;
                 }
             }
         }
+    }
+    if let Some(refused) = drafts {
+        delete_key(tx.sql(), &refused.key).await?;
     }
     let mut expired = deletion();
     expired
@@ -119,6 +141,7 @@ async fn insert(
     key_digest: &str,
     write: &SharedWrite,
     checked: Seq,
+    draft: Option<(&Drafts, usize)>,
 ) -> Result<()> {
     let (page, variant) = (&write.page, digest(&[&write.variant]));
     let mut replaced = deletion();
@@ -129,22 +152,13 @@ async fn insert(
 
     let bytes = (page.head.len() + page.plain.len() + page.gzip.as_ref().map_or(0, |gzip| gzip.len())) as i64;
     let useful_for = i64::try_from(write.useful_for.as_millis()).unwrap_or(i64::MAX);
-    let id: i64 = sqlx::query_scalar(
-        "INSERT INTO shared_pages (site, key_digest, variant, url, checked, expires_at, bytes, head, plain, gzip)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id",
-    )
-    .bind(site.as_str())
-    .bind(key_digest)
-    .bind(variant)
-    .bind(&write.url)
-    .bind(checked.0)
-    .bind(tx.millis().saturating_add(useful_for))
-    .bind(bytes)
-    .bind(&page.head)
-    .bind(&page.plain[..])
-    .bind(page.gzip.as_deref())
-    .fetch_one(tx.sql())
-    .await?;
+    let expires_at = tx.millis().saturating_add(useful_for);
+    let filing = Filing { key_digest, variant: &variant, url: &write.url, checked, expires_at, bytes };
+    let id = match draft {
+        Some((drafts, place)) => drafts.file(tx.sql(), place, &filing).await?,
+        None => Some(bodies::insert(tx.sql(), site, &filing, page).await?),
+    };
+    let Some(id) = id else { return Ok(()) };
     add_bytes(tx.sql(), bytes).await?;
 
     let names: Vec<String> = (write.tags.iter().map(|tag| tag_name(tag.as_str())))
@@ -153,6 +167,12 @@ async fn insert(
     Sql::insert("shared_names", "site, name, #page", names.iter().map(|name| (site, name, id)))?
         .run(tx.sql())
         .await
+}
+
+async fn delete_key(connection: &mut Connection, key_digest: &str) -> Result<()> {
+    let mut variants = deletion();
+    variants.push("key_digest = ").bind(key_digest);
+    delete(connection, variants).await.map(drop)
 }
 
 /// The start of a statement for [`delete`], up to its condition.

@@ -3,21 +3,14 @@
 use kit::{Engine, eventually};
 use model::*;
 use purgeboard_control::{Outcome, audit};
-use sha2::{Digest, Sha256};
 
 use crate::world::*;
 
 const PURGE_BY_HOST: &str = r#"{"type":"bust","site":"default","kind":"bust","mode":"purge","selection":{"hosts":["site.test"]},"reason":""}"#;
 
-/// Appends an event as a later version would, and returns its `seq`.
 async fn append(world: &World, topic: &str, body: &str) -> i64 {
-    let mut tx = world.sql().await.begin().await.unwrap();
-    let head = sqlx::query_as("UPDATE ledger_head SET seq = seq + 1 RETURNING seq, hash");
-    let (seq, previous): (i64, String) = head.fetch_one(&mut *tx).await.unwrap();
-    let hash = hex::encode(Sha256::digest(format!("{previous}\n{seq}\n0\nlater\n{body}\n")));
-    let insert = sqlx::query("INSERT INTO events VALUES ($1, 0, 'later', $2, $3, $4)");
-    insert.bind(seq).bind(topic).bind(body).bind(&hash).execute(&mut *tx).await.unwrap();
-    sqlx::query("UPDATE ledger_head SET hash = $1").bind(&hash).execute(&mut *tx).await.unwrap();
+    let mut tx = world.lock_ledger().await;
+    let seq = append_event(&mut tx, topic, body).await;
     tx.commit().await.unwrap();
     seq
 }

@@ -129,6 +129,17 @@ async fn a_503_says_whether_the_command_may_have_been_recorded() {
     assert_eq!(world.count("busts").await, 2);
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn presence_does_not_wait_for_the_ledgers_lock() {
+    let world = World::new(Engine::Postgres).await;
+    let (one, two) = (world.start("one").await, world.start("two").await);
+    let mut locked = world.lock_ledger().await;
+    let _ada = one.0.feed(caller("ada", Role::Operator), Seq(0));
+    let mut console = two.0.feed(admin(), Seq(0));
+    eventually!(console.next().await.present == ["ada"]);
+    sqlx::query("SELECT 1").execute(&mut *locked).await.expect("the lock was held throughout");
+}
+
 kit::on_both_databases!(
     concurrent_commands_from_two_processes_form_one_gapless_chain,
     a_repeated_key_returns_the_first_outcome_even_after_a_restart,

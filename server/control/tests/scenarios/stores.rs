@@ -189,6 +189,25 @@ async fn a_replica_that_was_cut_off_during_a_purge_cannot_write_the_page_back() 
     assert_ne!(hearing.get("/a").await, "v1");
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_body_is_written_without_the_ledgers_lock_and_a_purge_meanwhile_still_stops_it() {
+    let world = sharing(Engine::Postgres).await;
+    let replica = world.start("one").await;
+    let mut locked = world.lock_ledger().await;
+    assert_eq!(replica.get("/a").await, "v1");
+    eventually!(world.count("shared_pages WHERE plain = 'v1' AND url = ''").await == 1);
+
+    // Another replica purges the page and sweeps, and finds nothing to delete.
+    let purge = r#"{"type":"bust","site":"default","kind":"bust","mode":"purge","selection":{"urls":["/a"]},"reason":""}"#;
+    let seq = append_event(&mut locked, "bust", purge).await;
+    sqlx::query("UPDATE shared_state SET swept = $1").bind(seq).execute(&mut *locked).await.unwrap();
+    locked.commit().await.unwrap();
+
+    flush_writes(&world, &replica).await;
+    assert_eq!(world.count("shared_pages WHERE plain = 'v1'").await, 0);
+    assert_eq!(world.start("two").await.get("/a").await, "v3");
+}
+
 kit::on_both_databases!(
     the_memory_store_conforms,
     the_shared_store_conforms,

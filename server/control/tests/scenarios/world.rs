@@ -6,7 +6,8 @@ use isr::{Gateway, GatewayOptions, HttpOrigin, Routes, Rules, full};
 use kit::{Engine, Server};
 use model::*;
 use purgeboard_control::{Control, Nats, Outcome, Settings, SiteSettings, StartError};
-use sqlx::{AnyPool, AssertSqlSafe};
+use sha2::{Digest, Sha256};
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Transaction};
 use tempfile::TempDir;
 
 /// A database, an origin, and the settings that replicas start with.
@@ -74,12 +75,29 @@ impl World {
         sqlx::raw_sql(AssertSqlSafe(statements)).execute(&self.sql().await).await.unwrap();
     }
 
+    pub async fn lock_ledger(&self) -> Transaction<'static, Any> {
+        let mut tx = self.sql().await.begin().await.unwrap();
+        sqlx::query("UPDATE ledger_head SET seq = seq").execute(&mut *tx).await.unwrap();
+        tx
+    }
+
     pub async fn count(&self, rows: &str) -> i64 {
         sqlx::query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {rows}")))
             .fetch_one(&self.sql().await)
             .await
             .unwrap()
     }
+}
+
+/// Appends an event as another version would, and returns its `seq`.
+pub async fn append_event(locked: &mut AnyConnection, topic: &str, body: &str) -> i64 {
+    let head = sqlx::query_as("UPDATE ledger_head SET seq = seq + 1 RETURNING seq, hash");
+    let (seq, previous): (i64, String) = head.fetch_one(&mut *locked).await.unwrap();
+    let hash = hex::encode(Sha256::digest(format!("{previous}\n{seq}\n0\nother\n{body}\n")));
+    let insert = sqlx::query("INSERT INTO events VALUES ($1, 0, 'other', $2, $3, $4)");
+    insert.bind(seq).bind(topic).bind(body).bind(&hash).execute(&mut *locked).await.unwrap();
+    sqlx::query("UPDATE ledger_head SET hash = $1").bind(&hash).execute(locked).await.unwrap();
+    seq
 }
 
 pub fn caller(actor: &str, role: Role) -> Caller {
