@@ -88,11 +88,10 @@ impl Bus {
     }
 
     /// `None` if the replica does not answer in time, and at once if NATS is away.
-    pub async fn ask(&self, replica_id: &str, question: Bytes, patience: Duration) -> Option<Bytes> {
+    pub async fn ask(&self, replica_id: &str, question: Bytes, within: Duration) -> Option<Bytes> {
         let link = self.link()?;
         let answer =
-            timeout(patience, link.client.request(link.subject(&format!("ask.{replica_id}")), question))
-                .await;
+            timeout(within, link.client.request(link.subject(&format!("ask.{replica_id}")), question)).await;
         Some(answer.ok()?.ok()?.payload)
     }
 }

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Control, Result, input, verification::Check};
 
-const PATIENCE: Duration = Duration::from_millis(1_500);
+const ANSWER_TIMEOUT: Duration = Duration::from_millis(1_500);
 /// A probe may have to wait for the origin.
-const PROBE_PATIENCE: Duration = Duration::from_secs(12);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(12);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Question {
@@ -29,7 +29,7 @@ pub(crate) enum Question {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Told {
+pub(crate) enum StoreAnswer {
     Routes(Box<Routes>),
     Tags(Listing<TagRow>),
     Pages(Listing<PageRow>),
@@ -44,8 +44,8 @@ pub(crate) enum Told {
 pub(crate) async fn answer(control: &Control, question: &[u8], most_bytes: usize) -> Option<Bytes> {
     let (site, mut question): (SiteName, Question) = serde_json::from_slice(question).ok()?;
     loop {
-        let told = control.answer(control.gateway.site(&site)?, question.clone()).await.ok()?;
-        let bytes = serde_json::to_vec(&told).ok()?;
+        let answer = control.answer(control.gateway.site(&site)?, question.clone()).await.ok()?;
+        let bytes = serde_json::to_vec(&answer).ok()?;
         match &mut question {
             _ if bytes.len() < most_bytes => return Some(bytes.into()),
             Question::Tags { limit, .. } | Question::Pages { limit, .. } if *limit > 1 => *limit /= 2,
@@ -77,35 +77,35 @@ impl Control {
         site.usage(self.in_store(move |store| store.size(id)).await)
     }
 
-    async fn answer(&self, site: &Site, question: Question) -> Result<Told, Problem> {
+    async fn answer(&self, site: &Site, question: Question) -> Result<StoreAnswer, Problem> {
         let id = site.id;
         Ok(match question {
             Question::Routes => {
                 let routes = site.rules().routes.all().map(|route| route.usage()).collect();
-                Told::Routes(Box::new(Routes { usage: self.own_usage(site).await, routes }))
+                StoreAnswer::Routes(Box::new(Routes { usage: self.own_usage(site).await, routes }))
             }
-            Question::Tags { prefix, order, cursor, limit } => Told::Tags(
+            Question::Tags { prefix, order, cursor, limit } => StoreAnswer::Tags(
                 self.in_store(move |store| store.tags(id, &prefix, order, cursor.as_deref(), limit)).await,
             ),
-            Question::Explain { host, url } => Told::Outlook(
+            Question::Explain { host, url } => StoreAnswer::Outlook(
                 self.in_gateway(move |gateway| {
                     gateway.explain(gateway.site_by_id(id), host.as_deref(), &url).into()
                 })
                 .await,
             ),
-            Question::Pages { filter, cursor, limit } => Told::Pages(
+            Question::Pages { filter, cursor, limit } => StoreAnswer::Pages(
                 self.in_store(move |store| store.pages(id, &filter, cursor.as_deref(), limit)).await?,
             ),
-            Question::Snapshots => Told::Snapshots(self.own_snapshots(site).await),
-            Question::Coverage => Told::Coverage(self.own_coverage(&site.name).await),
+            Question::Snapshots => StoreAnswer::Snapshots(self.own_snapshots(site).await),
+            Question::Coverage => StoreAnswer::Coverage(self.own_coverage(&site.name).await),
             Question::Reach(selection) => {
-                self.in_store(move |store| Told::Reach {
+                self.in_store(move |store| StoreAnswer::Reach {
                     pages: store.reach(id, &selection),
                     stored: store.size(id).pages,
                 })
                 .await
             }
-            Question::Probe(checks) => Told::Probes {
+            Question::Probe(checks) => StoreAnswer::Probes {
                 probes: self.probe_own_gateway(site, &checks).await,
                 visited_host: site.visited_host(),
             },
@@ -117,12 +117,12 @@ impl Control {
         &self,
         site: &Site,
         question: Question,
-        pick: impl Fn(Told) -> Option<T>,
+        pick: impl Fn(StoreAnswer) -> Option<T>,
     ) -> Result<(Vec<(String, T)>, Coverage)> {
         let roster = sqlx::query_as("SELECT id, name FROM roster ORDER BY name, id");
         let roster: Vec<(String, String)> =
             self.database.watched(async { Ok(roster.fetch_all(&self.database.pool()).await?) }).await?;
-        let patience = if matches!(question, Question::Probe(_)) { PROBE_PATIENCE } else { PATIENCE };
+        let timeout = if matches!(question, Question::Probe(_)) { PROBE_TIMEOUT } else { ANSWER_TIMEOUT };
         let message = Bytes::from(serde_json::to_vec(&(&site.name, &question))?);
         let ask = |id: &String| {
             let (is_own, id, question, message) =
@@ -131,18 +131,18 @@ impl Control {
                 match &self.bus {
                     _ if is_own => self.answer(site, question).await.map(Some),
                     Some(bus) => Ok(bus
-                        .ask(&id, message, patience)
+                        .ask(&id, message, timeout)
                         .await
-                        .and_then(|told| serde_json::from_slice(&told).ok())),
+                        .and_then(|answer| serde_json::from_slice(&answer).ok())),
                     None => Ok(None),
                 }
             }
         };
-        let told = join_all(roster.iter().map(|(id, _)| ask(id))).await;
+        let answer = join_all(roster.iter().map(|(id, _)| ask(id))).await;
 
         let (mut answers, mut coverage) = (Vec::new(), Coverage::default());
-        for ((_, name), told) in roster.into_iter().zip(told) {
-            match told?.and_then(&pick) {
+        for ((_, name), answer) in roster.into_iter().zip(answer) {
+            match answer?.and_then(&pick) {
                 Some(answer) => {
                     coverage.answered.push(name.clone());
                     answers.push((name, answer));
@@ -161,7 +161,7 @@ impl Control {
             Some(tag) => (tag.to_string(), 1),
             None => (query.prefix.unwrap_or_default().trim().to_owned(), page_size(query.limit)?),
         };
-        let pick = |told| if let Told::Tags(tags) = told { Some(tags) } else { None };
+        let pick = |answer| if let StoreAnswer::Tags(tags) = answer { Some(tags) } else { None };
         let order = query.sort.filter(|_| exact.is_none()).unwrap_or_default();
         let cursor = query.cursor.filter(|_| order == TagOrder::Name);
         let (answers, coverage) =
@@ -184,7 +184,7 @@ impl Control {
         let tag = query.tag.as_deref().map(input::tag).transpose()?;
         let prefix = input::selection(site, &[], &[], query.prefix.as_slice())?.prefixes.pop();
         let limit = page_size(query.limit)?;
-        let pick = |told| if let Told::Pages(pages) = told { Some(pages) } else { None };
+        let pick = |answer| if let StoreAnswer::Pages(pages) = answer { Some(pages) } else { None };
         let (answers, coverage) = self
             .ask_all(
                 site,
@@ -203,7 +203,7 @@ impl Control {
 
     pub async fn routes(&self, caller: &Caller, site: Option<&SiteName>) -> Result<Routes> {
         let site = self.site(caller, site)?;
-        let pick = |told| if let Told::Routes(routes) = told { Some(*routes) } else { None };
+        let pick = |answer| if let StoreAnswer::Routes(routes) = answer { Some(*routes) } else { None };
         let (answers, coverage) = self.ask_all(site, Question::Routes, pick).await?;
         Ok(merge::routes(site, answers.into_iter().map(|(_, routes)| routes), coverage))
     }
@@ -214,7 +214,9 @@ impl Control {
         site: &Site,
         selection: Arc<Selection>,
     ) -> Result<(Pages, u64, Coverage)> {
-        let pick = |told| if let Told::Reach { pages, stored } = told { Some((pages, stored)) } else { None };
+        let pick = |answer| {
+            if let StoreAnswer::Reach { pages, stored } = answer { Some((pages, stored)) } else { None }
+        };
         let (answers, coverage) = self.ask_all(site, Question::Reach(selection), pick).await?;
         let stored = answers.iter().map(|(_, (_, stored))| stored).sum();
         Ok((

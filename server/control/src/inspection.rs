@@ -10,7 +10,7 @@ use crate::{
     Control, Result,
     busts::report,
     database::{Connection, Sql},
-    fleet::{Question, Told},
+    fleet::{Question, StoreAnswer},
     input,
     names::{path_name, prefix_name, tag_name},
 };
@@ -28,7 +28,7 @@ impl Control {
         let url = input::as_requested(rule.as_str());
         let (route, tags) = site.route_of(url.split('?').next().unwrap_or_default());
 
-        let pick = |told| if let Told::Outlook(outlook) = told { Some(*outlook) } else { None };
+        let pick = |answer| if let StoreAnswer::Outlook(outlook) = answer { Some(*outlook) } else { None };
         let (answers, coverage) =
             self.ask_all(site, Question::Explain { host, url: url.clone() }, pick).await?;
         let replicas: Vec<_> =

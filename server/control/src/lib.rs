@@ -88,7 +88,7 @@ pub struct Control {
     pool: busts::pooling::Pool,
     waiting: busts::waiting::Waiting,
     guard: Guard,
-    snapshots: Vec<Arc<snapshots::Slot>>,
+    snapshots: Vec<Arc<snapshots::Publisher>>,
     sitemaps: sitemaps::Sitemaps,
     tasks: Tasks,
 }
@@ -112,7 +112,7 @@ impl Control {
             pool,
             waiting: Default::default(),
             guard: Guard::new(settings.admin_token.as_ref()),
-            snapshots: snapshots::slots(&settings),
+            snapshots: snapshots::publishers(&settings),
             sitemaps: sitemaps::Sitemaps::new(&settings),
             tasks: Tasks::default(),
             settings,
@@ -229,9 +229,11 @@ impl Control {
                 _ = self.following.attested.lock().insert(replica.clone())
             }
             Event::ReplicaJoined { replica, .. } => _ = self.following.attested.lock().remove(replica),
-            Event::RebuildAsked { site, snapshot } => {
-                self.snapshots.iter().filter(|slot| slot.is(site, snapshot)).for_each(|slot| slot.rebuild())
-            }
+            Event::RebuildAsked { site, snapshot } => self
+                .snapshots
+                .iter()
+                .filter(|publisher| publisher.is(site, snapshot))
+                .for_each(|publisher| publisher.rebuild()),
             Event::WalkStarted { .. } => self.sitemaps.started.notify_one(),
             Event::WalkEnded { site, state: model::WalkState::Completed, .. }
             | Event::SitemapDeleted { site, .. } => self.sitemaps.note_changed(site),

@@ -33,7 +33,7 @@ pub(crate) use status::outages_changed;
 use crate::{Control, Result, Settings, TaskName, database::Connection, ledger::Tx};
 
 /// How long a request waits for a fresh answer.
-const PATIENCE: Duration = Duration::from_secs(1);
+const WAIT_FOR_FRESH: Duration = Duration::from_secs(1);
 
 #[derive(Clone, PartialEq)]
 pub struct SnapshotSettings {
@@ -59,7 +59,8 @@ impl SnapshotSettings {
     }
 }
 
-pub(crate) struct Slot {
+/// Keeps one snapshot current on this replica.
+pub(crate) struct Publisher {
     site: SiteName,
     settings: SnapshotSettings,
     /// In the config, and so kept warm. Otherwise it is built only for the console.
@@ -88,14 +89,14 @@ enum Found {
     Nothing,
 }
 
-pub(crate) fn slots(settings: &Settings) -> Vec<Arc<Slot>> {
-    let mut slots = Vec::new();
+pub(crate) fn publishers(settings: &Settings) -> Vec<Arc<Publisher>> {
+    let mut publishers = Vec::new();
     for site in &settings.sites {
         let has_posts = site.snapshots.iter().any(|snapshot| snapshot.source == Source::Posts);
         let posts = (!has_posts).then(|| (SnapshotSettings::new("posts", false, Source::Posts), false));
-        slots.extend(site.snapshots.iter().map(|snapshot| (snapshot.clone(), true)).chain(posts).map(
+        publishers.extend(site.snapshots.iter().map(|snapshot| (snapshot.clone(), true)).chain(posts).map(
             |(settings, is_configured)| {
-                Arc::new(Slot {
+                Arc::new(Publisher {
                     site: site.name.clone(),
                     settings,
                     is_configured,
@@ -107,22 +108,22 @@ pub(crate) fn slots(settings: &Settings) -> Vec<Arc<Slot>> {
             },
         ));
     }
-    slots
+    publishers
 }
 
 pub(crate) fn start(control: &Arc<Control>) {
     control.gateway.serve_documents(Arc::new(serving::Public(control.snapshots.clone())));
-    for slot in &control.snapshots {
-        history::load(control, slot);
-        let name = |kind| TaskName::of_site(kind, &slot.site).about(&slot.settings.name);
-        let [built, kept, recorded] = [slot; 3].map(Arc::clone);
+    for publisher in &control.snapshots {
+        history::load(control, publisher);
+        let name = |kind| TaskName::of_site(kind, &publisher.site).about(&publisher.settings.name);
+        let [built, kept, recorded] = [publisher; 3].map(Arc::clone);
         control.spawn(name("snapshot"), move |control| builder::run(control, built.clone()));
         control.spawn(name("snapshot copy"), move |control| history::keep_on_disk(control, kept.clone()));
         control.spawn(name("snapshot history"), move |control| history::record(control, recorded.clone()));
     }
 }
 
-impl Slot {
+impl Publisher {
     pub fn is(&self, site: &SiteName, name: &str) -> bool {
         self.site == *site && self.settings.name == name
     }
@@ -144,7 +145,7 @@ impl Slot {
         let number = self.asked.fetch_add(1, Ordering::SeqCst) + 1;
         self.wanted.notify_one();
         let mut state = self.state.subscribe();
-        let _ = tokio::time::timeout(PATIENCE, state.wait_for(|state| state.answered >= number)).await;
+        let _ = tokio::time::timeout(WAIT_FOR_FRESH, state.wait_for(|state| state.answered >= number)).await;
 
         let state = state.borrow();
         let (edition, is_current) =

@@ -117,7 +117,7 @@ enum Interruption {
 
 /// What this replica has heard, with no gap, from `since` to `until`.
 #[derive(Clone)]
-struct Heard {
+struct ListeningSpan {
     since: Time,
     until: Time,
     unrecorded: VecDeque<(Time, Selection)>,
@@ -133,7 +133,7 @@ async fn hear(
     let mut messages =
         link.client.subscribe(subject.to_owned()).await.map_err(|error| Gap(error.to_string()))?;
     link.round_trip().await.map_err(Gap)?;
-    let mut heard = Heard { since: Utc::now(), until: Utc::now(), unrecorded: VecDeque::new() };
+    let mut heard = ListeningSpan { since: Utc::now(), until: Utc::now(), unrecorded: VecDeque::new() };
     let mut first = None;
     loop {
         let asked_at = Utc::now();
@@ -171,7 +171,12 @@ async fn hear(
 }
 
 /// Records what was heard, unless another replica holds the lease: then it returns how far that one is.
-async fn record(tx: &mut Tx, control: &Control, site: &SiteName, heard: Heard) -> Result<Option<Time>> {
+async fn record(
+    tx: &mut Tx,
+    control: &Control,
+    site: &SiteName,
+    heard: ListeningSpan,
+) -> Result<Option<Time>> {
     let id = &control.folder.replica_id;
     let last: Option<(String, i64, i64)> =
         sqlx::query_as("SELECT holder, held_until, heard_until FROM listeners WHERE site = $1")

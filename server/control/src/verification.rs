@@ -15,7 +15,7 @@ use probes::Expect;
 use crate::{
     Control, Result, SiteSettings, alerts, busts,
     database::millis,
-    fleet::{Question, Told},
+    fleet::{Question, StoreAnswer},
     ledger::{Bust, Event, SYSTEM, Tx},
 };
 
@@ -167,7 +167,11 @@ async fn probe(
 ) -> Result<Verification> {
     let (checks, sample_note) = checks(receipt);
     let pick = |told| {
-        if let Told::Probes { probes, visited_host } = told { Some((probes, visited_host)) } else { None }
+        if let StoreAnswer::Probes { probes, visited_host } = told {
+            Some((probes, visited_host))
+        } else {
+            None
+        }
     };
     // Inside out here too, or a probe of the edge could fill it before the replicas are seen.
     let (answers, coverage) = control.ask_all(site, Question::Probe(checks.clone()), pick).await?;

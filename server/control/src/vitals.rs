@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A scrape must not wait out a database that is away.
-const PATIENCE: Duration = Duration::from_secs(1);
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Vitals {
     pub applied: Seq,
@@ -48,7 +48,7 @@ impl Control {
                 })
                 .collect(),
             tasks: self.tasks_seen_by(caller),
-            backlog: tokio::time::timeout(PATIENCE, self.backlog(caller.site.as_ref()))
+            backlog: tokio::time::timeout(BACKLOG_TIMEOUT, self.backlog(caller.site.as_ref()))
                 .await
                 .ok()
                 .and_then(|read| read.inspect_err(|error| error.log_unless_outage("count the backlog")).ok()),

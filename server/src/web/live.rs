@@ -31,7 +31,7 @@ const FRAME_BYTES: usize = 1_024;
 /// Between announcements, however fast the ledger grows.
 const PAUSE: Duration = Duration::from_millis(250);
 /// For a reader to take an announcement, and to answer a ping.
-const PATIENCE: Duration = Duration::from_secs(15);
+const SOCKET_TIMEOUT: Duration = Duration::from_secs(15);
 /// A session can expire with no event.
 const RECHECK: Duration = Duration::from_secs(60);
 
@@ -61,7 +61,7 @@ pub async fn open(
 
 async fn announce(web: &Web, headers: &HeaderMap, mut socket: WebSocket, mut feed: Feed) -> Option<()> {
     let (mut heard_at, mut check_at) = (Instant::now(), Instant::now() + RECHECK);
-    while heard_at.elapsed() < PATIENCE {
+    while heard_at.elapsed() < SOCKET_TIMEOUT {
         let announcement = {
             let mut next = std::pin::pin!(async {
                 sleep(PAUSE).await;
@@ -81,17 +81,22 @@ async fn announce(web: &Web, headers: &HeaderMap, mut socket: WebSocket, mut fee
         if announcement.changed.contains(&Topic::Access) || Instant::now() >= check_at {
             match gate::identify(web, Access::Socket(Role::Viewer), &Method::GET, headers).await {
                 Ok(_) => check_at = Instant::now() + RECHECK,
-                Err(problem) if problem.code == Code::Unavailable => check_at = Instant::now() + PATIENCE,
+                Err(problem) if problem.code == Code::Unavailable => {
+                    check_at = Instant::now() + SOCKET_TIMEOUT
+                }
                 Err(_) => {
                     let close = CloseFrame { code: ACCESS_ENDED, reason: "Access has ended.".into() };
-                    return timeout(PATIENCE, socket.send(Message::Close(Some(close)))).await.ok()?.ok();
+                    return timeout(SOCKET_TIMEOUT, socket.send(Message::Close(Some(close))))
+                        .await
+                        .ok()?
+                        .ok();
                 }
             }
         }
         for message in
             [Message::text(serde_json::to_string(&announcement).ok()?), Message::Ping(Default::default())]
         {
-            timeout(PATIENCE, socket.send(message)).await.ok()?.ok()?;
+            timeout(SOCKET_TIMEOUT, socket.send(message)).await.ok()?.ok()?;
         }
     }
     None

@@ -91,8 +91,8 @@ impl Nats {
         };
         let servers: Vec<_> = self.servers.0.iter().map(address).collect::<Result<_, _>>()?;
         // Just before the library would give up on the last server, whose words for that say less.
-        let patience = CONNECT_TIMEOUT * servers.len() as u32 - CONNECT_TIMEOUT / 10;
-        let client = tokio::time::timeout(patience, options.connect(servers)).await;
+        let deadline = CONNECT_TIMEOUT * servers.len() as u32 - CONNECT_TIMEOUT / 10;
+        let client = tokio::time::timeout(deadline, options.connect(servers)).await;
         let client =
             client.map_err(|_| "it does not answer".to_owned())?.map_err(|error| cause_chain(&error))?;
         Ok((client, async move { told.recv().await.unwrap_or_else(|| "closed".to_owned()) }))

@@ -88,7 +88,7 @@ pub(crate) struct Follower {
     /// The last event applied before any that could not be understood.
     understood: Cursor,
     must_join: bool,
-    is_in_step: bool,
+    is_mid_step: bool,
     is_serving: bool,
     is_superseded: bool,
     /// What the copy on disk lacks, if anything.
@@ -117,7 +117,7 @@ impl Follower {
             cursor: copy.map(|copy| copy.cursor),
             understood: Cursor::default(),
             must_join: true,
-            is_in_step: false,
+            is_mid_step: false,
             is_serving: false,
             is_superseded: false,
             uncopied: None,
@@ -151,12 +151,12 @@ impl Follower {
         let control = self.control.clone();
         let mut reached = control.ledger.subscribe();
         // A panic may have left an event half applied.
-        self.must_join |= self.is_in_step;
+        self.must_join |= self.is_mid_step;
         loop {
             reached.mark_unchanged();
-            self.is_in_step = true;
+            self.is_mid_step = true;
             let stepped = self.step().await;
-            self.is_in_step = false;
+            self.is_mid_step = false;
             stepped?;
             tokio::select! {
                 _ = reached.changed() => {}

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{Control, Result};
 
-const PATIENCE: Duration = Duration::from_millis(100);
+const WAIT_FOR_NEW_COUNT: Duration = Duration::from_millis(100);
 /// It rests so many times as long as it counted.
 const REST: u32 = 10;
 
@@ -36,7 +36,7 @@ impl Control {
         };
         let mut latest = latest.subscribe();
         asked.notify_one();
-        let _ = tokio::time::timeout(PATIENCE, latest.changed()).await;
+        let _ = tokio::time::timeout(WAIT_FOR_NEW_COUNT, latest.changed()).await;
         latest.borrow().clone()
     }
 }

@@ -8,7 +8,7 @@ use super::{STALLED_AFTER, tree};
 use crate::{
     Control, Result,
     database::{Connection, parsed, time},
-    fleet::{Question, Told},
+    fleet::{Question, StoreAnswer},
 };
 
 const FILES_SHOWN: usize = 200;
@@ -131,7 +131,7 @@ impl Control {
             .watched(async { roots(&mut *self.database.snapshot().await?, caller, &site.name).await })
             .await?;
         if !sitemaps.is_empty() {
-            let pick = |told| if let Told::Coverage(counts) = told { Some(counts) } else { None };
+            let pick = |answer| if let StoreAnswer::Coverage(counts) = answer { Some(counts) } else { None };
             let (answers, asked) = self.ask_all(site, Question::Coverage, pick).await?;
             for sitemap in &mut sitemaps {
                 let counts = answers.iter().flat_map(|(_, counts): &(_, Vec<(Seq, Held)>)| counts);

@@ -8,7 +8,7 @@ use std::{
 use chrono::{TimeDelta, Utc};
 
 use super::{
-    Slot, Source, declared,
+    Publisher, Source, declared,
     edition::{Edition, Row},
     posts, status,
 };
@@ -28,14 +28,14 @@ enum Reader {
 }
 
 impl Reader {
-    async fn revision(&mut self, control: &Control, slot: &Slot) -> Result<String, String> {
+    async fn revision(&mut self, control: &Control, publisher: &Publisher) -> Result<String, String> {
         let database = &control.database;
         let built_in = match self {
             Self::Declared(reader) => return reader.revision().await,
             Self::Posts => {
                 database
                     .watched(async {
-                        posts::revision(&mut *database.pool().acquire().await?, &slot.site).await
+                        posts::revision(&mut *database.pool().acquire().await?, &publisher.site).await
                     })
                     .await
             }
@@ -49,19 +49,23 @@ impl Reader {
     }
 
     /// The rows, with the revision that the same read saw.
-    async fn build(&mut self, control: &Control, slot: &Slot) -> Result<(String, Vec<Row>), String> {
+    async fn build(
+        &mut self,
+        control: &Control,
+        publisher: &Publisher,
+    ) -> Result<(String, Vec<Row>), String> {
         let database = &control.database;
         let built_in = match self {
             Self::Declared(reader) => return reader.build().await,
             Self::Posts => {
                 database
-                    .watched(async { posts::build(&mut *database.snapshot().await?, &slot.site).await })
+                    .watched(async { posts::build(&mut *database.snapshot().await?, &publisher.site).await })
                     .await
             }
             Self::Status(days) => {
                 database
                     .watched(async {
-                        days.build(&mut *database.snapshot().await?, &slot.site, Utc::now()).await
+                        days.build(&mut *database.snapshot().await?, &publisher.site, Utc::now()).await
                     })
                     .await
             }
@@ -70,48 +74,48 @@ impl Reader {
     }
 }
 
-pub(super) async fn run(control: Arc<Control>, slot: Arc<Slot>) -> crate::Result<()> {
-    let new_reader = || match &slot.settings.source {
+pub(super) async fn run(control: Arc<Control>, publisher: Arc<Publisher>) -> crate::Result<()> {
+    let new_reader = || match &publisher.settings.source {
         Source::Posts => Reader::Posts,
         Source::Status => Reader::Status(status::Days::default()),
         Source::Declared(declared) => Reader::Declared(declared::Reader::new(declared.clone())),
     };
     let (mut reader, mut failures) = (new_reader(), 0_u64);
     // What came from disk is only a fallback.
-    slot.must_rebuild.store(true, Ordering::SeqCst);
-    if slot.is_configured {
-        slot.wanted.notify_one();
+    publisher.must_rebuild.store(true, Ordering::SeqCst);
+    if publisher.is_configured {
+        publisher.wanted.notify_one();
     }
     loop {
         let _ = tokio::time::timeout(
-            if slot.is_configured { POLL } else { Duration::MAX },
-            slot.wanted.notified(),
+            if publisher.is_configured { POLL } else { Duration::MAX },
+            publisher.wanted.notified(),
         )
         .await;
-        let (number, began) = (slot.asked.load(Ordering::SeqCst), Utc::now());
-        let is_forced = slot.must_rebuild.swap(false, Ordering::SeqCst);
+        let (number, began) = (publisher.asked.load(Ordering::SeqCst), Utc::now());
+        let is_forced = publisher.must_rebuild.swap(false, Ordering::SeqCst);
         if is_forced {
             reader = new_reader();
         }
-        let result = check(&control, &slot, &mut reader, is_forced).await;
-        slot.state.send_modify(|state| {
+        let result = check(&control, &publisher, &mut reader, is_forced).await;
+        publisher.state.send_modify(|state| {
             (state.answered, state.error) = (number, result.as_ref().err().cloned());
             state.edition =
                 result.as_ref().ok().map(|edition| (edition.clone(), began)).or(state.edition.take());
         });
 
-        let name = &slot.settings.name;
+        let name = &publisher.settings.name;
         match result {
             Ok(_) if std::mem::take(&mut failures) > 0 => {
-                tracing::info!(site = %slot.site, "the snapshot {name} has recovered")
+                tracing::info!(site = %publisher.site, "the snapshot {name} has recovered")
             }
             Ok(_) => {}
             Err(cause) => {
                 failures += 1;
                 if failures.is_power_of_two() {
-                    tracing::warn!(site = %slot.site, failures, cause, "the snapshot {name} cannot be built");
+                    tracing::warn!(site = %publisher.site, failures, cause, "the snapshot {name} cannot be built");
                 }
-                slot.must_rebuild.fetch_or(is_forced, Ordering::SeqCst);
+                publisher.must_rebuild.fetch_or(is_forced, Ordering::SeqCst);
                 tokio::time::sleep(PAUSE_AFTER_ERROR).await;
             }
         }
@@ -120,13 +124,13 @@ pub(super) async fn run(control: Arc<Control>, slot: Arc<Slot>) -> crate::Result
 
 async fn check(
     control: &Control,
-    slot: &Slot,
+    publisher: &Publisher,
     reader: &mut Reader,
     is_forced: bool,
 ) -> Result<Arc<Edition>, String> {
-    let last = slot.state.borrow().edition.as_ref().map(|(edition, _)| edition.clone());
-    let revision = reader.revision(control, slot).await?;
-    slot.state.send_if_modified(|state| {
+    let last = publisher.state.borrow().edition.as_ref().map(|(edition, _)| edition.clone());
+    let revision = reader.revision(control, publisher).await?;
+    publisher.state.send_if_modified(|state| {
         state.source_revision = Some((Utc::now(), revision.clone()));
         false
     });
@@ -139,13 +143,13 @@ async fn check(
     }
 
     let (built_at, began) = (Utc::now(), Instant::now());
-    let (revision, rows) = reader.build(control, slot).await?;
+    let (revision, rows) = reader.build(control, publisher).await?;
     Ok(Arc::new(Edition {
         revision,
         built_at,
         build_ms: began.elapsed().as_millis() as u64,
         rows,
-        source: slot.source_digest(),
+        source: publisher.source_digest(),
         derived: Default::default(),
     }))
 }

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, ChangeTag};
 use tokio::sync::watch;
 
-use super::{Found, Slot, State, edition::Edition};
+use super::{Found, Publisher, State, edition::Edition};
 use crate::{
     Control, Error, Result, busts,
     database::{millis, time},
     error::none_in_outage,
-    fleet::{Question, Told},
+    fleet::{Question, StoreAnswer},
     ledger::{Bust, Event, Tx},
 };
 
@@ -22,21 +22,22 @@ const REVISIONS_KEPT: i64 = 10;
 const DIFF_LINES: usize = 20;
 const DIFF_TIME: Duration = Duration::from_millis(50);
 
-fn file(slot: &Slot) -> String {
-    format!("snapshot {} {}.json", slot.site, slot.settings.name)
+fn file(publisher: &Publisher) -> String {
+    format!("snapshot {} {}.json", publisher.site, publisher.settings.name)
 }
 
 /// One that other queries built may hold what the operator has since taken out.
-pub(super) fn load(control: &Control, slot: &Slot) {
-    let edition: Option<Arc<Edition>> = control.folder.files().read(&file(slot)).unwrap_or_else(|_| {
+pub(super) fn load(control: &Control, publisher: &Publisher) {
+    let edition: Option<Arc<Edition>> = control.folder.files().read(&file(publisher)).unwrap_or_else(|_| {
         tracing::warn!(
             "{:?} in the data folder cannot be read, so the snapshot starts with no fallback",
-            file(slot)
+            file(publisher)
         );
         None
     });
-    let edition = edition.filter(|edition| edition.source == slot.source_digest());
-    slot.state
+    let edition = edition.filter(|edition| edition.source == publisher.source_digest());
+    publisher
+        .state
         .send_modify(|state| state.edition = edition.map(|edition| (edition.clone(), edition.built_at)));
 }
 
@@ -48,23 +49,23 @@ async fn next(states: &mut watch::Receiver<State>, last: Option<&Arc<Edition>>) 
     Some(states.wait_for(is_new).await.ok()?.edition.as_ref()?.0.clone())
 }
 
-pub(super) async fn keep_on_disk(control: Arc<Control>, slot: Arc<Slot>) -> Result<()> {
-    let (mut states, mut last) = (slot.state.subscribe(), None);
-    while let Some(edition) = next(&mut states, last.as_ref()).await.filter(|_| slot.is_configured) {
-        control.folder.files().write(&file(&slot), &edition).await.map_err(Error::Disk)?;
+pub(super) async fn keep_on_disk(control: Arc<Control>, publisher: Arc<Publisher>) -> Result<()> {
+    let (mut states, mut last) = (publisher.state.subscribe(), None);
+    while let Some(edition) = next(&mut states, last.as_ref()).await.filter(|_| publisher.is_configured) {
+        control.folder.files().write(&file(&publisher), &edition).await.map_err(Error::Disk)?;
         last = Some(edition);
     }
     Ok(())
 }
 
-pub(super) async fn record(control: Arc<Control>, slot: Arc<Slot>) -> Result<()> {
-    let (mut states, mut last) = (slot.state.subscribe(), None);
+pub(super) async fn record(control: Arc<Control>, publisher: Arc<Publisher>) -> Result<()> {
+    let (mut states, mut last) = (publisher.state.subscribe(), None);
     while let Some(edition) = next(&mut states, last.as_ref()).await {
-        let (owner, slot, new, diff) =
-            (control.clone(), slot.clone(), edition.clone(), diff(last.as_deref(), &edition));
+        let (owner, publisher, new, diff) =
+            (control.clone(), publisher.clone(), edition.clone(), diff(last.as_deref(), &edition));
         let noted = control
             .ledger
-            .write(move |tx| Box::pin(async move { note(tx, &owner, &slot, &new, diff).await }));
+            .write(move |tx| Box::pin(async move { note(tx, &owner, &publisher, &new, diff).await }));
         match none_in_outage(noted.await)? {
             Some(()) => last = Some(edition),
             None => tokio::time::sleep(Duration::from_secs(1)).await,
@@ -100,12 +101,12 @@ fn diff(old: Option<&Edition>, new: &Edition) -> Vec<String> {
 async fn note(
     tx: &mut Tx,
     control: &Control,
-    slot: &Slot,
+    publisher: &Publisher,
     edition: &Edition,
     diff: Vec<String>,
 ) -> Result<()> {
     let (site, name, revision) =
-        (slot.site.as_str(), &slot.settings.name, edition.revision.replace('\0', ""));
+        (publisher.site.as_str(), &publisher.settings.name, edition.revision.replace('\0', ""));
     let latest = sqlx::query_as(
         "SELECT revision, seen_at FROM editions WHERE site = $1 AND snapshot = $2 ORDER BY seen_at DESC LIMIT 1",
     );
@@ -134,9 +135,9 @@ async fn note(
     );
     forget.bind(site).bind(name).bind(REVISIONS_KEPT).execute(tx.sql()).await?;
 
-    if let Some(mode) = slot.settings.on_change.filter(|_| latest.is_some()) {
-        let selection = Selection { tags: slot.settings.tags.clone(), ..Selection::default() };
-        let purge = Bust::purge(&slot.site, selection, format!("Revision {revision}"));
+    if let Some(mode) = publisher.settings.on_change.filter(|_| latest.is_some()) {
+        let selection = Selection { tags: publisher.settings.tags.clone(), ..Selection::default() };
+        let purge = Bust::purge(&publisher.site, selection, format!("Revision {revision}"));
         busts::record(control, tx, &format!("snapshot:{name}"), Bust { mode, ..purge }).await?;
     }
     Ok(())
@@ -150,7 +151,7 @@ pub(crate) async fn ask_rebuild(
     name: String,
 ) -> Result<()> {
     let site = control.site(caller, site)?.name.clone();
-    if !control.snapshots.iter().any(|slot| slot.is(&site, &name)) {
+    if !control.snapshots.iter().any(|publisher| publisher.is(&site, &name)) {
         return Err(Code::NotFound
             .because(
                 format!("The site {site} has no snapshot {name:?}."),
@@ -169,7 +170,7 @@ pub(crate) struct Seen {
     served: ServedSnapshot,
 }
 
-impl Slot {
+impl Publisher {
     async fn look(&self, site: &Site, replica: &str) -> Seen {
         let (state, edition) = match self.find(site).await {
             Found::Fresh(edition) => (SnapshotState::Fresh, Some(edition)),
@@ -194,17 +195,18 @@ impl Slot {
 
 impl Control {
     pub(crate) async fn own_snapshots(&self, site: &Site) -> Vec<Seen> {
-        let slots = self.snapshots.iter().filter(|slot| slot.site == site.name);
-        join_all(slots.map(|slot| slot.look(site, &self.settings.replica)).collect::<Vec<_>>()).await
+        let publishers = self.snapshots.iter().filter(|publisher| publisher.site == site.name);
+        join_all(publishers.map(|publisher| publisher.look(site, &self.settings.replica)).collect::<Vec<_>>())
+            .await
     }
 
     pub async fn snapshots(&self, caller: &Caller) -> Result<Vec<Snapshot>> {
         let mut snapshots = Vec::new();
         for site in self.sites(caller) {
-            let pick = |told| if let Told::Snapshots(seen) = told { Some(seen) } else { None };
+            let pick = |answer| if let StoreAnswer::Snapshots(seen) = answer { Some(seen) } else { None };
             let (answers, coverage) = self.ask_all(site, Question::Snapshots, pick).await?;
-            for Slot { settings, .. } in
-                self.snapshots.iter().map(Arc::as_ref).filter(|slot| slot.site == site.name)
+            for Publisher { settings, .. } in
+                self.snapshots.iter().map(Arc::as_ref).filter(|publisher| publisher.site == site.name)
             {
                 let seen: Vec<_> = answers
                     .iter()

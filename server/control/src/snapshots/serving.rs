@@ -10,14 +10,14 @@ use isr::{Documents, Site, etag_matches};
 use serde_json::{json, value::RawValue};
 
 use super::{
-    Found, Slot, Source,
+    Found, Publisher, Source,
     edition::{Edition, Row, links},
 };
 use crate::secret::digest;
 
 const POSTS_PER_PAGE: usize = 100;
 
-pub(super) struct Public(pub Vec<Arc<Slot>>);
+pub(super) struct Public(pub Vec<Arc<Publisher>>);
 
 impl Documents for Public {
     fn get<'a>(
@@ -28,7 +28,10 @@ impl Documents for Public {
     ) -> BoxFuture<'a, Option<Response<Bytes>>> {
         Box::pin(async move {
             let name = path.strip_prefix("snapshots/")?;
-            let slot = self.0.iter().find(|slot| slot.settings.public && slot.is(&site.name, name))?;
+            let publisher = self
+                .0
+                .iter()
+                .find(|publisher| publisher.settings.public && publisher.is(&site.name, name))?;
             let asked = request
                 .uri
                 .query()
@@ -37,9 +40,9 @@ impl Documents for Public {
                 .find_map(|pair| pair.strip_prefix("page="));
             let page = asked.map_or(Some(1), |page| page.parse().ok())?;
             let response = Response::builder().header(header::CONTENT_TYPE, "application/json");
-            let response = match slot.find(site).await {
+            let response = match publisher.find(site).await {
                 Found::Fresh(edition) => {
-                    let (body, etag) = slot.rendered(&edition, page)?;
+                    let (body, etag) = publisher.rendered(&edition, page)?;
                     let etag = HeaderValue::try_from(etag).ok()?;
                     let is_known = etag_matches(&request.headers, &etag);
                     let response =
@@ -53,10 +56,10 @@ impl Documents for Public {
                 Found::Fallback { edition, current_at } => {
                     let age = (Utc::now() - current_at).num_seconds().max(0);
                     let is_shown = |row: &RawValue| {
-                        slot.settings.source != Source::Posts
+                        publisher.settings.source != Source::Posts
                             || !links(row).iter().any(|url| site.is_blocked(url))
                     };
-                    let body = slot.render(&edition, page, Some(age), is_shown)?;
+                    let body = publisher.render(&edition, page, Some(age), is_shown)?;
                     response
                         .header(header::CACHE_CONTROL, "no-store")
                         .header(header::AGE, age)
@@ -72,7 +75,7 @@ impl Documents for Public {
     }
 }
 
-impl Slot {
+impl Publisher {
     /// There is always a first page.
     fn pages<'a>(&self, edition: &'a Edition) -> impl ExactSizeIterator<Item = &'a [Row]> + use<'a> {
         let (rows, size) = (
