@@ -12,6 +12,7 @@ mod memory;
 mod operations;
 mod origins;
 mod process;
+mod proof;
 mod races;
 mod remote;
 mod sitemaps;

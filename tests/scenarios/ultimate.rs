@@ -69,6 +69,24 @@ async fn our_busts_are_published_and_do_not_come_back() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_page_stored_while_the_app_was_still_clearing_is_purged_again() {
+    let (fleet, app) = with_app().await;
+    let replica = fleet.start(0);
+    is_heard(&fleet).await;
+    replica.api("POST", "/busts", json!({ "tags": ["post:1"] })).await;
+    assert_eq!(replica.get("/1").await, "v1");
+    app.publish(SUBJECT, r#"["post:2"]"#.into()).await.unwrap();
+    let busts = eventually!(Some(replica.list("/busts").await).filter(|busts| busts.len() == 2));
+    let early = replica.get("/2").await;
+
+    for bust in &busts {
+        let receipt = replica.confirmed(bust).await;
+        assert!(receipt["duration_ms"].as_i64().unwrap() >= 1_000, "{receipt}");
+    }
+    assert_ne!(replica.get("/2").await, early, "the bust that was heard");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_time_with_no_listener_is_recorded_and_answered_with_a_flush() {
     let (fleet, _app) = with_app().await;
     let replica = fleet.start(0);

@@ -48,7 +48,16 @@ impl Upgraded {
         let read = |name: &str| fs::read_to_string(fixture.join(name)).unwrap();
         let Setup { origin: old_origin, tokens } = serde_json::from_str(&read("setup.json")).unwrap();
         let origin = Server::start(|request| Reply::page(request, format!("new {}", request.url))).await;
-        let (home, targets) = (Home::new(), Server::start(|_| Reply::new(200, "")).await);
+        let old_receipts = json_lines(&read("receipts.jsonl"));
+        let refused =
+            old_receipts.iter().find(|receipt| receipt["reason"] == "edge refuses").unwrap()["id"].clone();
+        let targets = Server::start(move |request| {
+            Reply::new(
+                if request.url == "/edge" && request.json()["receipt"] == refused { 410 } else { 200 },
+                "",
+            )
+        });
+        let (home, targets) = (Home::new(), targets.await);
 
         let data = home.path().join("purgeboard-data");
         fs::create_dir(&data).unwrap();
@@ -69,7 +78,7 @@ impl Upgraded {
         home.write("purgeboard.toml", &(database + &config));
 
         let server = home.serve(&["--config", "purgeboard.toml"]);
-        Self { server, home, origin, targets, tokens, old_receipts: json_lines(&read("receipts.jsonl")) }
+        Self { server, home, origin, targets, tokens, old_receipts }
     }
 
     fn old(&self, reason: &str) -> &Value {
@@ -197,9 +206,14 @@ async fn unsettled_deliveries_finish(engine: Engine) {
     }
 
     let refused = upgraded.old("edge refuses");
-    let waiting = server.receipt(refused).await;
+    // The upstream's second purge has the edge tried once more.
+    let is_at_rest = |now: &Value| {
+        let (upstream, edge) = (delivery(now, "upstream"), delivery(now, "edge"));
+        upstream["calls"] == 2 && edge["state"] == "failed"
+    };
+    let waiting = kit::eventually!(Some(server.receipt(refused).await).filter(is_at_rest));
     assert_eq!(waiting["state"], "partial");
-    assert_has(delivery(&waiting, "edge"), json!({ "state": "failed", "note": "answered 401 Unauthorized" }));
+    upgraded.targets.script(|_| Reply::new(200, ""));
     server.bust(&format!("/busts/{}/retries", upgraded.id("edge refuses")), json!({})).await;
 
     let [told] = &upgraded.messages("withdraw_hook", upgraded.old("hook is down"))[..] else {

@@ -221,7 +221,7 @@ async fn an_edge_that_no_probe_can_reach_leaves_a_withdrawal_confirmed() {
     );
     assert_eq!(
         (&probed["state"], &probed["verification"]["not_checked"][1]),
-        (&json!("confirmed"), &json!("The edges: the site has no public_url"))
+        (&json!("confirmed"), &json!("The edge cloudflare: the site has no public_url"))
     );
 }
 
@@ -313,6 +313,34 @@ async fn check_refuses_an_upstream_cdn_that_hides_the_origins_tags() {
         assert!(code == 1 && printed.contains(&warning) && !printed.contains("is valid"), "{printed}");
         assert!(home.serve(&["--config", "site.toml"]).log().contains(&warning));
     }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn behind_a_cdn_that_hides_tags_a_purge_by_tag_takes_all_of_our_pages_and_none_of_its_others() {
+    let is_edited = Arc::new(AtomicBool::new(false));
+    let flag = is_edited.clone();
+    let cdn = Server::start(move |_| {
+        Reply::new(200, if flag.load(Ordering::SeqCst) { "new" } else { "old" })
+            .with("cache-control", "s-maxage=300")
+    });
+    let (cdn, api) = (cdn.await, Server::start(cloudflare).await);
+    let home = home_with(&cdn, &format!("hosts = ['site.test']\n{}", upstream_table("cloudflare", &api)));
+    let server = home.serve(&["--config", "site.toml"]);
+    assert_eq!(server.get("/a").await, "old");
+
+    is_edited.store(true, Ordering::SeqCst);
+    server.bust("/busts", json!({ "tags": ["page:a"] })).await;
+    assert_eq!(server.get("/a").await, "new");
+    assert_eq!(api.request(1).await.json(), json!({ "tags": ["page:a"] }));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_emptied_fastly_acknowledges_only_after_the_time_that_this_takes() {
+    let (cdn, _) = upstream_cdn(vendors::fastly).await;
+    let table = upstream_table("fastly", &cdn);
+    let home = home_with(&cdn, &format!("{table}origin_tags = 'none'\npurge_all_takes = '3s'"));
+    let receipt = home.serve(&["--config", "site.toml"]).bust("/flushes", json!({})).await;
+    assert!(receipt["duration_ms"].as_i64().unwrap() >= 3_000, "{receipt}");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -18,6 +18,8 @@ words! {
         Partial = "partial",
         /// Every target acknowledged.
         Confirmed = "confirmed",
+        /// Nothing is waited for, but a target was given up.
+        Incomplete = "incomplete",
         /// Probes found the old content gone.
         Verified = "verified",
         StillServed = "still_served",
@@ -25,6 +27,11 @@ words! {
 }
 
 impl ReceiptState {
+    /// It waits for no target.
+    pub fn is_settled(self) -> bool {
+        !matches!(self, Self::Pending | Self::Partial)
+    }
+
     pub fn is_confirmed(self) -> bool {
         matches!(self, Self::Confirmed | Self::Verified)
     }
@@ -90,6 +97,9 @@ pub struct Receipt {
     pub verification: Option<Verification>,
     /// On a withdrawal: the status that its URLs answer with.
     pub status: Option<Gone>,
+    /// On a bust that blocks a withdrawn post's new URLs: that withdrawal.
+    #[serde(default)]
+    pub part_of: Option<String>,
     /// On a restore: the withdrawal that it ends.
     pub restores: Option<String>,
     /// On a withdrawal that has ended: its restore.

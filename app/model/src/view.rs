@@ -99,7 +99,7 @@ impl Query {
 impl Answer {
     /// Whether it can change with no event, and so is read again every few seconds.
     pub fn moves_with_time(&self) -> bool {
-        let is_open = |receipt: &Receipt| receipt.confirmed_at.is_none() || receipt.pages.is_none();
+        let is_open = |receipt: &Receipt| !receipt.state.is_settled() || receipt.pages.is_none();
         match self {
             Self::Busts(busts) => busts.newer > 0 || busts.receipts.items.iter().any(is_open),
             Self::Receipt(receipt) => {

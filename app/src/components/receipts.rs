@@ -22,7 +22,7 @@ pub fn verb(kind: BustKind, mode: Mode) -> &'static str {
 pub fn ReceiptBadge(state: ReceiptState) -> impl IntoView {
     let tone = match state {
         ReceiptState::Pending => Tone::Info,
-        ReceiptState::Partial => Tone::Warn,
+        ReceiptState::Partial | ReceiptState::Incomplete => Tone::Warn,
         ReceiptState::Confirmed | ReceiptState::Verified => Tone::Good,
         ReceiptState::StillServed => Tone::Bad,
     };

@@ -48,6 +48,11 @@ fn verdict(receipt: &Receipt) -> AnyView {
             "It is being purged again."
         };
         (Tone::Bad, format!("Old content is still served by the {layer} layer."), next.to_owned())
+    } else if receipt.state.is_settled() && receipt.confirmed_at.is_none() {
+        let given_up = receipt.deliveries.iter().filter(|delivery| delivery.state == DeliveryState::Waived);
+        let given_up: Vec<&str> = given_up.map(|delivery| delivery.target.as_str()).collect();
+        let rest = "It may still serve the old content. Send it again once that works.";
+        (Tone::Warn, format!("Incomplete: {} was given up.", given_up.join(", ")), rest.to_owned())
     } else if receipt.confirmed_at.is_some() {
         let meaning = match (receipt.kind, receipt.mode) {
             (BustKind::Withdrawal, _) if receipt.restored_by.is_some() => "It has since been restored.",
@@ -110,6 +115,7 @@ fn facts(receipt: Receipt) -> AnyView {
                 {post}
                 <Fact label="Names"><Selected site urls prefixes tags most=200 /></Fact>
                 {receipt.status.map(|status| view! { <Fact label="Answers">{u16::from(status)}</Fact> })}
+                {related("Part of", receipt.part_of)}
                 {related("Restores", receipt.restores)}
                 {related("Restored by", receipt.restored_by)}
                 <Fact label="Id"><Copyable text=id /></Fact>

@@ -13,70 +13,122 @@ pub(crate) use preview::texts;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use isr::Selection;
-use model::{BustKind, Caller, Code, Pages, Problem, Seq};
+use model::{BustKind, Caller, Code, Layer, Pages, Problem, Seq};
+use serde::Serialize;
 
 use crate::{
-    Control, Error, Result,
-    database::{Connection, Sql, millis},
-    deliveries::{self, Queued},
-    ledger::{Bust, Event, SYSTEM, Tx},
+    Control, Result, Target,
+    database::{
+        Connection,
+        rows::{OnConflict, insert},
+    },
+    deliveries::plans,
+    ledger::{Bust, Event, Tx, bust_in},
     names::{path_name, prefix_name, tag_name},
+    receipts::{
+        progress::{LATE_AFTER, Ring, Step},
+        store::{self, Tracked, ring_of},
+    },
+    ultimate,
+    verification::schedule,
 };
 
-/// A command waits this long to be confirmed. After it, the receipt is `partial`.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 /// Any visitor who can make the origin invalidate a group could otherwise flood the ledger.
 const GROUP_BUST_INTERVAL: Duration = Duration::from_millis(500);
 
 /// An index entry in PostgreSQL holds about 2,700 bytes, and folding can make a URL longer.
 const LONGEST_NAME: usize = 2_600;
 
-/// Puts into the ledger that these busts have just been confirmed.
-pub(crate) async fn note_confirmed(tx: &mut Tx, mut busts: Vec<Seq>) -> Result<()> {
-    if !busts.is_empty() {
-        busts.sort();
-        tx.append(SYSTEM, &Event::Confirmed { busts }).await?;
-    }
-    Ok(())
-}
-
 pub(crate) async fn record(control: &Control, tx: &mut Tx, actor: &str, bust: Bust) -> Result<Seq> {
-    Ok(record_all(control, tx, &[(actor.to_owned(), bust)]).await?[0])
+    Ok(record_all(control, tx, vec![(actor.to_owned(), bust)]).await?[0])
 }
 
-/// Takes each bust with its actor.
-pub(crate) async fn record_all(control: &Control, tx: &mut Tx, busts: &[(String, Bust)]) -> Result<Vec<Seq>> {
+/// Every bust enters here, whoever asks for it. Takes each with its actor.
+pub(crate) async fn record_all(
+    control: &Control,
+    tx: &mut Tx,
+    mut busts: Vec<(String, Bust)>,
+) -> Result<Vec<Seq>> {
+    #[derive(Serialize)]
+    struct NameRow {
+        name: String,
+        bust: Seq,
+    }
+    for (actor, bust) in &mut busts {
+        control.address_framework(actor, bust);
+        control.cover_blind_spots(bust);
+    }
     let events: Vec<_> = busts.iter().map(|(_, bust)| Event::Bust(bust.clone())).collect();
     let signed: Vec<_> = busts.iter().map(|(actor, _)| actor.as_str()).zip(&events).collect();
     let cursors = tx.append_all(&signed).await?;
 
-    let (now, late_at, mut rows, mut names) =
-        (tx.millis(), millis(tx.now + PATIENCE), Vec::new(), Vec::new());
-    for (cursor, (actor, bust)) in cursors.iter().zip(busts) {
-        let seq = cursor.seq;
-        let hook_lane = withdrawals::record(tx, seq, bust).await?;
-        let Queued { upstream, edges } = deliveries::queue(control, tx, seq, bust, hook_lane).await?;
-        let expires = i64::from(bust.kind != BustKind::Withdrawal && bust.withdrawal.is_none());
-        rows.push((
-            seq,
-            cursor.id(),
-            &bust.site,
-            bust.kind,
-            actor,
-            now,
-            seq,
-            now,
-            upstream,
-            edges,
-            expires,
-            late_at,
-        ));
-        names.extend(names_of(&bust.selection).into_iter().map(|name| (name, seq)));
+    let (mut tracked, mut names, mut plans) = (Vec::new(), Vec::new(), Vec::new());
+    for (cursor, (actor, bust)) in cursors.iter().zip(&busts) {
+        let hook_queue = withdrawals::record(tx, cursor.seq, bust).await?;
+        let targets = control.targets_of(actor, bust, hook_queue.is_some());
+        let new = Tracked::begin(tx, cursor, actor, bust, targets, hook_queue);
+        if let (Some(settings), Some(site)) =
+            (control.settings.site(&bust.site), control.gateway.site(&bust.site))
+        {
+            for target in settings.targets.iter().filter(|target| new.delivery(&target.name).is_some()) {
+                plans.push(plans::make(tx.sql(), (&new, bust), target, &site.rules()).await?.1);
+            }
+            schedule::add(tx, settings, cursor.seq, actor, bust).await?;
+        }
+        if let Some(withdrawal) = bust.withdrawal.filter(|_| bust.kind == BustKind::Bust) {
+            plans::forget_those_of_edges(tx.sql(), withdrawal).await?;
+            store::advance_one(tx, withdrawal, Step::Widened(cursor.seq)).await?;
+        }
+        names.extend(names_of(&bust.selection).into_iter().map(|name| NameRow { name, bust: cursor.seq }));
+        tracked.push(new);
     }
-    const COLUMNS: &str = "#seq, id, site, kind, actor, #at, #fence_seq, #fence_at, #upstream_left, #edges_left, #expires, #late_at";
-    Sql::insert("busts", COLUMNS, rows)?.run(tx.sql()).await?;
-    Sql::insert("bust_names", "name, #bust", names)?.run(tx.sql()).await?;
+    store::save(tx, &tracked).await?;
+    plans::save(tx.sql(), &plans).await?;
+    insert(tx.sql(), "bust_names", &names, OnConflict::Fail).await?;
     Ok(cursors.iter().map(|cursor| cursor.seq).collect())
+}
+
+impl Control {
+    /// On a site with an Ultimate app, tags reach what they would reach there, and the app is told of them.
+    fn address_framework(&self, actor: &str, bust: &mut Bust) {
+        let has_app = || {
+            self.courier
+                .known
+                .lock()
+                .iter()
+                .any(|target| target.site == bust.site && target.name == Target::ULTIMATE)
+        };
+        if bust.for_framework.is_none() && bust.own_flush.is_none() && !ultimate::is_app(actor) && has_app() {
+            let asked = bust.selection.tags.clone();
+            Arc::make_mut(&mut bust.selection).tags = ultimate::expand(&asked);
+            bust.for_framework = Some(asked);
+        }
+    }
+
+    /// Behind a CDN that hides the origin's tags, no page here has them, so all of them have to go.
+    fn cover_blind_spots(&self, bust: &mut Bust) {
+        let (Some(settings), Some(site)) = (self.settings.site(&bust.site), self.gateway.site(&bust.site))
+        else {
+            return;
+        };
+        let is_blind = || settings.targets.iter().any(|target| target.blind_spot(&site.rules()).is_some());
+        if !bust.selection.tags.is_empty() && is_blind() {
+            Arc::make_mut(&mut bust.selection).whole_site = true;
+        }
+    }
+
+    fn targets_of(&self, actor: &str, bust: &Bust, tells_hook: bool) -> Vec<(String, Ring)> {
+        let known = self.courier.known.lock();
+        let targets = known.iter().filter(|target| target.site == bust.site).filter(|target| {
+            match target.name.as_str() {
+                Target::WITHDRAW_HOOK => tells_hook,
+                // The app is not told of its own bust, but needs time for that one too.
+                Target::ULTIMATE => ultimate::is_app(actor) || !ultimate::messages(bust).is_empty(),
+                _ => bust.own_flush.is_none() || target.layer == Layer::Edge,
+            }
+        });
+        targets.map(|target| (target.name.clone(), ring_of(&target.name, target.layer))).collect()
+    }
 }
 
 fn names_of(Selection { tags, urls, prefixes, .. }: &Selection) -> BTreeSet<String> {
@@ -85,23 +137,6 @@ fn names_of(Selection { tags, urls, prefixes, .. }: &Selection) -> BTreeSet<Stri
         .chain(prefixes.iter().map(|prefix| prefix_name(prefix.folded())))
         .filter(|name| name.len() <= LONGEST_NAME)
         .collect()
-}
-
-/// Reads a bust back from the body of its event.
-pub(crate) fn from_body(body: &str) -> Result<Bust> {
-    match crate::ledger::read_strictly(body)? {
-        Event::Bust(bust) => Ok(bust),
-        other => Err(Error::Unreadable(format!("expected a bust, found an event about {}", other.topic()))),
-    }
-}
-
-pub(crate) async fn at(connection: &mut Connection, seq: Seq) -> Result<Bust> {
-    from_body(
-        &sqlx::query_scalar::<_, String>("SELECT body FROM events WHERE seq = $1")
-            .bind(seq.0)
-            .fetch_one(connection)
-            .await?,
-    )
 }
 
 pub(crate) fn no_receipt(id: &str) -> Problem {
@@ -119,7 +154,7 @@ pub(crate) async fn find(connection: &mut Connection, caller: &Caller, id: &str)
     .bind(id)
     .fetch_optional(connection)
     .await?;
-    let bust = body.as_deref().map(from_body).transpose()?.filter(|bust| caller.reaches(&bust.site));
+    let bust = body.as_deref().map(bust_in).transpose()?.filter(|bust| caller.reaches(&bust.site));
     Ok((seq, bust.ok_or_else(|| no_receipt(id))?))
 }
 
@@ -135,15 +170,18 @@ pub(crate) async fn count_removed(
     holder: &str,
     counts: &[(Seq, Seq, Pages)],
 ) -> Result<()> {
-    let row =
-        |(bust, event, pages): &(Seq, Seq, Pages)| Ok((*bust, holder, *event, serde_json::to_string(pages)?));
-    let mut insert = Sql::insert(
-        "removals",
-        "#bust, holder, #event, pages",
-        counts.iter().map(row).collect::<Result<Vec<_>>>()?,
-    )?;
-    insert.push(" ON CONFLICT (bust, holder, event) DO UPDATE SET pages = excluded.pages");
-    insert.run(connection).await
+    #[derive(Serialize)]
+    struct RemovalRow<'a> {
+        bust: Seq,
+        holder: &'a str,
+        event: Seq,
+        pages: String,
+    }
+    let row = |(bust, event, pages): &(Seq, Seq, Pages)| {
+        Ok(RemovalRow { bust: *bust, holder, event: *event, pages: serde_json::to_string(pages)? })
+    };
+    let rows = counts.iter().map(row).collect::<Result<Vec<_>>>()?;
+    insert(connection, "removals", &rows, OnConflict::Replace(&["bust", "holder", "event"])).await
 }
 
 /// Turns each site's `Cache-Group-Invalidation`s into recorded busts.
@@ -183,7 +221,7 @@ impl Control {
             });
             match recorded.await {
                 Ok(seq) => {
-                    let _ = tokio::time::timeout(PATIENCE, self.following.applied(seq)).await;
+                    let _ = tokio::time::timeout(LATE_AFTER, self.following.applied(seq)).await;
                     return;
                 }
                 Err(error) => error.log_unless_outage("record a bust"),

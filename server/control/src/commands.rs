@@ -12,10 +12,12 @@ use crate::{
     busts,
     database::Connection,
     deliveries, input,
-    ledger::{Bust, Tx},
-    posts, replicas,
+    ledger::Tx,
+    posts,
+    receipts::progress::LATE_AFTER,
+    replicas,
     secret::digest,
-    sitemaps, snapshots, verification,
+    sitemaps, snapshots,
 };
 
 const OUTCOME_LIFETIME: TimeDelta = TimeDelta::hours(24);
@@ -115,7 +117,7 @@ impl Control {
             (applied, _) => applied?,
         };
         if revokes {
-            let _ = tokio::time::timeout(busts::PATIENCE, self.following.applied(self.last_written())).await;
+            let _ = tokio::time::timeout(LATE_AFTER, self.following.applied(self.last_written())).await;
         }
         Ok(match applied {
             Applied::Bust(seq) => {
@@ -199,21 +201,13 @@ impl Control {
                 Err(error) => return Err(error),
             }
         }
-        for (seq, (index, repeat)) in self.record_asked(tx, &busts).await?.into_iter().zip(new) {
+        for (seq, (index, repeat)) in busts::record_all(self, tx, busts).await?.into_iter().zip(new) {
             if let Some(repeat) = repeat {
                 repeat.keep(tx, &Applied::Bust(seq)).await?;
             }
             outcomes[index] = Ok(Some(Applied::Bust(seq)));
         }
         Ok(outcomes)
-    }
-
-    async fn record_asked(&self, tx: &mut Tx, busts: &[(String, Bust)]) -> Result<Vec<Seq>> {
-        let seqs = busts::record_all(self, tx, busts).await?;
-        for (seq, (_, bust)) in seqs.iter().zip(busts) {
-            verification::queue(self, tx, *seq, bust).await?;
-        }
-        Ok(seqs)
     }
 
     async fn apply(
@@ -227,13 +221,13 @@ impl Control {
         match command {
             Command::Bust(_) | Command::Flush(_) | Command::Withdraw(_) | Command::Restore { .. } => {
                 let plan = self.plan(tx.sql(), caller, &command).await?;
-                return Ok(Applied::Bust(self.record_asked(tx, &[(actor.to_owned(), plan.bust)]).await?[0]));
+                return Ok(Applied::Bust(busts::record(self, tx, actor, plan.bust).await?));
             }
             Command::RetryDeliveries { bust } => {
                 return Ok(Applied::Bust(deliveries::retry(tx, caller, &bust).await?));
             }
             Command::WaiveDelivery { bust, target } => {
-                return Ok(Applied::Bust(deliveries::waive(tx, caller, &bust, &target).await?));
+                return Ok(Applied::Bust(deliveries::give_up(tx, caller, &bust, &target).await?));
             }
             Command::SavePost { id, post } => {
                 return Ok(Applied::Post(posts::save(self, tx, caller, &id, post).await?));

@@ -1,6 +1,7 @@
 //! Connections to SQLite or PostgreSQL. Every query outside this file is one text for both.
 
 pub(crate) mod faults;
+pub(crate) mod rows;
 
 use std::{
     fmt,
@@ -15,7 +16,7 @@ use chrono::Utc;
 use isr::{Health, Impact};
 use model::{Seq, Time};
 use parking_lot::RwLock;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sqlx::{
     Any, AnyPool, Arguments, AssertSqlSafe, ConnectOptions, Connection as _, Encode, Executor, FromRow, Type,
     any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
@@ -325,32 +326,6 @@ impl Sql {
         Self { text: text.to_owned(), ..Self::default() }
     }
 
-    /// Inserts any number of rows with one statement whose text never changes: they travel as one JSON value.
-    /// Each row is a tuple. In `columns`, a `#` marks an integer.
-    pub fn insert(
-        table: &'static str,
-        columns: &'static str,
-        rows: impl IntoIterator<Item = impl Serialize>,
-    ) -> Result<Self> {
-        let read = |(index, column): (usize, &str)| {
-            if column.starts_with('#') {
-                format!("CAST(value ->> {index} AS BIGINT)")
-            } else {
-                format!("value ->> {index}")
-            }
-        };
-        let values: Vec<_> = columns.split(", ").enumerate().map(read).collect();
-        let text = format!(
-            "INSERT INTO {table} ({}) SELECT {} FROM json_each(",
-            columns.replace('#', ""),
-            values.join(", ")
-        );
-        let mut sql = Self { text, ..Self::default() };
-        // Without a `WHERE`, SQLite would read an `ON CONFLICT` as part of a join.
-        sql.bind(serde_json::to_string(&Vec::from_iter(rows))?).push(") WHERE TRUE");
-        Ok(sql)
-    }
-
     pub fn push(&mut self, text: &'static str) -> &mut Self {
         self.text.push_str(text);
         self
@@ -361,6 +336,14 @@ impl Sql {
         let _ = self.arguments.add(value);
         self.text.push_str(&format!("${}", self.arguments.len()));
         self
+    }
+
+    /// Adds `IN` and these, as one value however many they are.
+    pub fn is_among(&mut self, seqs: &[Seq]) -> &mut Self {
+        let rows: Vec<_> = seqs.iter().map(|seq| format!("[{seq}]")).collect();
+        self.push(" IN (SELECT CAST(value ->> 0 AS BIGINT) FROM json_each(")
+            .bind(format!("[{}]", rows.join(",")))
+            .push("))")
     }
 
     /// Adds `text` and a value after it, if there is one.

@@ -22,11 +22,14 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 pub(crate) use event::{Bust, Event};
 pub(crate) use evolution::{Reading, read_strictly};
-pub(crate) use read::{Recorded, events_from};
+pub(crate) use read::{Recorded, bust_at, bust_in, events_from};
 
 use crate::{
     Error, Result,
-    database::{self, Connection, Database, Sql, Transaction, faults, millis},
+    database::{
+        self, Connection, Database, Transaction, faults, millis,
+        rows::{OnConflict, insert},
+    },
     error::{too_many_waiting, unavailable},
     secret::digest,
     tasks::catching_panics,
@@ -107,14 +110,23 @@ impl Tx {
 
     /// Takes each event with its actor.
     pub async fn append_all(&mut self, events: &[(&str, &Event)]) -> Result<Vec<Cursor>> {
+        #[derive(serde::Serialize)]
+        struct EventRow<'a> {
+            seq: Seq,
+            at: i64,
+            actor: &'a str,
+            topic: model::Topic,
+            body: String,
+            hash: String,
+        }
         let (at, mut rows, mut cursors) = (self.millis(), Vec::new(), Vec::new());
         for &(actor, event) in events {
             let (seq, body) = (self.head.seq.next(), serde_json::to_string(event)?);
             self.head = Cursor { seq, hash: chain(&self.head.hash, seq, at, actor, &body) };
-            rows.push((seq, at, actor, event.topic(), body, self.head.hash.clone()));
+            rows.push(EventRow { seq, at, actor, topic: event.topic(), body, hash: self.head.hash.clone() });
             cursors.push(self.head.clone());
         }
-        Sql::insert("events", "#seq, #at, actor, topic, body, hash", rows)?.run(self.sql()).await?;
+        insert(self.sql(), "events", &rows, OnConflict::Fail).await?;
         Ok(cursors)
     }
 }

@@ -18,6 +18,7 @@ mod live;
 mod names;
 mod outages;
 mod posts;
+mod receipts;
 mod refolding;
 mod replicas;
 mod rules;
@@ -139,8 +140,8 @@ impl Control {
             Ok(())
         });
         control.spawn("receipt waiting", busts::waiting::run);
-        deliveries::start(&control);
-        verification::start(&control);
+        control.spawn("deliveries", deliveries::run);
+        control.spawn("verification", verification::run);
         ultimate::listen(&control);
         snapshots::start(&control);
         sitemaps::start(&control);

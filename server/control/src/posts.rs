@@ -2,12 +2,17 @@
 
 use isr::Selection;
 use model::{Caller, Code, Listing, NewPost, Post, PostsQuery, Problem, SiteName, bad_cursor, page_size};
+use serde_json::json;
 use sqlx::FromRow;
 
 use crate::{
     Control, Result,
     busts::{self, texts, withdrawals},
-    database::{Connection, Sql, parsed, time},
+    database::{
+        Connection, Sql, parsed,
+        rows::{OnConflict, insert},
+        time,
+    },
     input,
     ledger::{Bust, Event, Tx},
     snapshots,
@@ -184,7 +189,7 @@ async fn block_new_urls(
                 Selection { urls, ..post.clone() },
                 "New URLs of a withdrawn post".to_owned(),
             );
-            let status = busts::at(tx.sql(), withdrawal).await?.status;
+            let status = crate::ledger::bust_at(tx.sql(), withdrawal).await?.status;
             let bust = Bust { post: Some(id.to_owned()), withdrawal: Some(withdrawal), status, ..purge };
             busts::record(control, tx, actor, bust).await?;
         }
@@ -203,8 +208,9 @@ async fn replace_urls(
         .bind(id)
         .execute(&mut *connection)
         .await?;
-    let rows = urls.iter().map(|url| (site, id, url.page(), url.query()));
-    Sql::insert("post_urls", "site, post, page, query", rows)?.run(connection).await
+    let row =
+        |url: &isr::UrlRule| json!({ "site": site, "post": id, "page": url.page(), "query": url.query() });
+    insert(connection, "post_urls", &Vec::from_iter(urls.iter().map(row)), OnConflict::Fail).await
 }
 
 /// Forgets a post. Its pages and any withdrawal of it are left as they are.

@@ -12,7 +12,6 @@ use chrono::{TimeDelta, Utc};
 use model::{Caller, Code, DeliveryState, Replica, ReplicaState, Seq};
 use sqlx::FromRow;
 
-pub(crate) use cursors::settle;
 pub(crate) use follower::{Follower, Following};
 pub(crate) use patrol::patrol;
 
@@ -64,7 +63,7 @@ async fn leave(tx: &mut Tx, id: &str, attested_by: Option<&str>) -> Result<()> {
         .bind(id)
         .execute(tx.sql())
         .await?;
-    settle(tx).await
+    cursors::settle(tx).await
 }
 
 /// Takes a silent replica off the roster, on the caller's word that it serves nobody.

@@ -44,6 +44,13 @@ pub(crate) fn expand(tags: &[Tag]) -> Vec<Tag> {
     all.into_iter().collect()
 }
 
+const ACTOR: &str = "ultimate:";
+
+/// Whether a bust of this actor's was heard from the app.
+pub(crate) fn is_app(actor: &str) -> bool {
+    actor.starts_with(ACTOR)
+}
+
 /// What the app is told of a bust.
 pub(crate) fn messages(bust: &Bust) -> Vec<String> {
     drivers::ultimate_messages(&bust.selection, bust.for_framework.as_deref())
@@ -221,7 +228,7 @@ async fn record(
         busts::record(
             control,
             tx,
-            &format!("ultimate:{site}"),
+            &format!("{ACTOR}{site}"),
             Bust::purge(site, selection, reason.to_owned()),
         )
         .await?;

@@ -1,13 +1,15 @@
 //! Checks by looking: once a bust has cleared every layer, probes ask for its pages.
 
 mod probes;
+pub(crate) mod schedule;
+mod vantages;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use chrono::{TimeDelta, Utc};
 use futures_util::future::join_all;
 use isr::{Selection, Site, UrlRule};
-use model::{BustKind, DeliveryState, Finding, Layer, Mode, Receipt, ReceiptState, Seq, Verification};
+use model::{BustKind, DeliveryState, Finding, Layer, Receipt, ReceiptState, Seq, Verification};
 
 pub(crate) use probes::Check;
 use probes::Expect;
@@ -16,7 +18,8 @@ use crate::{
     Control, Result, SiteSettings, alerts, busts,
     database::millis,
     fleet::{Question, StoreAnswer},
-    ledger::{Bust, Event, SYSTEM, Tx},
+    ledger::{Bust, Event, SYSTEM, Tx, bust_at},
+    receipts::{progress::Step, store},
 };
 
 const POLL: Duration = Duration::from_millis(500);
@@ -27,81 +30,50 @@ const BETWEEN_ROUNDS: TimeDelta = TimeDelta::seconds(2);
 /// A purge that was not probed by then stays `confirmed`. A withdrawal always gets its probes.
 const BACKLOG: TimeDelta = TimeDelta::minutes(5);
 const ROUNDS: i64 = 3;
-const AT_ONCE: i64 = 4;
+const AT_ONCE: i64 = 8;
 const WITHDRAWN_URLS: usize = 20;
 const PROBED_HOSTS: usize = 3;
 const SAMPLED_PAGES: usize = 5;
 
-/// Call it for each bust that a caller asks for.
-pub(crate) async fn queue(control: &Control, tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<()> {
-    if let Some(withdrawal) = bust.restores() {
-        sqlx::query("UPDATE verifications SET next_at = NULL WHERE bust = $1")
-            .bind(withdrawal.0)
-            .execute(tx.sql())
-            .await?;
-    }
-    // With no edge, the replicas' acknowledgements already say all that a stamp could.
-    let is_worth_it = |site: &SiteSettings| match bust.kind {
-        BustKind::Withdrawal => true,
-        BustKind::Bust | BustKind::Flush => {
-            bust.mode == Mode::Purge && site.has_edges() && !probes::outer_vantages(site).is_empty()
+/// While nothing is due it costs one query for each poll, however many sites there are.
+pub(crate) async fn run(control: Arc<Control>) -> Result<()> {
+    let sites: Vec<_> =
+        control.settings.sites.iter().filter(|site| site.verify).map(|site| [&site.name]).collect();
+    let names = serde_json::to_string(&sites)?;
+    while !sites.is_empty() {
+        if verify_due(&control, &names).await? == 0 {
+            tokio::time::sleep(POLL).await;
         }
-        BustKind::Restore => false,
-    };
-    if control.settings.site(&bust.site).is_some_and(|site| site.verify && is_worth_it(site)) {
-        sqlx::query(
-            "INSERT INTO verifications (bust, site, awaits, round, next_at) VALUES ($1, $2, $1, 1, $3)",
-        )
-        .bind(seq.0)
-        .bind(bust.site.as_str())
-        .bind(tx.millis())
-        .execute(tx.sql())
-        .await?;
     }
     Ok(())
 }
 
-pub(crate) fn start(control: &Arc<Control>) {
-    for settings in control.settings.sites.iter().filter(|site| site.verify) {
-        let name = crate::TaskName::of_site("verification", &settings.name);
-        control.spawn_keeping(name, settings.clone(), |owner, settings| async move {
-            loop {
-                if !matches!(verify_due(&owner, &settings).await, Ok(1..)) {
-                    tokio::time::sleep(POLL).await;
-                }
-            }
-        });
-    }
+#[derive(sqlx::FromRow)]
+struct Due {
+    bust: i64,
+    round: i64,
+    next_at: i64,
 }
 
-async fn verify_due(control: &Arc<Control>, settings: &SiteSettings) -> Result<usize> {
+/// Probes wait until no layer has anything left to do, for the bust itself and for the one that it awaits.
+async fn verify_due(control: &Arc<Control>, sites: &str) -> Result<usize> {
     let now = Utc::now();
     let due = sqlx::query_as(
         "SELECT v.bust, v.round, v.next_at FROM verifications v JOIN busts b ON b.seq = v.awaits JOIN busts own ON own.seq = v.bust
-         WHERE v.site = $1 AND v.next_at <= $2 AND b.confirmed_at < $3
-           AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.bust = v.awaits AND d.next_try_at IS NOT NULL)
+         WHERE v.site IN (SELECT value ->> 0 FROM json_each($1)) AND v.next_at <= $2 AND b.confirmed_at < $3
+           AND own.confirmed_at IS NOT NULL AND b.inner_at IS NOT NULL AND own.inner_at IS NOT NULL
+           AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.bust IN (v.awaits, v.bust) AND d.next_try_at IS NOT NULL)
          ORDER BY own.expires, v.next_at LIMIT $4",
-    )
-    .bind(settings.name.as_str())
-    .bind(millis(now))
-    .bind(millis(now - SETTLING))
-    .bind(AT_ONCE);
-    let due: Vec<(i64, i64, i64)> =
+    );
+    let due = due.bind(sites).bind(millis(now)).bind(millis(now - SETTLING)).bind(AT_ONCE);
+    let due: Vec<Due> =
         control.database.watched(async { Ok(due.fetch_all(&control.database.pool()).await?) }).await?;
-    let verified = join_all(
-        due.into_iter().map(|(bust, round, due_at)| verify(control, settings, Seq(bust), round, due_at)),
-    )
-    .await;
+    let verified = join_all(due.into_iter().map(|due| verify(control, due))).await;
     verified.into_iter().try_fold(0, |count, verified| verified.map(|()| count + 1))
 }
 
-async fn verify(
-    control: &Arc<Control>,
-    settings: &SiteSettings,
-    seq: Seq,
-    round: i64,
-    due_at: i64,
-) -> Result<()> {
+async fn verify(control: &Arc<Control>, Due { bust, round, next_at: due_at }: Due) -> Result<()> {
+    let seq = Seq(bust);
     let claim = control.ledger.write(move |tx| {
         Box::pin(async move {
             let claim = sqlx::query("UPDATE verifications SET next_at = $1 WHERE bust = $2 AND next_at = $3");
@@ -118,27 +90,40 @@ async fn verify(
     if !claim.await? {
         return Ok(());
     }
-    let (Some(receipt), Some(site)) =
-        (control.read_receipt(seq).await?, control.gateway.site(&settings.name))
+    let read = async { store::load_each(&mut *control.database.snapshot().await?, &[seq]).await };
+    let (Some(tracked), Some(receipt)) =
+        (control.database.watched(read).await?.pop(), control.read_receipt(seq).await?)
     else {
         return Ok(());
     };
-    let mut report = probe(control, site, settings, &receipt).await?;
+    let (Some(site), Some(settings)) =
+        (control.gateway.site(&receipt.site), control.settings.site(&receipt.site))
+    else {
+        return Ok(());
+    };
+    // A target that was given up moves the fence and voids nothing.
+    let has_waiver = tracked.progress.deliveries.iter().any(|delivery| delivery.waiver.is_some());
+    let fence = if has_waiver { seq } else { tracked.progress.fence.seq };
+    let (mut report, is_whole) = probe(control, site, settings, &receipt, fence).await?;
     report.round = round;
     let owner = control.clone();
     control
         .ledger
-        .write(move |tx| Box::pin(async move { conclude(tx, &owner, receipt, report).await }))
+        .write(move |tx| Box::pin(async move { conclude(tx, &owner, receipt, report, is_whole).await }))
         .await?;
     control.courier.nudge();
     Ok(())
 }
 
+fn blocks(receipt: &Receipt) -> bool {
+    receipt.kind == BustKind::Withdrawal || receipt.part_of.is_some()
+}
+
 /// What to look at, and a note if that is only a sample.
-fn checks(receipt: &Receipt) -> (Vec<Check>, Option<String>) {
+fn checks(receipt: &Receipt, fence: Seq) -> (Vec<Check>, Option<String>) {
     let removed = receipt.pages.clone().unwrap_or_default();
     let check = |url: &String, expect: &Expect| Check { url: url.clone(), expect: expect.clone() };
-    let (checks, all): (Vec<_>, _) = if receipt.kind == BustKind::Withdrawal {
+    let (checks, all): (Vec<_>, _) = if blocks(receipt) {
         let blocked: Vec<UrlRule> =
             receipt.urls.iter().take(WITHDRAWN_URLS).cloned().map(UrlRule::from).collect();
         let refreshed = removed.sample.iter().filter(|url| !blocked.iter().any(|rule| rule.covers(url)));
@@ -151,21 +136,23 @@ fn checks(receipt: &Receipt) -> (Vec<Check>, Option<String>) {
         let mut urls: Vec<&String> = receipt.urls.iter().chain(&removed.sample).collect();
         urls.sort();
         urls.dedup();
-        let is_recent = receipt.confirmed_at.is_some_and(|at| Utc::now() - at < BACKLOG);
+        let is_recent = receipt.confirmed_at.is_none_or(|at| Utc::now() - at < BACKLOG);
         let sample = urls.iter().take(if is_recent { SAMPLED_PAGES } else { 0 });
-        (sample.map(|url| check(url, &Expect::FetchedAfter(receipt.seq))).collect(), urls.len())
+        (sample.map(|url| check(url, &Expect::FetchedAfter(fence))).collect(), urls.len())
     };
     let note = (checks.len() < all).then(|| format!("Pages beyond a sample of {}", checks.len()));
     (checks, note)
 }
 
+/// Also whether every replica and every edge was asked.
 async fn probe(
     control: &Control,
     site: &Site,
     settings: &SiteSettings,
     receipt: &Receipt,
-) -> Result<Verification> {
-    let (checks, sample_note) = checks(receipt);
+    fence: Seq,
+) -> Result<(Verification, bool)> {
+    let (checks, sample_note) = checks(receipt, fence);
     let pick = |told| {
         if let StoreAnswer::Probes { probes, visited_host } = told {
             Some((probes, visited_host))
@@ -182,21 +169,34 @@ async fn probe(
     hosts.sort();
     hosts.dedup();
     let mut probes: Vec<_> = answers.into_iter().flat_map(|(_, (probes, _))| probes).collect();
-    let outer = probes::outer_vantages(settings);
-    for vantage in &outer {
-        probes.extend(control.probe_from_outside(site, vantage, &hosts, &checks).await);
+    let edges = receipt.deliveries.iter().filter(|delivery| delivery.layer == Layer::Edge);
+    let mut unseen: BTreeSet<&str> = edges.map(|delivery| delivery.target.as_str()).collect();
+    for vantage in vantages::outside(settings) {
+        for (probe, answer) in control.probe_from_outside(site, &vantage, &hosts, &checks).await {
+            if let Some(edge) = vantage.edge_behind(settings, &answer) {
+                unseen.remove(edge.name.as_str());
+            }
+            probes.push(probe);
+        }
     }
 
     let mut not_checked = vec!["Copies in browsers".to_owned()];
-    if settings.has_edges() {
-        let edges = if probes.iter().all(|probe| probe.layer != Layer::Edge) {
-            "The edges: the site has no public_url"
-        } else {
-            "CDN locations other than the one that answered"
-        };
-        not_checked.push(edges.to_owned());
+    if probes.iter().any(|probe| probe.layer == Layer::Edge) {
+        not_checked.push("CDN locations other than the one that answered".to_owned());
     }
-    if receipt.kind == BustKind::Withdrawal {
+    let why_unseen = if settings.public_url.is_some() {
+        "no answer showed that it came through it"
+    } else {
+        "the site has no public_url"
+    };
+    not_checked.extend(unseen.iter().map(|name| {
+        let has_address =
+            vantages::edges(settings).any(|edge| edge.name == *name && edge.probe_address().is_some());
+        let why =
+            if has_address { "no visitor has shown which host to ask it for. Set hosts" } else { why_unseen };
+        format!("The edge {name}: {why}")
+    }));
+    if blocks(receipt) {
         not_checked
             .push("Links on pages that no replica held, or that lack the withdrawal's tags".to_owned());
     }
@@ -207,10 +207,17 @@ async fn probe(
     not_checked.extend(waived.map(|delivery| format!("The target {}, which was given up", delivery.target)));
     let still_served_by =
         probes.iter().filter(|probe| probe.finding == Finding::StillServed).map(|probe| probe.layer).min();
-    Ok(Verification { still_served_by, probes, not_checked, ..Verification::default() })
+    let is_whole = unseen.is_empty() && coverage.unanswered.is_empty();
+    Ok((Verification { still_served_by, probes, not_checked, ..Verification::default() }, is_whole))
 }
 
-async fn conclude(tx: &mut Tx, control: &Control, receipt: Receipt, mut report: Verification) -> Result<()> {
+async fn conclude(
+    tx: &mut Tx,
+    control: &Control,
+    receipt: Receipt,
+    mut report: Verification,
+    is_whole: bool,
+) -> Result<()> {
     let seq = receipt.seq;
     // After a restore the post is meant to be there.
     let is_wanted = sqlx::query("SELECT 1 FROM verifications WHERE bust = $1 AND next_at IS NOT NULL")
@@ -221,28 +228,12 @@ async fn conclude(tx: &mut Tx, control: &Control, receipt: Receipt, mut report: 
         return Ok(());
     }
     let worst = report.probes.iter().map(|probe| probe.finding).max();
-    // Clean replicas prove nothing about an edge that nobody looked at, or a target that refused.
-    let saw_an_edge = report.probes.iter().any(|probe| probe.layer == Layer::Edge);
-    let is_whole = receipt
-        .deliveries
-        .iter()
-        .all(|each| each.state != DeliveryState::Failed && (saw_an_edge || each.layer != Layer::Edge));
-    let verdict = match worst {
-        Some(Finding::Gone) => is_whole.then_some(ReceiptState::Verified),
-        Some(Finding::StillServed) => Some(ReceiptState::StillServed),
-        Some(Finding::Unknown) | None => None,
-    };
     report.is_final = report.round >= ROUNDS || matches!(worst, None | Some(Finding::Gone));
-    let is_cleared = worst == Some(Finding::Gone) && receipt.state == ReceiptState::StillServed;
-    if let Some(verdict) =
-        verdict.or(is_cleared.then_some(ReceiptState::Confirmed)).filter(|verdict| *verdict != receipt.state)
+    if let Some(worst) = worst
+        && let Some(changed) = store::advance_one(tx, seq, Step::Probed { worst, is_whole }).await?
     {
+        let verdict = changed.progress.state(tx.now);
         tx.append(SYSTEM, &Event::Probed { bust: seq, verdict, layer: report.still_served_by }).await?;
-        sqlx::query("UPDATE busts SET verdict = $1 WHERE seq = $2")
-            .bind((verdict != ReceiptState::Confirmed).then_some(verdict.as_str()))
-            .bind(seq.0)
-            .execute(tx.sql())
-            .await?;
     }
     let mut awaits = seq;
     if let Some(layer) = report.still_served_by {
@@ -250,7 +241,7 @@ async fn conclude(tx: &mut Tx, control: &Control, receipt: Receipt, mut report: 
             raise_alarm(tx, &receipt, &report, layer).await?;
         }
         if !report.is_final {
-            let selection = Selection::clone(&busts::at(tx.sql(), seq).await?.selection);
+            let selection = Selection::clone(&bust_at(tx.sql(), seq).await?.selection);
             let again = Bust::purge(
                 &receipt.site,
                 selection,

@@ -77,7 +77,7 @@ impl Common {
     async fn report(&self, client: &Client, receipts: Vec<Receipt>) -> Result<bool> {
         let (deadline, mut all_confirmed) = (Instant::now() + self.wait.unwrap_or_default(), true);
         for mut receipt in receipts {
-            while receipt.confirmed_at.is_none() && Instant::now() < deadline {
+            while !receipt.state.is_settled() && Instant::now() < deadline {
                 tokio::time::sleep(POLL).await;
                 // The bust is recorded, so a server that is away for a moment only delays the news.
                 receipt = client.get(&["busts", &receipt.id], &()).await.unwrap_or(receipt);

@@ -106,7 +106,7 @@ impl Tail {
             }
             followed.retain(|_, (state, polls)| {
                 *polls += 1;
-                matches!(state, ReceiptState::Pending | ReceiptState::Partial) || *polls < QUIET_POLLS
+                !state.is_settled() || *polls < QUIET_POLLS
             });
             while followed.len() > MAX_LIMIT {
                 followed.pop_first();

@@ -9,7 +9,9 @@ use crate::{
 
 /// Each layer's bars begin where the layer inside it ended.
 pub fn waterfall(receipt: &Receipt) -> AnyView {
-    let (began, ended) = (receipt.accepted_at, receipt.confirmed_at.unwrap_or(frame().now));
+    let last_answer = receipt.deliveries.iter().filter_map(|delivery| delivery.acknowledged_at).max();
+    let settled_at = receipt.confirmed_at.or(last_answer.filter(|_| receipt.state.is_settled()));
+    let (began, ended) = (receipt.accepted_at, settled_at.unwrap_or(frame().now));
     let since_start = |time: Time| (time - began).num_milliseconds().max(0);
     let percent = |time: Time| (since_start(time) * 100 / since_start(ended).max(1)).min(100);
     let start_of = |layer: Layer| {
@@ -34,7 +36,7 @@ pub fn waterfall(receipt: &Receipt) -> AnyView {
             delivery.acknowledged_at.map_or("–".to_owned(), |at| format::duration(since_start(at))),
             format::count(delivery.attempts),
             delivery.pages.map_or("–".to_owned(), format::count),
-            actions(&receipt.id, delivery),
+            actions(receipt, delivery),
         ]
     };
     let rows = receipt.deliveries.iter().map(row).collect();
@@ -62,7 +64,15 @@ fn tone(state: DeliveryState) -> Tone {
     }
 }
 
-fn actions(bust: &str, delivery: &Delivery) -> Option<AnyView> {
+fn actions(receipt: &Receipt, delivery: &Delivery) -> Option<AnyView> {
+    let target = delivery.target.clone();
+    let names = || view! { <Hidden name="bust" value=receipt.id.clone() /><Hidden name="target" value=target.clone() /> };
+    let retry = |label: &'static str| {
+        view! { <form method="post" action=paths::RETRY>{names()}<Submit role=Role::Operator label class="small" /></form> }
+    };
+    if delivery.state == DeliveryState::Waived && receipt.confirmed_at.is_none() {
+        return Some(retry("Send again").into_any());
+    }
     let is_stuck =
         matches!(delivery.state, DeliveryState::Late | DeliveryState::Retrying | DeliveryState::Failed);
     if !is_stuck {
@@ -71,11 +81,7 @@ fn actions(bust: &str, delivery: &Delivery) -> Option<AnyView> {
     if delivery.layer == Layer::Replica {
         return Some(view! { <a class="button small" href="/replicas">"See replicas"</a> }.into_any());
     }
-    let target = delivery.target.clone();
-    let names = || view! { <Hidden name="bust" value=bust.to_owned() /><Hidden name="target" value=target.clone() /> };
-    let retry = (delivery.state == DeliveryState::Failed).then(|| {
-        view! { <form method="post" action=paths::RETRY>{names()}<Submit role=Role::Operator label="Retry" class="small" /></form> }
-    });
+    let retry = (delivery.state == DeliveryState::Failed).then(|| retry("Retry"));
     let (key, fields) = (target.clone(), names());
     let view = view! {
         <div class="buttons">
@@ -83,7 +89,7 @@ fn actions(bust: &str, delivery: &Delivery) -> Option<AnyView> {
             <Disclosure key label="Give up">
                 <form class="stack" method="post" action=paths::WAIVE>
                     {fields}
-                    <p>"The receipt stops waiting for it, and says that you decided so. It may keep serving the old pages."</p>
+                    <p>"The receipt ends as incomplete, and says that you decided so. It may keep serving the old pages."</p>
                     <Submit role=Role::Operator label=format!("Give up on {target}") class="danger" />
                 </form>
             </Disclosure>

@@ -6,7 +6,7 @@ use isr::Selection;
 use model::{BustKind, Caller, Code, Command, NewBust, NewWithdrawal, Problem};
 
 use super::withdrawals;
-use crate::{Control, Result, Target, database::Connection, input, ledger::Bust, posts, ultimate};
+use crate::{Control, Result, database::Connection, input, ledger::Bust, posts};
 
 pub(crate) struct Plan {
     pub bust: Bust,
@@ -45,17 +45,8 @@ impl Control {
                     .into());
             }
         };
-        let is_ultimate = self
-            .courier
-            .known
-            .lock()
-            .iter()
-            .any(|target| target.site == bust.site && target.name == Target::ULTIMATE);
-        if is_ultimate && bust.for_framework.is_none() {
-            let asked = bust.selection.tags.clone();
-            Arc::make_mut(&mut bust.selection).tags = ultimate::expand(&asked);
-            bust.for_framework = Some(asked);
-        }
+        self.address_framework(&caller.actor, &mut bust);
+        self.cover_blind_spots(&mut bust);
         let title = match &bust.post {
             Some(id) => posts::find(connection, &bust.site, id).await?.map(|post| post.title),
             None => None,

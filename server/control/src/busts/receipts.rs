@@ -172,7 +172,7 @@ async fn find(
     let now = millis(Utc::now());
     match query.state {
         Some(ReceiptState::Confirmed) => sql.push(" AND b.confirmed_at IS NOT NULL AND b.verdict IS NULL"),
-        Some(verdict @ (ReceiptState::Verified | ReceiptState::StillServed)) => {
+        Some(verdict @ (ReceiptState::Incomplete | ReceiptState::Verified | ReceiptState::StillServed)) => {
             sql.push(" AND b.verdict = ").bind(verdict.as_str())
         }
         Some(ReceiptState::Pending) => sql.push(" AND b.confirmed_at IS NULL AND b.late_at > ").bind(now),

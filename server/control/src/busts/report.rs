@@ -1,35 +1,28 @@
 //! Puts receipts together from a bust's event, its deliveries, and the replicas' cursors.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use chrono::Utc;
-use model::{Deadline, Delivery, DeliveryState, Layer, Pages, Receipt, ReceiptState, Seq};
+use chrono::{TimeDelta, Utc};
+use model::{BustKind, Deadline, Delivery, DeliveryState, Layer, Pages, Receipt, ReceiptState, Seq};
 use sqlx::{FromRow, any::AnyRow};
 
 use crate::{
     Result, Target,
-    database::{Connection, Sql, millis, parsed, time},
+    database::{Connection, Sql, parsed, time},
     ledger::Bust,
+    receipts::{
+        progress::{self, Ring, Sent, Stage},
+        store::{self, Tracked},
+    },
     shared,
 };
 
+/// What a receipt has beside its progress.
 #[derive(FromRow)]
 struct BustRow {
     seq: i64,
-    id: String,
-    actor: String,
-    at: i64,
-    fence_seq: i64,
-    fence_at: i64,
-    edges_left: i64,
-    expires: i64,
-    inner_at: Option<i64>,
-    verdict: Option<String>,
-    report: Option<String>,
-    upstream_left: i64,
-    late_at: i64,
-    confirmed_at: Option<i64>,
     body: String,
+    report: Option<String>,
     restored_by: Option<String>,
 }
 
@@ -40,22 +33,6 @@ struct Spelled {
     tags: Vec<String>,
     urls: Vec<String>,
     prefixes: Vec<String>,
-}
-
-#[derive(FromRow)]
-struct DeliveryRow {
-    bust: i64,
-    target: String,
-    layer: String,
-    stage: String,
-    attempts: i64,
-    calls: i64,
-    failures: i64,
-    refused: i64,
-    last_error: Option<String>,
-    next_try_at: Option<i64>,
-    acknowledged_at: Option<i64>,
-    excuse: Option<String>,
 }
 
 #[derive(FromRow)]
@@ -83,7 +60,7 @@ struct RosterRow {
     horizon: Option<i64>,
 }
 
-/// Runs a query that ends in `IN (`, and groups its rows by bust.
+/// Runs a query that ends in the column of a bust, and groups its rows by bust.
 async fn by_bust<T>(
     connection: &mut Connection,
     query: &'static str,
@@ -98,8 +75,7 @@ where
         return Ok(grouped);
     }
     let mut sql = Sql::new(query);
-    let seqs = serde_json::to_string(&seqs.iter().map(|seq| [seq]).collect::<Vec<_>>())?;
-    sql.push("SELECT CAST(value ->> 0 AS BIGINT) FROM json_each(").bind(seqs).push("))");
+    sql.is_among(seqs);
     for row in sql.rows(connection).await? {
         grouped.entry(bust_of(&row)).or_default().push(row);
     }
@@ -126,23 +102,21 @@ pub(crate) async fn abridged(connection: &mut Connection, seqs: &[Seq]) -> Resul
 type ReadPages = fn(&str) -> serde_json::Result<Pages>;
 
 async fn read(connection: &mut Connection, seqs: &[Seq], read_pages: ReadPages) -> Result<Vec<Receipt>> {
-    const BUSTS: &str =
-        "SELECT b.seq, b.id, b.actor, b.at, b.fence_seq, b.fence_at, b.edges_left, b.expires, b.inner_at,
-        b.verdict, b.upstream_left, b.late_at, b.confirmed_at, e.body, v.report, restore.id AS restored_by
-        FROM busts b JOIN events e ON e.seq = b.seq LEFT JOIN verifications v ON v.bust = b.seq
-        LEFT JOIN withdrawals w ON w.bust = b.seq LEFT JOIN busts restore ON restore.seq = w.restored_by
-        WHERE b.seq IN (";
-    const DELIVERIES: &str = "SELECT * FROM deliveries WHERE bust IN (";
+    const BUSTS: &str = "SELECT e.seq, e.body, v.report, restore.id AS restored_by
+        FROM events e LEFT JOIN verifications v ON v.bust = e.seq
+        LEFT JOIN withdrawals w ON w.bust = e.seq LEFT JOIN busts restore ON restore.seq = w.restored_by
+        WHERE e.seq";
     const ACKNOWLEDGEMENTS: &str =
-        "SELECT a.*, r.name FROM acknowledgements a JOIN replicas r ON r.id = a.replica WHERE a.bust IN (";
-    const REMOVALS: &str = "SELECT bust, holder, pages FROM removals WHERE bust IN (";
+        "SELECT a.*, r.name FROM acknowledgements a JOIN replicas r ON r.id = a.replica WHERE a.bust";
+    const REMOVALS: &str = "SELECT bust, holder, pages FROM removals WHERE bust";
 
+    let mut tracked: HashMap<_, _> =
+        store::load_each(connection, seqs).await?.into_iter().map(|bust| (bust.seq.0, bust)).collect();
     let mut busts = by_bust(connection, BUSTS, seqs, |row: &BustRow| row.seq).await?;
-    let mut deliveries = by_bust(connection, DELIVERIES, seqs, |row: &DeliveryRow| row.bust).await?;
     let mut acknowledgements =
         by_bust(connection, ACKNOWLEDGEMENTS, seqs, |row: &AcknowledgementRow| row.bust).await?;
     let mut removals = by_bust(connection, REMOVALS, seqs, |row: &RemovalRow| row.bust).await?;
-    let roster: Vec<RosterRow> = if busts.values().flatten().any(|bust| bust.confirmed_at.is_none()) {
+    let roster: Vec<RosterRow> = if tracked.values().any(|bust| bust.progress.inner_cleared_at.is_none()) {
         sqlx::query_as("SELECT id, name, applied, horizon FROM roster").fetch_all(&mut *connection).await?
     } else {
         Vec::new()
@@ -150,26 +124,49 @@ async fn read(connection: &mut Connection, seqs: &[Seq], read_pages: ReadPages) 
 
     let mut receipts = Vec::with_capacity(seqs.len());
     for Seq(seq) in seqs {
-        let Some(row) = busts.remove(seq).and_then(|mut rows| rows.pop()) else { continue };
-        let progress = Progress {
-            deliveries: deliveries.remove(seq).unwrap_or_default(),
+        let (Some(bust), Some(row)) =
+            (tracked.remove(seq), busts.remove(seq).and_then(|mut rows| rows.pop()))
+        else {
+            continue;
+        };
+        let holders = Holders {
             acknowledgements: acknowledgements.remove(seq).unwrap_or_default(),
             removed: by_holder(removals.remove(seq).unwrap_or_default(), read_pages)?,
             roster: &roster,
         };
-        receipts.push(assemble(row, progress)?);
+        receipts.push(assemble(bust, row, holders)?);
     }
 
-    let restored: Vec<Seq> = receipts.iter().filter_map(|(_, withdrawal)| *withdrawal).collect();
+    // A withdrawn post may have got new URLs since.
+    let is_of_a_post = |receipt: &&Receipt| receipt.kind == BustKind::Withdrawal && receipt.post.is_some();
+    let posts: Vec<Seq> =
+        receipts.iter().map(|(receipt, _)| receipt).filter(is_of_a_post).map(|receipt| receipt.seq).collect();
+    let mut blocked = by_bust(
+        connection,
+        "SELECT withdrawal, url FROM tombstones WHERE withdrawal",
+        &posts,
+        |row: &(i64, String)| row.0,
+    )
+    .await?;
+    for (receipt, _) in &mut receipts {
+        let Some(blocked) = blocked.remove(&receipt.seq.0) else { continue };
+        let named = HashSet::<_>::from_iter(&receipt.urls);
+        let added: BTreeSet<_> =
+            blocked.into_iter().map(|(_, url)| url).filter(|url| !named.contains(url)).collect();
+        receipt.urls.extend(added);
+    }
+
+    let withdrawals: Vec<Seq> = receipts.iter().filter_map(|(_, withdrawal)| *withdrawal).collect();
     let ids =
-        by_bust(connection, "SELECT seq, id FROM busts WHERE seq IN (", &restored, |row: &(i64, String)| {
-            row.0
-        })
-        .await?;
+        by_bust(connection, "SELECT seq, id FROM busts WHERE seq", &withdrawals, |row: &(i64, String)| row.0)
+            .await?;
     let id_of = |Seq(seq)| Some(ids.get(&seq)?.first()?.1.clone());
     Ok(receipts
         .into_iter()
-        .map(|(receipt, ends)| Receipt { restores: ends.and_then(id_of), ..receipt })
+        .map(|(receipt, withdrawal)| match receipt.kind {
+            BustKind::Restore => Receipt { restores: withdrawal.and_then(id_of), ..receipt },
+            _ => Receipt { part_of: withdrawal.and_then(id_of), ..receipt },
+        })
         .collect())
 }
 
@@ -183,24 +180,20 @@ fn by_holder(rows: Vec<RemovalRow>, read_pages: ReadPages) -> Result<BTreeMap<St
     Ok(removed)
 }
 
-struct Progress<'a> {
-    deliveries: Vec<DeliveryRow>,
+/// What the replicas and the shared store did about one bust.
+struct Holders<'a> {
     acknowledgements: Vec<AcknowledgementRow>,
     removed: BTreeMap<String, Pages>,
     roster: &'a [RosterRow],
 }
 
-/// A receipt, and the withdrawal that it restores.
-fn assemble(row: BustRow, mut progress: Progress<'_>) -> Result<(Receipt, Option<Seq>)> {
+/// A receipt, and the withdrawal that it restores or adds to.
+fn assemble(tracked: Tracked, row: BustRow, mut holders: Holders<'_>) -> Result<(Receipt, Option<Seq>)> {
     let mut bust: Bust<Spelled> = serde_json::from_str(&row.body)?;
     let Spelled { tags, urls, prefixes } = std::mem::take(&mut bust.selection);
-    let state = match row.confirmed_at {
-        Some(_) => row.verdict.as_deref().map_or(Ok(ReceiptState::Confirmed), parsed)?,
-        None if row.late_at <= millis(Utc::now()) => ReceiptState::Partial,
-        None => ReceiptState::Pending,
-    };
-    let mut deliveries = progress.describe(&row, state)?;
-    let old_content_until = row.confirmed_at.is_none().then(|| progress.deadline(&row));
+    let (state, confirmed_at) = (tracked.progress.state(Utc::now()), tracked.progress.confirmed_at());
+    let mut deliveries = holders.describe(&tracked, state)?;
+    let old_content_until = confirmed_at.is_none().then(|| holders.deadline(&tracked));
     deliveries.sort_by(|a, b| {
         (a.layer, a.target != Target::WITHDRAW_HOOK, &a.target).cmp(&(
             b.layer,
@@ -210,57 +203,60 @@ fn assemble(row: BustRow, mut progress: Progress<'_>) -> Result<(Receipt, Option
     });
 
     // The shared store holds copies of the replicas' pages, so the two counts are not added.
-    let shared = progress.removed.remove(shared::HOLDER);
-    let in_memory = progress.removed.into_values().reduce(Pages::merge);
+    let shared = holders.removed.remove(shared::HOLDER);
+    let in_memory = holders.removed.into_values().reduce(Pages::merge);
     let receipt = Receipt {
-        id: row.id,
-        seq: Seq(row.seq),
+        id: tracked.id,
+        seq: tracked.seq,
         state,
         kind: bust.kind,
         mode: bust.mode,
-        actor: row.actor,
+        actor: tracked.actor,
         tags,
         urls,
         prefixes,
         unlisted: None,
-        accepted_at: time(row.at),
-        confirmed_at: row.confirmed_at.map(time),
-        duration_ms: row.confirmed_at.map(|confirmed| (confirmed - row.at).max(0)),
+        accepted_at: time(tracked.at),
+        confirmed_at,
+        duration_ms: confirmed_at.map(|confirmed| (confirmed - time(tracked.at)).num_milliseconds().max(0)),
         old_content_until,
         verification: row.report.as_deref().map(serde_json::from_str).transpose()?,
         status: bust.status,
         pages: shared.into_iter().chain(in_memory).max_by_key(|pages| pages.count),
         deliveries,
+        part_of: None,
         restores: None,
         restored_by: row.restored_by,
         site: bust.site.clone(),
         reason: bust.reason.clone(),
         post: bust.post.clone(),
     };
-    Ok((receipt, bust.restores()))
+    Ok((receipt, bust.withdrawal))
 }
 
-impl Progress<'_> {
+impl Holders<'_> {
     /// The replicas that have yet to acknowledge.
-    fn awaited<'a>(&'a self, bust: &'a BustRow) -> impl Iterator<Item = &'a RosterRow> {
-        (self.roster.iter())
-            .filter(|replica| {
-                bust.inner_at.is_none() && (bust.upstream_left > 0 || replica.applied < bust.fence_seq)
-            })
-            .filter(|replica| !self.acknowledgements.iter().any(|row| row.replica == replica.id))
+    fn awaited<'a>(&'a self, bust: &'a Tracked) -> impl Iterator<Item = &'a RosterRow> {
+        let progress = &bust.progress;
+        let is_awaited = |replica: &&RosterRow| {
+            progress.inner_cleared_at.is_none()
+                && (progress.awaited(..Ring::Edge) > 0 || replica.applied < progress.fence.seq.0)
+                && !self.acknowledgements.iter().any(|row| row.replica == replica.id)
+        };
+        self.roster.iter().filter(is_awaited)
     }
 
     /// Only replicas say how long they keep a page, and no time ends the wait for a tombstone.
-    fn deadline(&self, bust: &BustRow) -> Deadline {
-        let is_known = bust.expires == 1 && bust.upstream_left == 0 && bust.edges_left == 0;
+    fn deadline(&self, bust: &Tracked) -> Deadline {
+        let is_known = bust.expires && bust.progress.awaited(..) == 0 && !bust.progress.is_incomplete();
         let longest =
             self.awaited(bust).try_fold(0, |longest, replica| replica.horizon.map(|own| own.max(longest)));
-        longest
-            .filter(|_| is_known)
-            .map_or(Deadline::Unknown, |longest| Deadline::At(time(bust.fence_at + longest)))
+        longest.filter(|_| is_known).map_or(Deadline::Unknown, |longest| {
+            Deadline::At(bust.progress.fence.at + TimeDelta::milliseconds(longest))
+        })
     }
 
-    fn describe(&self, bust: &BustRow, state: ReceiptState) -> Result<Vec<Delivery>> {
+    fn describe(&self, bust: &Tracked, state: ReceiptState) -> Result<Vec<Delivery>> {
         let waiting =
             if state == ReceiptState::Partial { DeliveryState::Late } else { DeliveryState::Pending };
         let holder = |id: &str, name: &str, state| Delivery {
@@ -275,7 +271,7 @@ impl Progress<'_> {
             pages: self.removed.get(id).map(|pages| pages.count),
         };
         let mut deliveries: Vec<_> =
-            self.deliveries.iter().map(|row| row.describe(waiting)).collect::<Result<_>>()?;
+            bust.progress.deliveries.iter().map(|delivery| describe(delivery, waiting)).collect();
         for row in &self.acknowledgements {
             let delivery = holder(&row.replica, &row.name, parsed(&row.state)?);
             deliveries.push(Delivery {
@@ -285,7 +281,7 @@ impl Progress<'_> {
             });
         }
         deliveries.extend(self.awaited(bust).map(|replica| {
-            if replica.applied >= bust.fence_seq {
+            if replica.applied >= bust.progress.fence.seq.0 {
                 let note = "Applied here. It is applied again when the upstream acknowledges.".to_owned();
                 Delivery { note: Some(note), ..holder(&replica.id, &replica.name, DeliveryState::Pending) }
             } else {
@@ -299,41 +295,43 @@ impl Progress<'_> {
     }
 }
 
-impl DeliveryRow {
-    fn describe(&self, waiting: DeliveryState) -> Result<Delivery> {
-        let said = |words: &str| Some(words.to_owned());
-        let (state, note) = match self.stage.as_str() {
-            _ if self.excuse.is_some() => (DeliveryState::Waived, self.excuse.clone()),
-            _ if self.refused == 1 => (DeliveryState::Failed, self.last_error.clone()),
-            "done" if self.target == Target::ULTIMATE => {
-                (DeliveryState::Sent, said("sent, no acknowledgement"))
-            }
-            "done" => (
-                DeliveryState::Confirmed,
-                self.last_error.as_ref().map(|error| format!("After an earlier failure: {error}")),
-            ),
-            _ if self.failures > 0 => (DeliveryState::Retrying, self.last_error.clone()),
-            "repeat" => (
-                DeliveryState::Confirmed,
-                said("A second purge follows, for answers that were on their way."),
-            ),
-            "early" if self.calls > 0 => (
-                DeliveryState::Pending,
-                said("Purged, and purged again once the layers inside have acknowledged."),
-            ),
-            "early" => (DeliveryState::Pending, None),
-            _ => (waiting, None),
-        };
-        Ok(Delivery {
-            layer: parsed(&self.layer)?,
-            target: self.target.clone(),
-            state,
-            attempts: self.attempts,
-            calls: self.calls,
-            acknowledged_at: self.acknowledged_at.map(time),
-            note,
-            next_try_at: self.next_try_at.map(time),
-            pages: None,
-        })
+fn describe(delivery: &progress::Delivery, waiting: DeliveryState) -> Delivery {
+    let progress::Delivery { target, last_error, waiver, .. } = delivery;
+    let said = |words: &str| Some(words.to_owned());
+    let is_acknowledged = delivery.acknowledged_at.is_some();
+    let (state, note) = match delivery.stage {
+        _ if waiver.is_some() => {
+            (DeliveryState::Waived, waiver.as_ref().map(|waiver| waiver.note().to_owned()))
+        }
+        _ if delivery.is_refused => (DeliveryState::Failed, last_error.clone()),
+        Stage::Done if target == Target::ULTIMATE => (DeliveryState::Sent, said("sent, no acknowledgement")),
+        Stage::Done => (
+            DeliveryState::Confirmed,
+            last_error.as_ref().map(|error| format!("After an earlier failure: {error}")),
+        ),
+        _ if delivery.failures > 0 => (DeliveryState::Retrying, last_error.clone()),
+        _ if is_acknowledged => {
+            (DeliveryState::Confirmed, said("A second purge follows, for answers that were on their way."))
+        }
+        _ if delivery.sent == Sent::Clearing => {
+            (DeliveryState::Pending, said("Accepted. The target needs some time to carry it out."))
+        }
+        Stage::Early if delivery.calls > 0 => (
+            DeliveryState::Pending,
+            said("Purged, and purged again once the layers inside have acknowledged."),
+        ),
+        Stage::Early => (DeliveryState::Pending, None),
+        Stage::Due | Stage::Repeat => (waiting, None),
+    };
+    Delivery {
+        layer: store::layer_of(delivery.ring),
+        target: target.clone(),
+        state,
+        attempts: delivery.attempts,
+        calls: delivery.calls,
+        acknowledged_at: delivery.acknowledged_at,
+        note,
+        next_try_at: delivery.next_try_at,
+        pages: None,
     }
 }

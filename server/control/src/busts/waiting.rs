@@ -9,8 +9,12 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::{PATIENCE, report};
-use crate::{Control, Result, database::TIMEOUT};
+use super::report;
+use crate::{
+    Control, Result,
+    database::{Sql, TIMEOUT},
+    receipts::progress::LATE_AFTER,
+};
 
 /// How often it looks for acknowledgements from other processes, when the bus does not tell.
 const POLL: Duration = Duration::from_millis(50);
@@ -41,7 +45,7 @@ impl Control {
         let (reply, replied) = oneshot::channel();
         self.waiting.waiters.lock().push(Waiter {
             seq,
-            deadline: Instant::now() + PATIENCE,
+            deadline: Instant::now() + LATE_AFTER,
             is_slow: false,
             reply,
         });
@@ -53,7 +57,7 @@ impl Control {
                 "Repeat it with the same Idempotency-Key to get the receipt.",
             )
         };
-        Ok(timeout(PATIENCE + TIMEOUT, replied).await.ok().and_then(Result::ok).ok_or_else(unreadable)?)
+        Ok(timeout(LATE_AFTER + TIMEOUT, replied).await.ok().and_then(Result::ok).ok_or_else(unreadable)?)
     }
 }
 
@@ -85,14 +89,13 @@ pub(crate) async fn run(control: Arc<Control>) -> Result<()> {
 async fn answer(control: &Control, mut waiters: Vec<Waiter>, now: Instant) -> Result<Vec<Waiter>> {
     let (mut read, mut unanswered) = (control.database.snapshot().await?, Vec::new());
     // Behind a silent replica thousands may wait, and whole receipts are not read for them each time.
-    let slow: Vec<_> = waiters.iter().filter(|waiter| waiter.is_slow).map(|waiter| [waiter.seq]).collect();
+    let slow: Vec<_> = waiters.iter().filter(|waiter| waiter.is_slow).map(|waiter| waiter.seq).collect();
     if slow.len() > 1 {
-        let confirmed = sqlx::query_scalar(
-            "SELECT seq FROM busts WHERE seq IN (SELECT CAST(value ->> 0 AS BIGINT) FROM json_each($1)) AND confirmed_at IS NOT NULL ORDER BY seq",
-        );
-        let confirmed: Vec<i64> = confirmed.bind(serde_json::to_string(&slow)?).fetch_all(&mut *read).await?;
+        let mut settled = Sql::new("SELECT seq FROM busts WHERE seq");
+        settled.is_among(&slow).push(" AND confirmed_at IS NOT NULL ORDER BY seq");
+        let settled: Vec<(i64,)> = settled.rows(&mut read).await?;
         unanswered.extend(waiters.extract_if(.., |waiter| {
-            waiter.is_slow && waiter.deadline > now && confirmed.binary_search(&waiter.seq.0).is_err()
+            waiter.is_slow && waiter.deadline > now && settled.binary_search(&(waiter.seq.0,)).is_err()
         }));
     }
     while !waiters.is_empty() {
@@ -105,7 +108,7 @@ async fn answer(control: &Control, mut waiters: Vec<Waiter>, now: Instant) -> Re
             .collect();
         for waiter in some {
             match receipts.get(&waiter.seq) {
-                Some(receipt) if receipt.confirmed_at.is_none() && waiter.deadline > now => {
+                Some(receipt) if !receipt.state.is_settled() && waiter.deadline > now => {
                     unanswered.push(Waiter { is_slow: true, ..waiter })
                 }
                 Some(receipt) => _ = waiter.reply.send(receipt.clone()),

@@ -1,27 +1,30 @@
 //! Withdrawals in force, and their tombstones.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use isr::{Block, UrlRule};
 use model::{BustKind, Caller, Code, Gone, Seq, SiteName};
 
 use crate::{
     Result,
-    database::{Connection, Sql, parsed},
+    database::{
+        Connection, parsed,
+        rows::{OnConflict, insert},
+    },
     ledger::{Bust, Tx},
     posts,
     secret::digest,
     snapshots,
 };
 
-fn lane_of_post(id: &str) -> String {
+fn queue_of_post(id: &str) -> String {
     digest(&["post", id])
 }
 
 /// Names what was withdrawn, so that two withdrawals of the same thing can be told as such.
-fn lane(bust: &Bust) -> String {
+fn queue_of(bust: &Bust) -> String {
     if let Some(post) = &bust.post {
-        return lane_of_post(post);
+        return queue_of_post(post);
     }
     let mut urls: Vec<String> =
         bust.selection.urls.iter().map(|url| format!("{}?{}", url.page().as_str(), url.query())).collect();
@@ -29,7 +32,8 @@ fn lane(bust: &Bust) -> String {
     digest(&["urls", &urls.join("\n")])
 }
 
-/// Sets or lifts a bust's tombstones. Returns its lane, if the site's hook should hear of it.
+/// Sets or lifts a bust's tombstones. If the site's hook should hear of it, returns the queue in which messages about
+/// the same thing keep their order.
 pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<String>> {
     let site = bust.site.as_str();
     if let Some(withdrawal) = bust.blocks_for(seq) {
@@ -38,24 +42,19 @@ pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<
     let tells_hook = match (bust.kind, bust.restores()) {
         (BustKind::Withdrawal, _) => {
             let insert = sqlx::query("INSERT INTO withdrawals (bust, site, lane) VALUES ($1, $2, $3)");
-            insert.bind(seq.0).bind(site).bind(lane(bust)).execute(tx.sql()).await?;
+            insert.bind(seq.0).bind(site).bind(queue_of(bust)).execute(tx.sql()).await?;
             true
         }
         (_, Some(withdrawal)) => {
-            // While another withdrawal blocks one of its URLs, the CMS must not republish the post.
-            let overlap = sqlx::query(
-                "SELECT 1 FROM tombstones own JOIN tombstones other ON other.site = own.site AND other.page = own.page
-                     AND other.query IN ('', own.query) AND other.withdrawal <> own.withdrawal
-                 WHERE own.withdrawal = $1 LIMIT 1",
-            );
-            let overlap = overlap.bind(withdrawal.0).fetch_optional(tx.sql()).await?;
             sqlx::query("DELETE FROM tombstones WHERE withdrawal = $1")
                 .bind(withdrawal.0)
                 .execute(tx.sql())
                 .await?;
             let end = sqlx::query("UPDATE withdrawals SET restored_by = $1 WHERE bust = $2");
             end.bind(seq.0).bind(withdrawal.0).execute(tx.sql()).await?;
-            overlap.is_none()
+            // While another withdrawal blocks one of its URLs, the CMS must not republish a post.
+            let freed = freed(tx.sql(), bust).await?.len();
+            if bust.post.is_some() { freed == bust.selection.urls.len() } else { freed > 0 }
         }
         _ => return Ok(None),
     };
@@ -65,7 +64,27 @@ pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<
         Some(_) => None,
         None => posts::owner(tx.sql(), &bust.site, &bust.selection.urls).await?,
     };
-    Ok(tells_hook.then(|| owner.map_or_else(|| lane(bust), |post| lane_of_post(&post))))
+    Ok(tells_hook.then(|| owner.map_or_else(|| queue_of(bust), |post| queue_of_post(&post))))
+}
+
+/// Those of a restore's URLs that no withdrawal blocks any more.
+pub(crate) async fn freed(connection: &mut Connection, restore: &Bust) -> Result<Vec<UrlRule>> {
+    let pages: Vec<_> = restore.selection.urls.iter().map(|url| [url.page()]).collect();
+    let blocked = sqlx::query_as(
+        "SELECT page, query FROM tombstones WHERE site = $1 AND page IN (SELECT value ->> 0 FROM json_each($2))",
+    );
+    let blocked: Vec<(String, String)> = blocked
+        .bind(restore.site.as_str())
+        .bind(serde_json::to_string(&pages)?)
+        .fetch_all(connection)
+        .await?;
+    let blocked = HashSet::<_>::from_iter(blocked);
+    let is_free = |url: &&UrlRule| {
+        [String::new(), url.query()]
+            .into_iter()
+            .all(|query| !blocked.contains(&(url.page().as_str().to_owned(), query)))
+    };
+    Ok(restore.selection.urls.iter().filter(is_free).cloned().collect())
 }
 
 async fn block(
@@ -75,10 +94,24 @@ async fn block(
     status: Gone,
     urls: &[UrlRule],
 ) -> Result<()> {
-    let rows = urls.iter().map(|url| (withdrawal, site, status, url.as_str(), url.page(), url.query()));
-    let mut insert = Sql::insert("tombstones", "#withdrawal, site, #status, url, page, query", rows)?;
-    insert.push(" ON CONFLICT DO NOTHING");
-    insert.run(connection).await
+    #[derive(serde::Serialize)]
+    struct TombstoneRow<'a> {
+        withdrawal: Seq,
+        site: &'a str,
+        status: Gone,
+        url: &'a str,
+        page: &'a str,
+        query: String,
+    }
+    let row = |url| TombstoneRow {
+        withdrawal,
+        site,
+        status,
+        url: UrlRule::as_str(url),
+        page: url.page().as_str(),
+        query: url.query(),
+    };
+    insert(connection, "tombstones", &Vec::from_iter(urls.iter().map(row)), OnConflict::Ignore).await
 }
 
 /// The withdrawals in force that named this post.
@@ -87,7 +120,7 @@ pub(crate) async fn of_post(connection: &mut Connection, site: &SiteName, id: &s
         "SELECT bust FROM withdrawals WHERE site = $1 AND lane = $2 AND restored_by IS NULL",
     )
     .bind(site.as_str())
-    .bind(lane_of_post(id))
+    .bind(queue_of_post(id))
     .fetch_all(connection)
     .await?;
     Ok(busts.into_iter().map(Seq).collect())

@@ -1,28 +1,16 @@
-//! One task for each target: it packs due deliveries into a call, makes it, and records the result.
-//! A lease on the target lets one replica at a time do so, and holds any pause that it asked for.
+//! Makes the calls that are due, to all targets at once and to each one at a time.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use chrono::Utc;
-use drivers::{Accepted, Failure, Item, Notice};
 use isr::{Health, Impact};
-use model::{Dependency, Seq, SiteName, subject};
-use sqlx::FromRow;
-use tokio::sync::watch;
+use model::{Dependency, SiteName, subject};
+use tokio::{sync::watch, task::JoinSet};
 
-use super::stages;
-use crate::{
-    Control, Result, Settings, StartError, Target, busts,
-    database::millis,
-    ledger::{Bust, Tx},
-};
+use super::calls;
+use crate::{Control, Result, Settings, StartError, Target, database::millis};
 
 const POLL: Duration = Duration::from_millis(250);
-/// Longer than a call, so that it runs out only if its holder died.
-const LEASE: Duration = Duration::from_secs(15);
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
-const DELIVERIES_PER_CALL: i64 = 256;
 
 pub(crate) struct Courier {
     pub client: reqwest::Client,
@@ -57,28 +45,45 @@ impl Courier {
         })
     }
 
+    pub fn route(&self, site: &str, target: &str) -> Option<&Arc<Route>> {
+        self.routes.iter().find(|route| route.site.as_str() == site && route.target.name == target)
+    }
+
     /// Says that something may have become due.
     pub fn nudge(&self) {
         self.nudges.send_replace(());
     }
 }
 
-pub(crate) fn start(control: &Arc<Control>) {
-    for route in &control.courier.routes {
-        let name = crate::TaskName::of_site("deliveries", &route.site).about(&route.target.name);
-        control.spawn_keeping(name, route.clone(), |owner, route| async move {
-            let mut nudges = owner.courier.nudges.subscribe();
-            loop {
-                nudges.mark_unchanged();
-                if matches!(deliver(&owner, &route).await, Ok(true)) {
-                    owner.announce_progress();
-                } else {
-                    let _ = notice_recovery(&owner, &route).await;
-                    let _ = tokio::time::timeout(POLL, nudges.changed()).await;
-                }
+/// While nothing is due it costs one query for each poll, however many sites there are.
+pub(crate) async fn run(control: Arc<Control>) -> Result<()> {
+    let Control { courier, database, folder, .. } = &*control;
+    let (mut nudges, mut calls, mut called) = (courier.nudges.subscribe(), JoinSet::new(), HashMap::new());
+    while !courier.routes.is_empty() {
+        nudges.mark_unchanged();
+        let with_work =
+            sqlx::query_as(calls::TARGETS_WITH_WORK).bind(millis(Utc::now())).bind(&folder.replica_id);
+        let with_work: Vec<(String, String)> =
+            database.watched(async { Ok(with_work.fetch_all(&database.pool()).await?) }).await?;
+        for route in with_work.iter().filter_map(|(site, target)| courier.route(site, target)) {
+            if !called.values().any(|busy| Arc::ptr_eq(busy, route)) {
+                called.insert(calls.spawn(call(control.clone(), route.clone())).id(), route.clone());
             }
-        });
+        }
+        for route in &courier.routes {
+            notice_recovery(&control, route).await?;
+        }
+        tokio::select! {
+            Some(ended) = calls.join_next_with_id() => {
+                let (id, outcome) = ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                called.remove(&id);
+                outcome?;
+                control.announce_progress();
+            }
+            _ = tokio::time::timeout(POLL, nudges.changed()) => {}
+        }
     }
+    Ok(())
 }
 
 /// Another replica may have made the retry, or an operator may have given it up.
@@ -102,221 +107,24 @@ async fn notice_recovery(control: &Control, route: &Route) -> Result<()> {
     Ok(())
 }
 
-#[derive(FromRow)]
-struct Due {
-    bust: i64,
-    id: String,
-    actor: String,
-    body: String,
-    stage: String,
-    round: i64,
-    sent: i64,
-    failures: i64,
-    overtaken: i64,
-}
-
-/// One delivery's part in a call.
-struct Share {
-    due: Due,
-    bust: Bust,
-    /// Its count of items sent, if the call succeeds.
-    sent: usize,
-    is_last: bool,
-}
-
-/// Makes one call, if anything is due. Returns whether it did.
-async fn deliver(control: &Arc<Control>, route: &Arc<Route>) -> Result<bool> {
-    let is_due = sqlx::query(
-        "SELECT 1 FROM deliveries d WHERE site = $1 AND target = $2 AND next_try_at <= $3
-           AND NOT EXISTS (SELECT 1 FROM targets WHERE site = $1 AND target = $2 AND busy_until > $3)
-           AND NOT EXISTS (SELECT 1 FROM deliveries earlier WHERE earlier.lane = d.lane AND earlier.site = d.site
-               AND earlier.bust < d.bust AND earlier.next_try_at IS NOT NULL)
-         LIMIT 1",
-    )
-    .bind(route.site.as_str())
-    .bind(&route.target.name)
-    .bind(millis(Utc::now()));
-    if control
-        .database
-        .watched(async { Ok(is_due.fetch_optional(&control.database.pool()).await?) })
-        .await?
-        .is_none()
-    {
-        return Ok(false);
-    }
-
-    let (owner, claimed) = (control.clone(), route.clone());
-    let (call, shares) =
-        control.ledger.write(move |tx| Box::pin(async move { claim(tx, &owner, &claimed).await })).await?;
-    if shares.is_empty() {
-        return Ok(false);
-    }
+async fn call(control: Arc<Control>, route: Arc<Route>) -> Result<()> {
+    let Some(rules) = control.gateway.site(&route.site).map(isr::Site::rules) else { return Ok(()) };
+    let (holder, to) = (control.folder.replica_id.clone(), route.clone());
+    let begin = control.ledger.write(move |tx| {
+        Box::pin(async move { calls::begin(tx, &holder, &to.site, &to.target, &rules).await })
+    });
+    let call = begin.await?;
+    let Some(round) = call.round() else { return Ok(()) };
     let bus = control.bus.as_ref().map(|bus| bus as &dyn drivers::Bus);
-    let result = route.target.send(&control.courier.client, bus, &call, shares[0].due.round).await;
-    match &result {
+    let answer = route.target.send(&control.courier.client, bus, &call.items, round).await;
+    match &answer {
         Ok(_) => route.health.succeeded(Utc::now),
         Err(failure) => route.health.failed(Utc::now(), &failure.cause, None),
     }
-    let (route, longest_fetch) = (
-        route.clone(),
-        control.gateway.site(&route.site).map(|site| site.rules().origin_timeout).unwrap_or_default(),
-    );
     control
         .ledger
-        .write(move |tx| Box::pin(async move { record(tx, &route, shares, result, longest_fetch).await }))
-        .await?;
-    Ok(true)
-}
-
-/// Takes the target's lease, and packs as much of what is due into one call as it can carry.
-async fn claim(tx: &mut Tx, control: &Control, route: &Route) -> Result<(Vec<Item>, Vec<Share>)> {
-    let Route { site, target, .. } = route;
-    let due: Vec<Due> = sqlx::query_as(
-        "SELECT d.bust, b.id, b.actor, e.body, d.stage, d.round, d.sent, d.failures,
-             (SELECT COUNT(*) FROM deliveries later WHERE later.lane = d.lane AND later.site = d.site
-                 AND later.bust > d.bust AND later.calls > 0 AND later.priority <> d.priority) AS overtaken
-         FROM deliveries d JOIN busts b ON b.seq = d.bust JOIN events e ON e.seq = d.bust
-         WHERE d.site = $1 AND d.target = $2 AND d.next_try_at <= $3
-           AND NOT EXISTS (SELECT 1 FROM targets WHERE site = $1 AND target = $2 AND busy_until > $3)
-           AND NOT EXISTS (SELECT 1 FROM deliveries earlier WHERE earlier.lane = d.lane AND earlier.site = d.site
-               AND earlier.bust < d.bust AND earlier.next_try_at IS NOT NULL)
-         ORDER BY d.priority, d.next_try_at LIMIT $4",
-    )
-    .bind(site.as_str())
-    .bind(&target.name)
-    .bind(tx.millis())
-    .bind(DELIVERIES_PER_CALL)
-    .fetch_all(tx.sql())
-    .await?;
-
-    let Some(rules) = control.gateway.site(site).map(isr::Site::rules) else { return Ok(Default::default()) };
-    let (mut call, mut packed, mut shares) = (Vec::new(), HashSet::new(), Vec::new());
-    for due in due {
-        if due.overtaken > 0 {
-            stages::excuse(
-                tx,
-                Seq(due.bust),
-                &target.name,
-                "Not delivered: a later message has overtaken it.",
-            )
-            .await?;
-            continue;
-        }
-        let bust = busts::from_body(&due.body)?;
-        let notice = Notice {
-            site: bust.site.clone(),
-            kind: bust.kind,
-            mode: bust.mode,
-            selection: bust.selection.clone(),
-            post: bust.post.clone(),
-            reason: bust.reason.clone(),
-            actor: due.actor.clone(),
-            receipt: due.id.clone(),
-            ultimate_tags: bust.for_framework.clone(),
-        };
-        let items = target.plan(&notice, &rules);
-        let (total, earlier) = (items.len(), due.sent as usize);
-        let mut sent = earlier;
-        for item in items.into_iter().skip(earlier) {
-            if !packed.contains(&item) {
-                if !target.takes(&call, &item) {
-                    break;
-                }
-                packed.insert(item.clone());
-                call.push(item);
-            }
-            sent += 1;
-        }
-        let is_last = sent >= total;
-        if sent > earlier || is_last {
-            shares.push(Share { due, bust, sent, is_last });
-        }
-        if !is_last {
-            break;
-        }
-    }
-    if !shares.is_empty() {
-        occupy(tx, route, Some(&control.folder.replica_id), LEASE).await?;
-    }
-    for Share { due, .. } in &shares {
-        sqlx::query("UPDATE deliveries SET attempts = attempts + 1 WHERE bust = $1 AND target = $2")
-            .bind(due.bust)
-            .bind(&target.name)
-            .execute(tx.sql())
-            .await?;
-    }
-    Ok((call, shares))
-}
-
-async fn occupy(tx: &mut Tx, route: &Route, holder: Option<&str>, span: Duration) -> Result<()> {
-    sqlx::query(
-        "INSERT INTO targets (site, target, holder, busy_until) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (site, target) DO UPDATE SET holder = excluded.holder, busy_until = excluded.busy_until",
-    )
-    .bind(route.site.as_str())
-    .bind(&route.target.name)
-    .bind(holder)
-    .bind(millis(tx.now + span))
-    .execute(tx.sql())
-    .await?;
-    Ok(())
-}
-
-fn backoff(failures: i64) -> Duration {
-    FIRST_RETRY.saturating_mul(1 << failures.min(16)).min(LONGEST_RETRY).mul_f64(rand::random_range(0.5..1.0))
-}
-
-async fn record(
-    tx: &mut Tx,
-    route: &Route,
-    shares: Vec<Share>,
-    result: Result<Accepted, Failure>,
-    longest_fetch: Duration,
-) -> Result<()> {
-    let target = &route.target;
-    let pace = result.as_ref().map_or(Duration::ZERO, |accepted| accepted.pause);
-    let Err(failure) = result else {
-        for Share { due, bust, sent, is_last } in shares {
-            let round: Option<i64> = sqlx::query_scalar(
-                "UPDATE deliveries SET calls = calls + 1, failures = 0, sent = CASE WHEN round = $1 THEN $2 ELSE sent END
-                 WHERE bust = $3 AND target = $4 RETURNING round",
-            )
-            .bind(due.round)
-            .bind(sent as i64)
-            .bind(due.bust)
-            .bind(&target.name)
-            .fetch_optional(tx.sql())
-            .await?;
-            if is_last && round == Some(due.round) {
-                stages::complete(tx, Seq(due.bust), &bust, target, &due.stage, longest_fetch).await?;
-            }
-        }
-        return occupy(tx, route, None, pace).await;
-    };
-
-    // One time for all, so that they are merged again.
-    let failures = shares.iter().map(|share| share.due.failures).min().unwrap_or(0);
-    let pause = backoff(failures).max(failure.retry_after.unwrap_or_default());
-    for Share { due, .. } in &shares {
-        sqlx::query(
-            "UPDATE deliveries SET failures = failures + 1, last_error = $1, refused = $2, next_try_at = $3
-             WHERE bust = $4 AND target = $5 AND round = $6",
-        )
-        .bind(&failure.cause)
-        .bind(i64::from(failure.is_refusal))
-        .bind((!failure.is_refusal).then(|| millis(tx.now + pause)))
-        .bind(due.bust)
-        .bind(&target.name)
-        .bind(due.round)
-        .execute(tx.sql())
-        .await?;
-        sqlx::query("UPDATE busts SET late_at = $1 WHERE seq = $2 AND late_at > $1")
-            .bind(tx.millis())
-            .bind(due.bust)
-            .execute(tx.sql())
-            .await?;
-    }
-    // A hook that fails on one post may well take the next, but a cache that is down takes nothing.
-    let own_pause = if target.is_hook() || failure.is_refusal { Duration::ZERO } else { backoff(0) };
-    occupy(tx, route, None, failure.retry_after.unwrap_or(own_pause)).await
+        .write(move |tx| {
+            Box::pin(async move { calls::end(tx, &route.site, &route.target, call, answer).await })
+        })
+        .await
 }

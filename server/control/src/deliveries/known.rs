@@ -1,12 +1,15 @@
 //! The targets that any running replica has. During a deploy the configs differ, and a bust must
 //! reach a target whichever replica accepts it.
 
-use model::{Layer, SiteName};
+use std::collections::HashMap;
+
+use model::{Layer, Seq, SiteName};
 
 use crate::{
     Control, Result,
     database::{Connection, parsed},
     ledger::Tx,
+    receipts::store::{self, Tracked},
 };
 
 #[derive(Clone)]
@@ -47,12 +50,21 @@ pub(crate) async fn read(connection: &mut Connection) -> Result<Vec<Known>> {
 
 /// Nobody can send to a target that was renamed or removed, so an operator must decide.
 pub(crate) async fn fail_stranded(tx: &mut Tx) -> Result<()> {
-    sqlx::query(
-        "UPDATE deliveries SET refused = 1, next_try_at = NULL, last_error = 'no running replica has this target in its config'
-         WHERE next_try_at IS NOT NULL AND NOT EXISTS (SELECT 1 FROM replica_targets t JOIN replicas r ON r.id = t.replica
-             WHERE r.left_at IS NULL AND t.site = deliveries.site AND t.target = deliveries.target)",
+    let stranded: Vec<(i64, String)> = sqlx::query_as(
+        "SELECT bust, target FROM deliveries d WHERE next_try_at IS NOT NULL
+           AND NOT EXISTS (SELECT 1 FROM replica_targets t JOIN replicas r ON r.id = t.replica
+               WHERE r.left_at IS NULL AND t.site = d.site AND t.target = d.target)",
     )
-    .execute(tx.sql())
+    .fetch_all(tx.sql())
     .await?;
-    Ok(())
+    let mut targets = HashMap::<Seq, Vec<String>>::new();
+    stranded.into_iter().for_each(|(bust, target)| targets.entry(Seq(bust)).or_default().push(target));
+    let busts = store::load_each(tx.sql(), &Vec::from_iter(targets.keys().copied())).await?;
+    let fail = |bust: &Tracked| {
+        let deliveries = targets[&bust.seq].iter().filter_map(|target| bust.delivery(target));
+        Vec::from_iter(
+            deliveries.map(|delivery| delivery.refused("no running replica has this target in its config")),
+        )
+    };
+    store::advance(tx, busts, fail).await.map(drop)
 }

@@ -39,6 +39,10 @@ pub(crate) enum Event {
     Confirmed {
         busts: Vec<Seq>,
     },
+    /// These busts wait for nothing any more, and a target of each was given up.
+    LeftIncomplete {
+        busts: Vec<Seq>,
+    },
     NoteAdded {
         incident: Seq,
         text: String,
@@ -209,6 +213,7 @@ impl Event {
             | Self::DeliveriesRetried { .. }
             | Self::DeliveryWaived { .. }
             | Self::Confirmed { .. }
+            | Self::LeftIncomplete { .. }
             | Self::Probed { .. } => Topic::Delivery,
             Self::PostSaved { .. } | Self::PostDeleted { .. } => Topic::Post,
             Self::RulesChanged { .. } => Topic::Config,

@@ -2,10 +2,10 @@ use model::Seq;
 use sqlx::{Any, Executor, FromRow};
 
 use super::{
-    Cursor,
-    evolution::{NotUnderstood, Reading},
+    Bust, Cursor, Event,
+    evolution::{NotUnderstood, Reading, read_strictly},
 };
-use crate::Result;
+use crate::{Error, Result, database::Connection};
 
 pub(crate) struct Recorded {
     pub cursor: Cursor,
@@ -37,4 +37,17 @@ pub(crate) async fn events_from(
         reading: Reading::of(&topic, &body),
     };
     Ok(rows.into_iter().map(recorded).collect())
+}
+
+/// Reads a bust back from the body of its event.
+pub(crate) fn bust_in(body: &str) -> Result<Bust> {
+    match read_strictly(body)? {
+        Event::Bust(bust) => Ok(bust),
+        other => Err(Error::Unreadable(format!("expected a bust, found an event about {}", other.topic()))),
+    }
+}
+
+pub(crate) async fn bust_at(connection: &mut Connection, seq: Seq) -> Result<Bust> {
+    let body = sqlx::query_scalar::<_, String>("SELECT body FROM events WHERE seq = $1").bind(seq.0);
+    bust_in(&body.fetch_one(connection).await?)
 }

@@ -72,6 +72,7 @@ async fn take_turn(tx: &mut Tx, from: i64, before: i64) -> Result<Option<i64>> {
         ("bust_names", "bust"),
         ("withdrawals", "bust"),
         ("deliveries", "bust"),
+        ("delivery_plans", "bust"),
         ("verifications", "bust"),
         ("acknowledgements", "bust"),
         ("removals", "bust"),

@@ -1,12 +1,16 @@
 //! Replicas' cursors, and the busts that they settle.
 
-use model::{DeliveryState, Seq};
+use std::ops::Range;
+
+use model::{DeliveryState, ReplicaRole, Seq};
 
 use crate::{
     Result,
-    database::Sql,
-    deliveries,
     ledger::{Cursor, Standing, Tx},
+    receipts::{
+        progress::Step,
+        store::{self, Tracked},
+    },
 };
 
 /// Where a replica stands, as it reports.
@@ -27,19 +31,29 @@ pub(super) enum Heard {
     Superseded,
 }
 
+#[derive(sqlx::FromRow)]
+struct CursorRow {
+    boot: i64,
+    applied: i64,
+    left_at: Option<i64>,
+    role: String,
+    slowest_other: Option<i64>,
+}
+
 pub(super) async fn acknowledge(tx: &mut Tx, id: &str, report: &Report) -> Result<Heard> {
-    let row: Option<(i64, i64, Option<i64>)> =
-        sqlx::query_as("SELECT boot, applied, left_at FROM replicas WHERE id = $1")
-            .bind(id)
-            .fetch_optional(tx.sql())
-            .await?;
+    let row = sqlx::query_as(
+        "SELECT boot, applied, left_at, role, (SELECT MIN(applied) FROM roster WHERE id <> $1) AS slowest_other
+         FROM replicas WHERE id = $1",
+    );
+    let row: Option<CursorRow> = row.bind(id).fetch_optional(tx.sql()).await?;
     // A cursor from before a restored backup would confirm busts that the replica has never seen.
     let is_in_ledger = tx.standing(&report.applied).await? == Standing::Holds;
-    let earlier = match row {
-        Some((boot, ..)) if is_in_ledger && boot > report.boot.0 => return Ok(Heard::Superseded),
-        Some((boot, applied, None)) if is_in_ledger && boot == report.boot.0 => Seq(applied),
+    let row = match row.filter(|_| is_in_ledger) {
+        Some(row) if row.boot > report.boot.0 => return Ok(Heard::Superseded),
+        Some(row) if row.boot == report.boot.0 && row.left_at.is_none() => row,
         _ => return Ok(Heard::MustRejoin),
     };
+    let earlier = Seq(row.applied);
     let applied = report.applied.seq;
     if applied > earlier {
         note(tx, id, applied, DeliveryState::Confirmed, None).await?;
@@ -55,8 +69,8 @@ pub(super) async fn acknowledge(tx: &mut Tx, id: &str, report: &Report) -> Resul
         .execute(tx.sql())
         .await?;
     if applied > earlier {
-        settle(tx).await?;
-        deliveries::purge_edges_again(tx, earlier, applied).await?;
+        let own = (row.role != ReplicaRole::Console.as_str()).then_some(applied.0);
+        move_on(tx, own.into_iter().chain(row.slowest_other).min(), earlier..applied).await?;
     }
     Ok(Heard::Yes)
 }
@@ -87,29 +101,26 @@ pub(super) async fn note(
 }
 
 /// Moves on the busts that every replica on the roster has reached.
-pub(crate) async fn settle(tx: &mut Tx) -> Result<()> {
-    let mut reached = finish_inner_layers(tx);
-    reached
-        .push(" AND fence_seq <= COALESCE((SELECT MIN(applied) FROM roster), ")
-        .bind(tx.head.seq.0)
-        .push(")");
-    move_on(tx, reached).await
+pub(super) async fn settle(tx: &mut Tx) -> Result<()> {
+    let slowest: Option<i64> =
+        sqlx::query_scalar("SELECT MIN(applied) FROM roster").fetch_one(tx.sql()).await?;
+    move_on(tx, slowest, Seq(0)..Seq(0)).await
 }
 
-/// The start of a statement for [`move_on`], up to the condition on the replicas.
-pub(super) fn finish_inner_layers(tx: &Tx) -> Sql {
-    let mut sql = Sql::new("UPDATE busts SET inner_at = ");
-    sql.bind(tx.millis()).push(
-        ", confirmed_at = CASE WHEN edges_left = 0 THEN $1 END WHERE inner_at IS NULL AND upstream_left = 0",
+/// `passed` are the cursors that one replica has just left behind.
+async fn move_on(tx: &mut Tx, slowest: Option<i64>, passed: Range<Seq>) -> Result<()> {
+    let slowest = slowest.map_or(tx.head.seq, Seq);
+    let mut moved = store::busts_where(
+        "b.seq IN (SELECT seq FROM busts WHERE inner_at IS NULL AND upstream_left = 0 AND fence_seq <= ",
     );
-    sql
-}
-
-/// Confirms those of the busts that have no edge, and sends the others to theirs.
-pub(super) async fn move_on(tx: &mut Tx, mut finished: Sql) -> Result<()> {
-    finished.push(" RETURNING seq, edges_left");
-    let busts: Vec<(i64, i64)> = finished.rows(tx.sql()).await?;
-    let (confirmed, with_edges): (Vec<_>, Vec<_>) = busts.into_iter().partition(|(_, edges)| *edges == 0);
-    crate::busts::note_confirmed(tx, confirmed.into_iter().map(|(seq, _)| Seq(seq)).collect()).await?;
-    deliveries::make_edges_due(tx, &with_edges.into_iter().map(|(seq, _)| seq).collect::<Vec<_>>()).await
+    moved.bind(slowest.0).push(" UNION ALL SELECT seq FROM busts WHERE inner_at IS NULL AND fence_seq > ");
+    moved.bind(passed.start.0).push(" AND fence_seq <= ").bind(passed.end.0);
+    moved.push(
+        " AND EXISTS (SELECT 1 FROM deliveries WHERE bust = busts.seq AND layer = 'edge' AND attempts > 0))",
+    );
+    let busts = store::load(tx.sql(), moved).await?;
+    let step = |bust: &Tracked| {
+        [if bust.progress.fence.seq <= slowest { Step::ReplicasReached } else { Step::ReplicaCaughtUp }]
+    };
+    store::advance(tx, busts, step).await.map(drop)
 }

@@ -5,12 +5,13 @@ use std::{sync::Arc, time::Duration};
 use chrono::Utc;
 use model::{DeliveryState, Dependency};
 
-use super::{SILENT_AFTER, cursors};
+use super::SILENT_AFTER;
 use crate::{
     Control, Result,
     database::{millis, time},
     ledger::Tx,
     outages,
+    receipts::{progress::Step, store},
 };
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -87,10 +88,11 @@ async fn let_time_settle(tx: &mut Tx) -> Result<()> {
     .bind(millis(tx.now - SILENT_AFTER))
     .execute(tx.sql())
     .await?;
-    let mut excused = cursors::finish_inner_layers(tx);
-    excused.push(
-        " AND expires = 1 AND NOT EXISTS (SELECT 1 FROM roster r WHERE r.applied < busts.fence_seq
-              AND NOT EXISTS (SELECT 1 FROM acknowledgements a WHERE a.bust = busts.seq AND a.replica = r.id))",
+    let mut expired = store::busts_where(
+        "b.inner_at IS NULL AND b.upstream_left = 0 AND b.expires = 1 AND NOT EXISTS (SELECT 1 FROM roster r
+             WHERE r.applied < b.fence_seq AND (r.horizon IS NULL OR b.fence_at + r.horizon >= ",
     );
-    cursors::move_on(tx, excused).await
+    expired.bind(tx.millis()).push(" OR r.heard_at >= ").bind(millis(tx.now - SILENT_AFTER)).push("))");
+    let busts = store::load(tx.sql(), expired).await?;
+    store::advance(tx, busts, |_| [Step::ReplicasReached]).await.map(drop)
 }

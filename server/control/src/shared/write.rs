@@ -7,7 +7,10 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use super::bodies::{self, Drafts, Filing};
 use crate::{
     Control, Result,
-    database::{Connection, Sql},
+    database::{
+        Connection, Sql,
+        rows::{self, OnConflict},
+    },
     ledger::Tx,
     names::{path_name, tag_name},
     secret::digest,
@@ -161,12 +164,11 @@ async fn insert(
     let Some(id) = id else { return Ok(()) };
     add_bytes(tx.sql(), bytes).await?;
 
-    let names: Vec<String> = (write.tags.iter().map(|tag| tag_name(tag.as_str())))
+    let names: Vec<_> = (write.tags.iter().map(|tag| tag_name(tag.as_str())))
         .chain(write.paths.iter().map(|path| path_name(path.as_str())))
+        .map(|name| serde_json::json!({ "site": site, "name": name, "page": id }))
         .collect();
-    Sql::insert("shared_names", "site, name, #page", names.iter().map(|name| (site, name, id)))?
-        .run(tx.sql())
-        .await
+    rows::insert(tx.sql(), "shared_names", &names, OnConflict::Fail).await
 }
 
 async fn delete_key(connection: &mut Connection, key_digest: &str) -> Result<()> {

@@ -3,18 +3,22 @@
 use std::collections::{HashMap, HashSet};
 
 use model::Seq;
+use serde::Serialize;
 use sqlx::FromRow;
 
 use crate::{
     Result,
-    database::{Connection, Sql},
+    database::{
+        Connection,
+        rows::{OnConflict, insert},
+    },
 };
 
 pub(super) const MOST_FILES: usize = 50_000;
 /// The `url` of the file that holds the URLs whose removal waits for an operator.
 pub(super) const HELD: &str = "";
 
-#[derive(Clone, FromRow)]
+#[derive(Clone, FromRow, Serialize)]
 pub(super) struct File {
     pub url: String,
     pub parent: Option<String>,
@@ -23,6 +27,7 @@ pub(super) struct File {
     pub error: Option<String>,
     /// An index with entries that could not be read, which may be its old children.
     #[sqlx(skip)]
+    #[serde(skip)]
     pub is_partial: bool,
 }
 
@@ -39,12 +44,15 @@ pub(super) async fn write(
     first_position: usize,
     files: &[File],
 ) -> Result<()> {
-    let rows = (first_position..).zip(files).map(|(position, file)| {
-        (walk, position, &file.url, &file.parent, &file.list, file.urls, &file.error)
-    });
-    Sql::insert("sitemap_files", "#walk, #position, url, parent, list, #urls, error", rows)?
-        .run(connection)
-        .await
+    #[derive(Serialize)]
+    struct FileRow<'a> {
+        walk: Seq,
+        position: usize,
+        #[serde(flatten)]
+        file: &'a File,
+    }
+    let rows = (first_position..).zip(files).map(|(position, file)| FileRow { walk, position, file });
+    insert(connection, "sitemap_files", &Vec::from_iter(rows), OnConflict::Fail).await
 }
 
 pub(super) fn lists(files: &[File]) -> Vec<&str> {

@@ -3,16 +3,34 @@
 use chrono::Utc;
 use drivers::Answer;
 use futures_util::future::join_all;
-use http::header;
+use http::{HeaderMap, header};
 use http_body_util::{BodyExt, Limited};
 use isr::{STAMP_HEADER, Site, UrlRule, limits};
 use model::{Finding, Gone, Layer, Probe, Seq};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::{Control, SiteSettings, input::as_requested};
+use super::vantages::Vantage;
+use crate::{Control, input::as_requested};
 
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+/// An edge keeps a copy for each. The first may bring a body that cannot be read here.
+const CODINGS: [&str; 3] = ["gzip, deflate, br, zstd", "gzip", "identity"];
+/// Edges and firewalls treat other clients differently.
+const BROWSER: [(&str, &str); 5] = [
+    (
+        "user-agent",
+        "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36 purgeboard-probe",
+    ),
+    (
+        "accept",
+        "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,image/apng,*/*;q=0.8",
+    ),
+    ("accept-language", "en-US,en;q=0.9"),
+    ("sec-fetch-dest", "document"),
+    ("sec-fetch-mode", "navigate"),
+];
+const NOT_OURS: &str = "nothing in the answer shows that it came from this site";
 const CACHE_HEADERS: [&str; 6] =
     ["cache-status", "age", "cache-control", "x-cache", "cf-cache-status", "purgeboard-stamp"];
 
@@ -28,23 +46,6 @@ pub(crate) enum Expect {
     NoLinkTo(Vec<UrlRule>),
     /// A body that has not changed is no fault, so only its stamp is read.
     FetchedAfter(Seq),
-}
-
-/// A configured address outside the replicas. Probes go nowhere else, and follow no redirect.
-pub(super) struct Vantage<'a> {
-    name: &'a str,
-    url: &'a Url,
-    /// An edge's own address is not the name that visitors ask it for.
-    needs_host: bool,
-}
-
-pub(super) fn outer_vantages(site: &SiteSettings) -> Vec<Vantage<'_>> {
-    let edges = site.targets.iter().filter_map(|target| {
-        Some(Vantage { name: &target.name, url: target.probe_address()?, needs_host: true })
-    });
-    edges
-        .chain(site.public_url.iter().map(|url| Vantage { name: "public address", url, needs_host: false }))
-        .collect()
 }
 
 impl Control {
@@ -77,28 +78,65 @@ impl Control {
         join_all(probes).await
     }
 
+    /// For each host and URL, the worst that any coding showed, with that answer's headers.
     pub(super) async fn probe_from_outside(
         &self,
         site: &Site,
         vantage: &Vantage<'_>,
         hosts: &[String],
         checks: &[Check],
-    ) -> Vec<Probe> {
+    ) -> Vec<(Probe, HeaderMap)> {
+        // An edge's own address is not the name that visitors ask it for.
         let own_host = [vantage.url[Position::BeforeHost..Position::AfterPort].to_owned()];
-        let hosts = if vantage.needs_host { hosts } else { &own_host };
+        let hosts = if vantage.edge.is_some() { hosts } else { &own_host };
         let mut probes = Vec::new();
-        for (host, check) in
-            hosts.iter().flat_map(|host| checks.iter().map(move |check| (host, check))).collect::<Vec<_>>()
-        {
-            let url = format!("{}{}", &vantage.url[..Position::BeforePath], as_requested(&check.url));
-            let request = self.courier.client.get(url).header(header::HOST, host);
+        for host in hosts {
+            for check in checks {
+                probes.push(self.probe_in_each_coding(site, vantage, host, check));
+            }
+        }
+        join_all(probes).await.into_iter().flatten().collect()
+    }
+
+    async fn probe_in_each_coding(
+        &self,
+        site: &Site,
+        vantage: &Vantage<'_>,
+        host: &str,
+        check: &Check,
+    ) -> Option<(Probe, HeaderMap)> {
+        let url = format!("{}{}", &vantage.url[..Position::BeforePath], as_requested(&check.url));
+        let reads_the_body = matches!(check.expect, Expect::NoLinkTo(_));
+        let mut probes = Vec::new();
+        for coding in &CODINGS[usize::from(reads_the_body)..] {
+            let request = self
+                .courier
+                .client
+                .get(&url)
+                .header(header::HOST, host)
+                .header(header::ACCEPT_ENCODING, *coding);
+            let request =
+                BROWSER.iter().fold(request, |request, (name, value)| request.header(*name, *value));
             probes.push(async move {
                 let answer = Answer::to(request, limits::PAGE_BYTES).await.map_err(|failure| failure.cause);
-                judge(site, host, vantage.name, Layer::Edge, check, answer)
+                let headers = answer.as_ref().map(|answer| answer.headers.clone()).unwrap_or_default();
+                (judge(site, host, vantage.name(), Layer::Edge, check, answer), headers)
             });
         }
-        join_all(probes).await
+        join_all(probes).await.into_iter().max_by_key(|(probe, _)| probe.finding)
     }
+}
+
+/// What a replica of ours said of an answer. Without that it may be anybody's, such as a parked domain's 404.
+fn our_cache_status(answer: &Answer) -> Option<&str> {
+    let members = answer.headers.get_all(header::CACHE_STATUS).iter().filter_map(|line| line.to_str().ok());
+    members.flat_map(|line| line.split(',')).find_map(|member| member.trim().strip_prefix("Purgeboard;"))
+}
+
+fn text_of(answer: &Answer) -> Option<Vec<u8>> {
+    let (coding, mut text) = (answer.headers.get(header::CONTENT_ENCODING), Vec::new());
+    let is_readable = coding.is_none_or(|coding| coding == "gzip" || coding == "identity");
+    (is_readable && isr::sitemap::unpack(&answer.body[..], &mut text).is_ok()).then_some(text)
 }
 
 fn judge(
@@ -116,6 +154,7 @@ fn judge(
                 (answer.status.is_success(), Gone::try_from(answer.status.as_u16()).is_ok());
             let stamp =
                 answer.headers.get(STAMP_HEADER).and_then(|stamp| stamp.to_str().ok()?.parse().ok()).map(Seq);
+            let ours = our_cache_status(answer);
             match (&check.expect, stamp) {
                 (Expect::FetchedAfter(bust), Some(stamp)) if stamp >= *bust => {
                     (Finding::Gone, "fetched after the bust".to_owned())
@@ -123,23 +162,34 @@ fn judge(
                 (Expect::FetchedAfter(_), Some(_)) => {
                     (Finding::StillServed, "fetched before the bust".to_owned())
                 }
-                _ if is_gone => (Finding::Gone, "not served".to_owned()),
-                (Expect::FetchedAfter(_), None) if is_page => {
-                    (Finding::Unknown, "the answer has no stamp".to_owned())
-                }
                 (Expect::Blocked, _) if is_page => (Finding::StillServed, "the page is served".to_owned()),
-                (Expect::NoLinkTo(_), _) if answer.status.is_redirection() => {
-                    (Finding::Gone, "it is a redirect".to_owned())
-                }
-                (Expect::NoLinkTo(blocked), _) if is_page => {
-                    match link_to(blocked, site, host, &check.url, &answer.body) {
+                (Expect::NoLinkTo(blocked), _) if is_page => match text_of(answer) {
+                    None => (Finding::Unknown, "its body cannot be read".to_owned()),
+                    Some(text) => match link_to(blocked, site, host, &check.url, &text) {
                         Some(url) => {
                             // The replica fetched it after the purge, so the link comes from further in.
                             layer = if layer == Layer::Replica { Layer::Upstream } else { layer };
                             (Finding::StillServed, format!("it still links to {url}"))
                         }
+                        None if ours.is_none() => (Finding::Unknown, NOT_OURS.to_owned()),
                         None => (Finding::Gone, "it has no link to what was withdrawn".to_owned()),
-                    }
+                    },
+                },
+                _ if ours.is_none() => {
+                    (Finding::Unknown, format!("it answered {}, and {NOT_OURS}", answer.status))
+                }
+                (Expect::Blocked, _) if ours.is_some_and(|status| status.contains("detail=withdrawn")) => {
+                    (Finding::Gone, "not served".to_owned())
+                }
+                (Expect::Blocked, _) => {
+                    (Finding::Unknown, format!("it answered {}, but not by a tombstone", answer.status))
+                }
+                _ if is_gone => (Finding::Gone, "not served".to_owned()),
+                (Expect::FetchedAfter(_), None) if is_page => {
+                    (Finding::Unknown, "the answer has no stamp".to_owned())
+                }
+                (Expect::NoLinkTo(_), _) if answer.status.is_redirection() => {
+                    (Finding::Gone, "it is a redirect".to_owned())
                 }
                 _ => (Finding::Unknown, format!("it answered {}", answer.status)),
             }

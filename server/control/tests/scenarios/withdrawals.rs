@@ -132,6 +132,29 @@ async fn the_cms_is_not_told_to_republish_while_a_url_of_the_post_is_blocked(eng
     assert_eq!((replica.get("/de/a").await.as_str(), hook.received().len()), ("404", 2));
 }
 
+async fn the_hook_hears_of_each_url_as_that_is_freed(engine: Engine) {
+    let (world, hook, _) = with_hook(engine).await;
+    let replica = world.start("one").await;
+    let first = replica.bust(withdraw_url("/a")).await;
+    let both = NewWithdrawal { urls: strings(&["/a", "/b"]), ..NewWithdrawal::default() };
+    let second = replica.bust(Command::Withdraw(both)).await;
+    replica.bust(restore(&second)).await;
+    replica.bust(restore(&first)).await;
+    let freed: Vec<_> =
+        hook.received()[2..].iter().map(|message| message.json()["urls"].to_string()).collect();
+    assert_eq!(freed, [r#"["/b"]"#, r#"["/a"]"#]);
+}
+
+async fn a_delivery_that_cannot_be_read_fails_and_holds_up_no_other(engine: Engine) {
+    let (world, hook, _) = with_hook(engine).await;
+    let replica = world.start("one").await;
+    hook.script(|request| Reply::new(if request.json()["urls"][0] == "/a" { 500 } else { 204 }, ""));
+    let damaged = replica.accept(withdraw_url("/a")).await;
+    world.run("UPDATE delivery_plans SET items = 'not a list'").await;
+    eventually!(replica.receipt(&damaged).await.deliveries[0].state == DeliveryState::Failed);
+    assert_eq!(replica.bust(withdraw_url("/b")).await.deliveries[0].state, DeliveryState::Confirmed);
+}
+
 async fn a_refused_message_holds_up_nothing_and_is_not_sent_out_of_order(engine: Engine) {
     let (world, hook, _) = with_hook(engine).await;
     let replica = world.start("one").await;
@@ -228,6 +251,8 @@ kit::on_both_databases!(
     a_failing_hook_is_retried_in_order_across_a_restart,
     the_cms_republishes_only_when_the_last_withdrawal_is_restored,
     the_cms_is_not_told_to_republish_while_a_url_of_the_post_is_blocked,
+    the_hook_hears_of_each_url_as_that_is_freed,
+    a_delivery_that_cannot_be_read_fails_and_holds_up_no_other,
     a_refused_message_holds_up_nothing_and_is_not_sent_out_of_order,
     a_hook_that_changes_nothing_ends_as_still_served_and_names_the_index,
     a_withdrawn_post_stays_withdrawn_under_a_new_url,

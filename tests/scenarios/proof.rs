@@ -1,0 +1,200 @@
+//! A receipt claims no more than was done and seen.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use kit::{Reply, Server, Varnish, eventually, free_port};
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+
+use crate::process::*;
+
+fn site(origin: &Server, rest: &str) -> String {
+    format!("[[site]]\nname = 'blog'\norigin = '{}'\n{rest}", origin.url())
+}
+
+/// Probes ask it under the site's host.
+fn varnish(edge: &Varnish) -> String {
+    format!("hosts = ['site.test']\n[[site.edge]]\nkind = 'varnish'\nurl = '{}'\n", edge.url())
+}
+
+fn webhook(layer: &str, name: &str, server: &Server) -> String {
+    format!("[[site.{layer}]]\nkind = 'webhook'\nname = '{name}'\nurl = '{}'\n", server.url())
+}
+
+async fn answering(status: u16) -> Server {
+    Server::start(move |_| Reply::new(status, "")).await
+}
+
+fn serve(home: &Home, config: &str, port: u16) -> Process {
+    home.write("site.toml", config);
+    home.serve(&["--config", "site.toml", "--listen", &format!("127.0.0.1:{port}")])
+}
+
+async fn probed(server: &Process, receipt: &Value) -> Value {
+    eventually!(Some(server.receipt(receipt).await).filter(|now| now["verification"].is_object()))
+}
+
+fn below(receipt: &Value, what: &str) -> String {
+    format!("/busts/{}/{what}", receipt["id"].as_str().unwrap())
+}
+
+fn probes_at<'a>(receipt: &'a Value, vantage: &str) -> Vec<&'a Value> {
+    let probes = receipt["verification"]["probes"].as_array().unwrap().iter();
+    probes.filter(|probe| probe["vantage"] == vantage).collect()
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_target_that_was_given_up_leaves_it_incomplete_until_it_is_sent_again() {
+    for target in ["edge", "withdraw_hook"] {
+        let (home, origin, failing) = (Home::new(), Server::origin().await, answering(500).await);
+        let table = match target {
+            "edge" => webhook("edge", "edge", &failing),
+            _ => format!("withdraw_hook = '{}'", failing.url()),
+        };
+        let server = serve(&home, &site(&origin, &table), 0);
+        let receipt = server.api("POST", "/withdrawals", json!({ "urls": ["/a"] })).await;
+        server.api("POST", &below(&receipt, "waivers"), json!({ "target": target })).await;
+
+        let given_up = probed(&server, &receipt).await;
+        assert_eq!((&given_up["state"], &given_up["confirmed_at"]), (&json!("incomplete"), &Value::Null));
+        assert_eq!(server.list("/busts?state=incomplete").await.len(), 1, "{target}");
+        assert_eq!(server.list("/busts?state=confirmed").await.len(), 0, "{target}");
+
+        failing.script(|_| Reply::new(204, ""));
+        let sent = server.bust(&below(&receipt, "retries"), Value::Null).await;
+        assert_eq!(delivery(&sent, target)["state"], "confirmed", "{target}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn of_two_edges_the_one_that_no_probe_reached_is_named() {
+    let (home, origin, unseen, port) =
+        (Home::new(), Server::origin().await, answering(204).await, free_port());
+    let seen = Varnish::before(free_port(), &[port], &[]);
+    let edges = varnish(&seen) + &webhook("edge", "other", &unseen);
+    let server = serve(&home, &site(&origin, &edges), port);
+
+    let receipt = probed(&server, &server.bust("/withdrawals", json!({ "urls": ["/a"] })).await).await;
+    assert_eq!(
+        (&receipt["state"], &probes_at(&receipt, "varnish")[0]["finding"]),
+        (&json!("confirmed"), &json!("gone"))
+    );
+    let not_checked = receipt["verification"]["not_checked"].as_array().unwrap();
+    assert!(not_checked.contains(&json!("The edge other: the site has no public_url")), "{not_checked:?}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_edge_that_keeps_only_its_compressed_copy_still_serves_it() {
+    for kept in ["gzip", "br"] {
+        let (home, origin, api) = (Home::new(), Server::origin().await, answering(204).await);
+        let edge = Server::start(move |request| {
+            if request.header("accept-encoding").contains(kept) {
+                Reply::new(200, "the article").with("content-encoding", kept)
+            } else {
+                Reply::new(404, "").with("cache-status", "Purgeboard; fwd=bypass; detail=withdrawn")
+            }
+        })
+        .await;
+        let config =
+            site(&origin, &format!("public_url = '{}'\n{}", edge.url(), webhook("edge", "edge", &api)));
+        let server = serve(&home, &config, 0);
+
+        let receipt = probed(&server, &server.bust("/withdrawals", json!({ "urls": ["/a"] })).await).await;
+        assert_eq!(receipt["state"], "still_served", "{kept}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_404_from_somebody_else_proves_nothing() {
+    let (home, origin, parked) = (Home::new(), Server::origin().await, answering(404).await);
+    let api = answering(204).await;
+    let server = serve(
+        &home,
+        &site(&origin, &format!("public_url = '{}'\n{}", parked.url(), webhook("edge", "edge", &api))),
+        0,
+    );
+    server.get("/b").await;
+    for (path, url) in [("/withdrawals", "/a"), ("/busts", "/b")] {
+        let receipt = probed(&server, &server.bust(path, json!({ "urls": [url] })).await).await;
+        assert_eq!(
+            (&receipt["state"], &probes_at(&receipt, "public address")[0]["finding"]),
+            (&json!("confirmed"), &json!("unknown"))
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_edge_that_filled_before_the_upstream_cleared_and_ignores_its_purge_still_serves() {
+    let (home, origin, port) = (Home::new(), Server::origin().await, free_port());
+    let (upstream, deaf) = (answering(500).await, answering(204).await);
+    let edge = Varnish::before(free_port(), &[port], &[]);
+    let targets = webhook("upstream", "inner", &upstream) + &webhook("edge", "outer", &deaf);
+    let config = site(&origin, &format!("origin_timeout = '1s'\npublic_url = '{}'\n{targets}", edge.url()));
+    let server = serve(&home, &config, port);
+
+    let receipt = server.api("POST", "/busts", json!({ "urls": ["/a"] })).await;
+    let filled = server.client.get(format!("{}/a", edge.url())).send().await.unwrap();
+    let stamp: i64 = filled.headers()["purgeboard-stamp"].to_str().unwrap().parse().unwrap();
+    assert!(stamp >= receipt["seq"].as_i64().unwrap(), "it was fetched after the bust");
+    upstream.script(|_| Reply::new(204, ""));
+
+    let receipt = probed(&server, &receipt).await;
+    assert_eq!(
+        (&receipt["state"], &receipt["verification"]["still_served_by"]),
+        (&json!("still_served"), &json!("edge"))
+    );
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_route_that_is_removed_meanwhile_takes_nothing_out_of_a_delivery() {
+    let (home, origin) = (Home::new(), Server::origin().await);
+    let is_up = Arc::new(AtomicBool::new(false));
+    let flag = is_up.clone();
+    let upstream = Server::start(move |request| {
+        Reply::new(if request.number == 1 || flag.load(Ordering::SeqCst) { 200 } else { 503 }, "")
+    })
+    .await;
+    let config = |routes: &[&str]| {
+        let routes: String =
+            routes.iter().map(|path| format!("[[site.route]]\npath = '{path}'\ntags = ['news']\n")).collect();
+        site(&origin, &format!("{routes}[[site.upstream]]\nkind = 'varnish'\nurl = '{}'", upstream.url()))
+    };
+    let server = serve(&home, &config(&["/first", "/second", "/third"]), 0);
+    let receipt = server.api("POST", "/busts", json!({ "tags": ["news"] })).await;
+    upstream.request(2).await;
+    home.write("site.toml", &config(&["/third"]));
+    server.signal(Signal::SIGHUP);
+    eventually!(server.log().contains("reloaded"));
+    let failed = upstream.received().len();
+    is_up.store(true, Ordering::SeqCst);
+
+    server.confirmed(&receipt).await;
+    let calls = upstream.received();
+    let taken: Vec<_> = (calls[..1].iter().chain(&calls[failed - 1..]))
+        .map(|call| format!("{} {:?}", call.url, call.headers))
+        .collect();
+    for page in ["first", "second", "third"] {
+        assert!(taken.iter().any(|call| call.contains(page)), "{page}: {taken:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_new_url_of_a_withdrawn_post_is_purged_and_probed_under_that_withdrawal() {
+    let (home, origin, port) = (Home::new(), Server::origin().await, free_port());
+    let edge = Varnish::before(free_port(), &[port], &[]);
+    let server = serve(&home, &site(&origin, &varnish(&edge)), port);
+    let at_the_edge = || visit(server.client.get(format!("{}/new", edge.url())));
+    server.api("PUT", "/posts/a", json!({ "title": "A", "urls": ["/old"] })).await;
+    let withdrawal = server.bust("/withdrawals", json!({ "post": "a" })).await;
+    server.reaches(&withdrawal, "verified").await;
+    assert_eq!(at_the_edge().await, "v1");
+
+    server.api("PUT", "/posts/a", json!({ "title": "A", "urls": ["/new"] })).await;
+    let receipt = server.reaches(&withdrawal, "verified").await;
+    assert_eq!(at_the_edge().await, "404");
+    assert!(probes_at(&receipt, "varnish").iter().any(|probe| probe["url"] == "/new"), "{receipt}");
+    assert_eq!(server.list("/busts").await[0]["part_of"], withdrawal["id"]);
+}
