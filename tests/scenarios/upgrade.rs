@@ -290,6 +290,7 @@ async fn every_old_receipt_can_be_read_and_exported(engine: Engine) {
         assert_has(delivery(&verified, target), pick(delivery(old, target), "layer state acknowledged_at"));
     }
     let given_up = upgraded.server.receipt(upgraded.old("given up")).await;
+    assert_eq!(given_up["state"], "incomplete", "the released version called it confirmed");
     let note = "Not delivered. env:admin-token gave it up.";
     assert_has(delivery(&given_up, "edge"), json!({ "state": "waived", "note": note }));
 }
