@@ -61,7 +61,11 @@ fn sitemap(path: &str, host: &str) -> Vec<u8> {
     format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{text}").into()
 }
 
-async fn answer(request: Request<Incoming>, is_bare: bool) -> Result<Response<Full<Bytes>>, Infallible> {
+async fn answer(
+    request: Request<Incoming>,
+    port: u16,
+    is_bare: bool,
+) -> Result<Response<Full<Bytes>>, Infallible> {
     let (path, response) =
         (request.uri().path(), Response::builder().header("content-type", "text/html; charset=utf-8"));
     let parts = || {
@@ -103,7 +107,7 @@ async fn answer(request: Request<Incoming>, is_bare: bool) -> Result<Response<Fu
             }
         }
         Err(None) if path.starts_with("/sitemap") => {
-            response.body(once(path, || sitemap(path, request.headers()["host"].to_str().unwrap())))
+            response.body(once(path, || sitemap(path, &format!("127.0.0.1:{port}"))))
         }
         Err(None) if path.starts_with("/file") => {
             response.header("cache-control", "max-age=3600").body(once("/file", || vec![0; 15_000_000]))
@@ -121,9 +125,9 @@ pub async fn serve(role: &str, port: u16) {
     loop {
         let Ok((stream, _)) = listener.accept().await else { continue };
         let _ = stream.set_nodelay(true);
-        tokio::spawn(
-            http1::Builder::new()
-                .serve_connection(TokioIo::new(stream), service_fn(move |request| answer(request, is_bare))),
-        );
+        tokio::spawn(http1::Builder::new().serve_connection(
+            TokioIo::new(stream),
+            service_fn(move |request| answer(request, port, is_bare)),
+        ));
     }
 }

@@ -134,9 +134,8 @@ fn our_cache_status(answer: &Answer) -> Option<&str> {
 }
 
 fn text_of(answer: &Answer) -> Option<Vec<u8>> {
-    let (coding, mut text) = (answer.headers.get(header::CONTENT_ENCODING), Vec::new());
-    let is_readable = coding.is_none_or(|coding| coding == "gzip" || coding == "identity");
-    (is_readable && isr::sitemap::unpack(&answer.body[..], &mut text).is_ok()).then_some(text)
+    let mut text = Vec::new();
+    isr::sitemap::unpack(&answer.body[..], &answer.headers, &mut text).is_ok().then_some(text)
 }
 
 fn judge(
