@@ -1,6 +1,6 @@
 //! The console's addresses.
 
-use model::{Action, BustsQuery, Draft, SiteName, StoreQuery, StoreTab};
+use model::{Action, BustsQuery, CommandKind, Draft, SiteName, StoreQuery, StoreTab};
 use serde::Serialize;
 
 pub const SIGN_IN: &str = "/sign-in";
@@ -8,23 +8,12 @@ pub const SIGN_OUT: &str = "/console/sign-out";
 pub const LIVE: &str = "/console/live";
 pub const EXPORT_CSV: &str = "/console/busts.csv";
 pub const EXPORT_JSON_LINES: &str = "/console/busts.jsonl";
-pub const ADD_NOTE: &str = "/console/add-note";
 pub const ACT: &str = "/console/act";
-pub const RETRY: &str = "/console/retry";
-pub const WAIVE: &str = "/console/waive";
-pub const REBUILD: &str = "/console/rebuild";
-pub const WALK: &str = "/console/walk";
-pub const WALK_ALL: &str = "/console/walk-all";
-pub const CANCEL_WALK: &str = "/console/cancel-walk";
-pub const APPROVE_REMOVALS: &str = "/console/approve-removals";
-pub const DELETE_SITEMAP: &str = "/console/delete-sitemap";
-pub const ATTEST_STOPPED: &str = "/console/attest-stopped";
-pub const ADD_OPERATOR: &str = "/console/add-operator";
-pub const SET_ROLE: &str = "/console/set-role";
-pub const SET_PASSWORD: &str = "/console/set-password";
-pub const REMOVE_OPERATOR: &str = "/console/remove-operator";
-pub const CREATE_TOKEN: &str = "/console/create-token";
-pub const REVOKE_TOKEN: &str = "/console/revoke-token";
+
+/// Where a command's own form is sent.
+pub fn form(command: CommandKind) -> String {
+    format!("/console/{command}")
+}
 
 /// A page's address with its state in the query. Empty fields are left out.
 pub fn with_query(path: &str, query: &impl Serialize) -> String {

@@ -2,6 +2,7 @@
 
 mod access;
 mod busts;
+mod call;
 mod client;
 mod files;
 mod print;
@@ -38,6 +39,8 @@ pub enum Command {
     Operators(access::Operators),
     /// List and manage API tokens
     Tokens(access::Tokens),
+    /// Send any of the API's commands, and print its JSON answer
+    Call(call::Call),
 }
 
 pub async fn run(command: Command) -> Result<ExitCode> {
@@ -54,6 +57,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Outages(outages) => outages.run().await.map(|()| true)?,
         Command::Operators(operators) => operators.run().await.map(|()| true)?,
         Command::Tokens(tokens) => tokens.run().await.map(|()| true)?,
+        Command::Call(call) => call.run().await.map(|()| true)?,
     };
     Ok(ExitCode::from(u8::from(!succeeded)))
 }

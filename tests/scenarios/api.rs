@@ -174,3 +174,30 @@ async fn an_idempotency_key_or_a_form_sent_twice_acts_once() {
     let receipts = server.list("/busts").await;
     assert_eq!((receipts.len(), &receipts[0]["tags"]), (2, &json!(["a", "b"])));
 }
+
+#[tokio::test]
+async fn a_form_is_read_as_its_command_and_leads_to_its_page() {
+    let (home, origin) = (Home::new(), Server::origin().await);
+    let server = home.serve(&["--origin", &origin.url()]);
+    for (form, fields, status, answer) in [
+        ("add-operator", "name=ann&role=viewer&password=a+long+enough+password", 303, "/access"),
+        ("set-role", "name=ann&role=operator&key=one", 303, "/access"),
+        ("set-role", "name=ann&role=king", 400, "role: unknown variant"),
+        ("set-role", "name=ann", 400, "missing field `role`"),
+        ("walk-all", "", 303, "/sitemaps"),
+        ("walk-all", "site=shop", 404, "no site shop"),
+        ("add-note", "incident=999&text=Hello", 404, "incident"),
+        // It has no way around its preview.
+        ("flush", "", 404, ""),
+    ] {
+        let request = server.request("POST", &format!("/console/{form}")).bearer_auth(ADMIN_TOKEN);
+        let response = request.body(fields).send().await.unwrap();
+        assert_eq!(response.status(), status, "{form} {fields}");
+        match response.headers().get("location") {
+            Some(page) => assert_eq!(page, answer),
+            None => assert!(response.text().await.unwrap().contains(answer), "{form} {fields}"),
+        }
+    }
+    let operators = server.list("/operators").await;
+    assert!(operators.iter().any(|operator| operator["name"] == "ann" && operator["role"] == "operator"));
+}

@@ -204,3 +204,30 @@ fn init_writes_a_config_that_is_valid_with_every_setting_switched_on() {
     }
     assert!(home.run(&["completions", "bash"]).1.contains("--urls-from"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_command_with_no_subcommand_of_its_own_is_sent_by_call() {
+    let (home, origin) = (Home::new(), Server::origin().await);
+    let server = home.serve(&["--origin", &origin.url()]);
+    let ok = |line: &str| ok(&home, &server, line);
+    let help = ok("call --help");
+    assert!(model::CommandKind::ALL.iter().all(|kind| help.contains(&format!("- {kind}:"))), "{help}");
+
+    home.write("post.json", r#"{ "title": "Hello", "urls": ["/hello"] }"#);
+    assert_eq!(json_of(&ok("call save-post a/5 --body post.json --site default"))["id"], "a/5");
+    let withdrawal = json_of(&ok("withdraw --post a/5 --json --site default"));
+    ok(&format!("call restore {} --site default", withdrawal["id"].as_str().unwrap()));
+    home.write("list.json", "[]");
+    for (line, cause) in [
+        ("call delete-post", "needs the id or name in /posts/{id}"),
+        ("call flush shop", "takes no id or name"),
+        ("call flush --site shop", "no site shop"),
+        ("call flush --body list.json", "list.json is not a JSON object"),
+        ("call flush --body post.json", "unknown field"),
+    ] {
+        let (code, printed) = run(&home, &server, line);
+        assert!(code == 2 && printed.contains(cause), "{line}: {printed}");
+    }
+    assert_eq!(ok("call delete-post a/5"), "");
+    assert_eq!((server.list("/posts").await.len(), server.list("/busts").await.len()), (0, 2));
+}

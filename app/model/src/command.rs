@@ -1,6 +1,11 @@
-use serde::{Deserialize, Serialize};
+mod declaration;
+mod fields;
 
-use crate::{BustKind, Pages, Role, SiteName, names, words::words};
+use serde::{Deserialize, Deserializer, Serialize};
+
+pub use self::declaration::Declaration;
+use self::{declaration::commands, fields::Variant};
+use crate::{BustKind, Caller, NewWalk, Pages, Role, Seq, SiteName, names, words::words};
 
 words! {
     #[derive(Default)]
@@ -55,69 +60,75 @@ impl TryFrom<u16> for Gone {
     }
 }
 
-/// Every change that a caller can ask for.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Command {
-    Bust(NewBust),
-    Flush(NewFlush),
-    Withdraw(NewWithdrawal),
-    Restore {
-        withdrawal: String,
-        reason: String,
-    },
-    SavePost {
-        id: String,
-        post: NewPost,
-    },
-    DeletePost {
-        id: String,
-        site: Option<SiteName>,
-    },
-    RetryDeliveries {
-        bust: String,
-    },
-    WaiveDelivery {
-        bust: String,
-        target: String,
-    },
-    AttestStopped {
-        replica: String,
-    },
-    AddNote {
-        incident: crate::Seq,
-        text: String,
-    },
-    RebuildSnapshot {
-        site: Option<SiteName>,
-        name: String,
-    },
-    Walk(crate::NewWalk),
+// A command's JSON is the fingerprint of a stored idempotency key, so variants and fields keep their names.
+commands! {
+    Bust(NewBust)
+        = "bust", Operator, POST "/busts", "Purge or mark stale by tag, URL or prefix";
+    Flush(NewFlush)
+        = "flush", Operator, POST "/flushes", "Purge a whole site";
+    Withdraw(NewWithdrawal)
+        = "withdraw", Operator, POST "/withdrawals", "Withdraw a post or URLs";
+    Restore { withdrawal: String, reason: String }
+        = "restore", Operator, DELETE "/withdrawals/{id}", "End a withdrawal";
+    SavePost { id: String, post: NewPost }
+        = "save-post", Operator, PUT "/posts/{id}", "Register a post";
+    DeletePost { id: String, site: Option<SiteName> }
+        = "delete-post", Operator, DELETE "/posts/{id}", "Forget a post";
+    RetryDeliveries { bust: String }
+        = "retry", Operator, POST "/busts/{id}/retries", "Try failed deliveries again";
+    WaiveDelivery { bust: String, target: String }
+        = "waive", Operator, POST "/busts/{id}/waivers", "Stop waiting for a target";
+    AttestStopped { replica: String }
+        = "attest-stopped", Operator, DELETE "/replicas/{id}", "Attest that a replica is stopped";
+    AddNote { incident: Seq, text: String }
+        = "add-note", Operator, POST "/incidents/{id}/notes", "Add a note to an incident";
+    RebuildSnapshot { site: Option<SiteName>, name: String }
+        = "rebuild", Operator, POST "/snapshots/{name}/rebuilds", "Build a snapshot again";
+    Walk(NewWalk)
+        = "walk", Operator, POST "/sitemap-walks", "Walk a sitemap";
     /// Walks each of the site's roots that is not being walked.
-    WalkAll {
-        site: Option<SiteName>,
-    },
-    CancelWalk {
-        walk: String,
-    },
-    ApproveRemovals {
-        sitemap: crate::Seq,
-    },
-    DeleteSitemap {
-        sitemap: crate::Seq,
-    },
-    AddOperator(NewOperator),
-    SetRole {
-        name: String,
-        role: Role,
-    },
-    SetPassword(NewPassword),
-    RemoveOperator {
-        name: String,
-    },
-    CreateToken(NewToken),
-    RevokeToken {
-        name: String,
-    },
+    WalkAll { site: Option<SiteName> }
+        = "walk-all", Operator, POST "/sitemaps/walks", "Walk every sitemap";
+    CancelWalk { walk: String }
+        = "cancel-walk", Operator, DELETE "/sitemap-walks/{id}", "Cancel a walk";
+    ApproveRemovals { sitemap: Seq }
+        = "approve-removals", Operator, POST "/sitemaps/{id}/removals", "Purge URLs that left a sitemap";
+    DeleteSitemap { sitemap: Seq }
+        = "delete-sitemap", Operator, DELETE "/sitemaps/{id}", "Forget a sitemap";
+    AddOperator(NewOperator)
+        = "add-operator", Admin, POST "/operators", "Add an operator";
+    SetRole { name: String, role: Role }
+        = "set-role", Admin, PUT "/operators/{name}/role", "Set an operator's role";
+    SetPassword(NewPassword)
+        = "set-password", Admin, PUT "/operators/{name}/password", "Set an operator's password";
+    RemoveOperator { name: String }
+        = "remove-operator", Admin, DELETE "/operators/{name}", "Remove an operator";
+    CreateToken(NewToken)
+        = "create-token", Admin, POST "/tokens", "Create a token";
+    RevokeToken { name: String }
+        = "revoke-token", Admin, DELETE "/tokens/{name}", "Revoke a token";
+}
+
+impl Command {
+    /// The declared role, except that anyone may set their own password.
+    pub fn role_needed(&self, caller: &Caller) -> Role {
+        match self {
+            Self::SetPassword(change) if change.name == caller.actor => Role::Viewer,
+            _ => self.kind().declaration().role,
+        }
+    }
+}
+
+impl CommandKind {
+    /// The least that [`Command::role_needed`] can ask for, which is all that is known before a form is read.
+    pub fn least_role(self) -> Role {
+        if self == Self::SetPassword { Role::Viewer } else { self.declaration().role }
+    }
+
+    /// The command of this kind that has these fields.
+    pub fn read<'de, D: Deserializer<'de>>(self, fields: D) -> Result<Command, D::Error> {
+        Variant { index: self as u32, fields }.read()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Gone, SiteName, words::words};
+use crate::{CommandKind, Gone, Role, SiteName, words::words};
 
 words! {
     #[derive(Default)]
@@ -13,6 +13,22 @@ words! {
         Flush = "flush",
         Withdraw = "withdraw",
         Restore = "restore",
+    }
+}
+
+impl Action {
+    pub fn command(self) -> CommandKind {
+        match self {
+            Self::Purge | Self::Stale => CommandKind::Bust,
+            Self::Flush => CommandKind::Flush,
+            Self::Withdraw => CommandKind::Withdraw,
+            Self::Restore => CommandKind::Restore,
+        }
+    }
+
+    /// The least role that may take any action.
+    pub fn least_role() -> Role {
+        Self::ALL.iter().map(|action| action.command().least_role()).fold(Role::Admin, Role::min)
     }
 }
 

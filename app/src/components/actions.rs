@@ -1,9 +1,10 @@
 //! An action that the caller may not take stays visible, and says why.
 
 use leptos::prelude::*;
-use model::Role;
+use model::{Action, CommandKind, Role};
 
 use super::frame;
+use crate::paths;
 
 fn missing_role(role: Role) -> Option<String> {
     (frame().caller.role < role).then(|| format!("Needs the {role} role"))
@@ -18,7 +19,7 @@ pub fn ActionLink(
     #[prop(optional)] class: &'static str,
 ) -> impl IntoView {
     let class = format!("button {class}");
-    match missing_role(Role::Operator) {
+    match missing_role(Action::least_role()) {
         None => view! { <a class=class href=href aria-label=name>{label}</a> }.into_any(),
         Some(why) => {
             view! { <button class=class disabled title=why aria-label=name>{label}</button> }.into_any()
@@ -28,11 +29,11 @@ pub fn ActionLink(
 
 #[component]
 pub fn Submit(
-    role: Role,
+    command: CommandKind,
     #[prop(into)] label: String,
     #[prop(optional)] class: &'static str,
 ) -> impl IntoView {
-    let why = missing_role(role);
+    let why = missing_role(command.least_role());
     view! {
         <button class=class disabled=why.is_some()>{label}</button>
         {why.map(|why| view! { <small class="muted">{why}</small> })}
@@ -42,16 +43,16 @@ pub fn Submit(
 /// A button that sends a few fixed fields, for an action that needs no preview.
 #[component]
 pub fn Post(
-    action: &'static str,
+    command: CommandKind,
     fields: Vec<(&'static str, String)>,
     #[prop(into)] label: String,
     #[prop(optional)] class: &'static str,
 ) -> impl IntoView {
     let field = |(name, value)| view! { <crate::ui::Hidden name value=Some(value) /> };
     view! {
-        <form class="buttons" method="post" action=action>
+        <form class="buttons" method="post" action=paths::form(command)>
             {fields.into_iter().map(field).collect_view()}
-            <Submit role=Role::Operator label class />
+            <Submit command label class />
         </form>
     }
 }

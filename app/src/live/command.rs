@@ -4,7 +4,7 @@ use std::{rc::Rc, time::Duration};
 
 use gloo_net::http::Request;
 use leptos::{prelude::*, task::spawn_local};
-use model::{Accepted, Code, Problem, Seq};
+use model::{Accepted, Code, CommandKind, Problem, Seq};
 use wasm_bindgen::JsCast;
 use web_sys::{FormData, HtmlFormElement, SubmitEvent, UrlSearchParams};
 
@@ -58,7 +58,9 @@ impl Live {
         };
         let (method, action) = (attribute("method")?, attribute("action")?);
         // These answer with a document of their own.
-        if [paths::SIGN_OUT, paths::SET_PASSWORD, paths::CREATE_TOKEN].contains(&action.as_str()) {
+        if action == paths::SIGN_OUT
+            || [CommandKind::SetPassword, CommandKind::CreateToken].map(paths::form).contains(&action)
+        {
             return None;
         }
         let fields = FormData::new_with_form(&form).ok()?;

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{Access, AccessEntry, AccessQuery, Operator, Role, Token};
+use model::{Access, AccessEntry, AccessQuery, CommandKind, Operator, Role, Token};
 
 use super::account::NewPasswordField;
 use crate::{
@@ -20,7 +20,7 @@ pub fn AccessPage() -> impl IntoView {
             <Heading title="Access" about="Viewers read. Operators also bust and withdraw. Admins also manage access." />
             <Panel title="Operators">
                 <Table columns=&["Name", "Role", "Added", "Actions"] rows=operators empty=|| "There is no operator yet." />
-                <form class="filters foot" method="post" action=paths::ADD_OPERATOR aria-label="Add an operator">
+                <form class="filters foot" method="post" action=paths::form(CommandKind::AddOperator) aria-label="Add an operator">
                     <Field label="Name"><input name="name" required autocomplete="off" /></Field>
                     {role_field(Role::Operator)}
                     <NewPasswordField />
@@ -29,7 +29,7 @@ pub fn AccessPage() -> impl IntoView {
             </Panel>
             <Panel title="API tokens">
                 <Table columns=&["Name", "State", "Role", "Site", "Created", "Actions"] rows=tokens empty=|| "There is no token yet." />
-                <form class="filters foot" method="post" action=paths::CREATE_TOKEN aria-label="Create a token">
+                <form class="filters foot" method="post" action=paths::form(CommandKind::CreateToken) aria-label="Create a token">
                     <Field label="Name"><input name="name" required autocomplete="off" /></Field>
                     {role_field(Role::Operator)}
                     <Field label="Site"><Select name="site" options=sites chosen=None blank="all sites" /></Field>
@@ -51,13 +51,13 @@ fn role_field(chosen: Role) -> AnyView {
 /// A form about one operator or token.
 fn form_for(
     name: &str,
-    action: &'static str,
+    command: CommandKind,
     fields: AnyView,
     button: String,
     class: &'static str,
 ) -> AnyView {
     view! {
-        <form class="stack" method="post" action=action>
+        <form class="stack" method="post" action=paths::form(command)>
             <Hidden name="name" value=name.to_owned() />
             {fields}
             <button class=class>{button}</button>
@@ -73,17 +73,17 @@ fn operator(operator: Operator) -> Vec<AnyView> {
     } else {
         form_for(
             &name,
-            paths::SET_PASSWORD,
+            CommandKind::SetPassword,
             view! { <NewPasswordField /> }.into_any(),
             "Set password".to_owned(),
             "",
         )
     };
-    let set_role = form_for(&name, paths::SET_ROLE, role_field(role), "Set role".to_owned(), "");
+    let set_role = form_for(&name, CommandKind::SetRole, role_field(role), "Set role".to_owned(), "");
     let forms = [
         set_role,
         password,
-        form_for(&name, paths::REMOVE_OPERATOR, ().into_any(), format!("Remove {name}"), "danger"),
+        form_for(&name, CommandKind::RemoveOperator, ().into_any(), format!("Remove {name}"), "danger"),
     ];
     let actions = view! {
             <Disclosure key=name.clone() label="Change" name=format!("Change {name}")>{forms}</Disclosure>
@@ -101,7 +101,7 @@ fn token(token: Token) -> Vec<AnyView> {
     let (tone, word) = if revoked_at.is_some() { (Tone::Quiet, "revoked") } else { (Tone::Good, "active") };
     let revoke = revoked_at.is_none().then(|| {
         let warning = view! { <p>"Whatever uses it is refused from then on."</p> }.into_any();
-        let form = form_for(&name, paths::REVOKE_TOKEN, warning, format!("Revoke {name}"), "danger");
+        let form = form_for(&name, CommandKind::RevokeToken, warning, format!("Revoke {name}"), "danger");
         view! { <Disclosure key=format!("token:{name}") label="Revoke">{form}</Disclosure> }
     });
     cells![

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::AccountQuery;
+use model::{AccountQuery, CommandKind};
 
 use crate::{
     components::{Heading, frame, from_address, page},
@@ -23,7 +23,7 @@ pub fn AccountPage() -> impl IntoView {
         };
         view! {
             <Heading title=format!("Password of {name}") about="Setting it signs you out everywhere." />
-            <form class="panel stack narrow" method="post" action=paths::SET_PASSWORD>
+            <form class="panel stack narrow" method="post" action=paths::form(CommandKind::SetPassword)>
                 <Hidden name="name" value=name />
                 {current}
                 <NewPasswordField />

@@ -2,7 +2,7 @@
 //! its receipt.
 
 use leptos::prelude::*;
-use model::{Action, Composed, Draft, Gone, Preview, Role, SiteName};
+use model::{Action, Composed, Draft, Gone, Preview, SiteName};
 
 use crate::{
     components::{Heading, PageSample, Refusal, Submit, frame, from_address, page, tag_links, url_links},
@@ -192,7 +192,7 @@ fn confirm(draft: &Draft, preview: Preview) -> AnyView {
     .collect();
     let title =
         format!("Reaches {} of {}", format::count(pages.count), format::counted(stored, "stored page"));
-    let (previewed, reason) = (draft.fingerprint(), draft.reason.clone());
+    let (command, previewed, reason) = (draft.action.command(), draft.fingerprint(), draft.reason.clone());
     view! {
         {warnings.into_iter().map(|warning| view! { <Notice tone=Tone::Warn>{warning}</Notice> }).collect_view()}
         {whole_post}
@@ -207,7 +207,7 @@ fn confirm(draft: &Draft, preview: Preview) -> AnyView {
                 <input name="reason" value=reason required maxlength="2000" autocomplete="off" />
             </Field>
             {status}
-            <div class="buttons"><Submit role=Role::Operator label=button class /></div>
+            <div class="buttons"><Submit command label=button class /></div>
         </div>
     }
     .into_any()

@@ -1,6 +1,6 @@
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
-use model::{BustsQuery, Incident, IncidentQuery, Note, Role, Seq};
+use model::{BustsQuery, CommandKind, Incident, IncidentQuery, Note, Seq};
 
 use crate::{
     components::{
@@ -36,12 +36,12 @@ pub fn IncidentPage() -> impl IntoView {
             <Panel title="Busts accepted meanwhile" aside><ReceiptTable receipts=busts.items empty=|| "None, so it delayed nothing." /></Panel>
             <Panel title="Notes">
                 <ul class="notes">{notes.into_iter().map(note).collect_view()}</ul>
-                <form class="stack foot" method="post" action=paths::ADD_NOTE>
+                <form class="stack foot" method="post" action=paths::form(CommandKind::AddNote)>
                     <Hidden name="incident" value=id.to_string() />
                     <Field label="New note" hint="It goes into the ledger, beside your name.">
                         <textarea name="text" rows="2" required maxlength="2000"></textarea>
                     </Field>
-                    <div class="buttons"><Submit role=Role::Operator label="Add note" /></div>
+                    <div class="buttons"><Submit command=CommandKind::AddNote label="Add note" /></div>
                 </form>
             </Panel>
         }

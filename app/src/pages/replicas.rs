@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{Replica, ReplicaState, ReplicasQuery, Role};
+use model::{CommandKind, Replica, ReplicaState, ReplicasQuery};
 
 use crate::{
     components::{Heading, Submit, When, from_address, page},
@@ -34,10 +34,10 @@ fn row(replica: Replica) -> Vec<AnyView> {
     let attest = (replica.state == ReplicaState::Silent).then(|| {
         view! {
             <Disclosure key=id.clone() label="Attest stopped">
-                <form class="stack" method="post" action=paths::ATTEST_STOPPED>
+                <form class="stack" method="post" action=paths::form(CommandKind::AttestStopped)>
                     <Hidden name="replica" value=id />
                     <p>"Receipts stop waiting for it, on your word. If it still runs, or starts again while database and bus are both away, it may serve what was withdrawn."</p>
-                    <Submit role=Role::Operator label=format!("Attest that {name} is stopped") class="danger" />
+                    <Submit command=CommandKind::AttestStopped label=format!("Attest that {name} is stopped") class="danger" />
                 </form>
             </Disclosure>
         }

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{Coverage, Fault, Held, Role, Sitemap, SitemapFile, SitemapsQuery, Walk, WalkState};
+use model::{CommandKind, Coverage, Fault, Held, Sitemap, SitemapFile, SitemapsQuery, Walk, WalkState};
 
 use crate::{
     components::{Heading, Post, Submit, Unanswered, When, frame, from_address, page},
@@ -13,7 +13,7 @@ pub fn SitemapsPage() -> impl IntoView {
         let sites = frame().sites;
         let walk_all = |site: &model::SiteName| {
             let label = if sites.len() > 1 { format!("Walk all of {site}") } else { "Walk all".to_owned() };
-            view! { <Post action=paths::WALK_ALL fields=vec![("site", site.to_string())] label /> }
+            view! { <Post command=CommandKind::WalkAll fields=vec![("site", site.to_string())] label /> }
         };
         let walk_all = sites
             .iter()
@@ -26,12 +26,12 @@ pub fn SitemapsPage() -> impl IntoView {
         let empty = sitemaps.is_empty().then(|| view! { <section class="panel"><p class="empty">"No sitemap has been walked. Start one above."</p></section> });
         view! {
             <Heading title="Sitemaps" about="A walk learns which pages a site has, warms them, and busts those that changed or left.">{walk_all}</Heading>
-            <form class="filters" method="post" action=paths::WALK>
+            <form class="filters" method="post" action=paths::form(CommandKind::Walk)>
                 {site}
                 <Field label="Sitemap"><input name="url" placeholder="found from robots.txt" /></Field>
                 <Field label="Walk again every"><Select name="every" options=words(&["never", "15m", "1h", "6h", "1d"]) chosen=None /></Field>
                 <Field label="Its pages"><select name="warm"><option value="false">"are left alone"</option><option value="true">"are kept warm"</option></select></Field>
-                <Submit role=Role::Operator label="Walk" class="primary" />
+                <Submit command=CommandKind::Walk label="Walk" class="primary" />
             </form>
             {empty}
             {sitemaps.into_iter().map(panel).collect_view()}
@@ -58,16 +58,16 @@ fn panel(sitemap: Sitemap) -> AnyView {
     let own = || vec![("sitemap", id.to_string())];
     let walk = match last_walk.state {
         WalkState::Running => {
-            view! { <Post action=paths::CANCEL_WALK fields=vec![("walk", last_walk.id.clone())] label="Cancel walk" class="small" /> }
+            view! { <Post command=CommandKind::CancelWalk fields=vec![("walk", last_walk.id.clone())] label="Cancel walk" class="small" /> }
         }
         _ => {
-            view! { <Post action=paths::WALK fields=vec![("site", site.to_string()), ("url", url.clone())] label="Walk again" class="small" /> }
+            view! { <Post command=CommandKind::Walk fields=vec![("site", site.to_string()), ("url", url.clone())] label="Walk again" class="small" /> }
         }
     };
-    let delete = view! { <Post action=paths::DELETE_SITEMAP fields=own() label="Delete it and its schedule" class="small danger" /> };
+    let delete = view! { <Post command=CommandKind::DeleteSitemap fields=own() label="Delete it and its schedule" class="small danger" /> };
     let aside = view! { <div class="buttons">{walk}<Disclosure key=id.to_string() label="Delete">{delete}</Disclosure></div> }.into_any();
     let held = (held > 0).then(|| {
-        let approve = view! { <Post action=paths::APPROVE_REMOVALS fields=own() label=format!("Purge {}", format::counted(held, "URL")) class="danger" /> };
+        let approve = view! { <Post command=CommandKind::ApproveRemovals fields=own() label=format!("Purge {}", format::counted(held, "URL")) class="danger" /> };
         view! {
             <div class="foot stack">
                 <Notice tone=Tone::Warn><strong>{format!("{} left at once.", format::counted(held, "URL"))}</strong>" Nothing was purged, in case the sitemap is broken."</Notice>

@@ -1,9 +1,8 @@
 use leptos::prelude::*;
-use model::{Revision, ServedSnapshot, Snapshot, SnapshotState, SnapshotsQuery};
+use model::{CommandKind, Revision, ServedSnapshot, Snapshot, SnapshotState, SnapshotsQuery};
 
 use crate::{
     components::{Heading, Post, Unanswered, When, from_address, page},
-    paths,
     ui::{Badge, Disclosure, Fact, Panel, Table, Tone, cells, format},
 };
 
@@ -30,7 +29,7 @@ fn panel(snapshot: Snapshot) -> AnyView {
     let title = format!("{name} of {site}");
     let recent = recent.into_iter().map(|each| revision(&title, each)).collect_view();
     let fields = vec![("site", site.to_string()), ("name", name.clone())];
-    let aside = view! { <Post action=paths::REBUILD fields label=format!("Rebuild {name}") class="small" /> }
+    let aside = view! { <Post command=CommandKind::RebuildSnapshot fields label=format!("Rebuild {name}") class="small" /> }
         .into_any();
     view! {
         <Panel title aside>

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use chrono::TimeDelta;
-use model::{Caller, Code, Command, Post, Preview, Problem, Receipt, Role, Seq};
+use model::{Caller, Code, Command, Post, Preview, Problem, Receipt, Seq};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -63,34 +63,6 @@ impl Order {
     }
 }
 
-fn role_needed(caller: &Caller, command: &Command) -> Role {
-    match command {
-        Command::SetPassword(change) if change.name == caller.actor => Role::Viewer,
-        Command::Bust(_)
-        | Command::Flush(_)
-        | Command::Withdraw(_)
-        | Command::Restore { .. }
-        | Command::SavePost { .. }
-        | Command::DeletePost { .. }
-        | Command::RetryDeliveries { .. }
-        | Command::WaiveDelivery { .. }
-        | Command::RebuildSnapshot { .. }
-        | Command::Walk(_)
-        | Command::WalkAll { .. }
-        | Command::CancelWalk { .. }
-        | Command::ApproveRemovals { .. }
-        | Command::DeleteSitemap { .. }
-        | Command::AddNote { .. }
-        | Command::AttestStopped { .. } => Role::Operator,
-        Command::AddOperator(_)
-        | Command::SetRole { .. }
-        | Command::SetPassword(_)
-        | Command::RemoveOperator { .. }
-        | Command::CreateToken(_)
-        | Command::RevokeToken { .. } => Role::Admin,
-    }
-}
-
 impl Control {
     /// Carries out a command. A bust's receipt is returned once it is confirmed, or after 2 s.
     ///
@@ -101,7 +73,7 @@ impl Control {
         command: Command,
         key: Option<&str>,
     ) -> Result<Outcome> {
-        access::require(caller, role_needed(caller, &command))?;
+        access::require(caller, command.role_needed(caller))?;
         if is_dry_run(&command) {
             return Ok(Outcome::Preview(Box::new(self.preview(caller, &command).await?)));
         }

@@ -3,8 +3,7 @@
 use std::{io::IsTerminal, path::Path};
 
 use anyhow::Result;
-use http::Method;
-use model::{Listing, NewToken, Operator, Role, Token};
+use model::{CommandKind, Listing, NewToken, Operator, Role, Token};
 use serde_json::{Value, json};
 
 use super::{client::Server, files, print};
@@ -46,17 +45,19 @@ fn password() -> Result<String> {
 impl Operators {
     pub async fn run(self) -> Result<()> {
         let client = self.server.connect()?;
-        let (method, path, body): (_, &[&str], _) = match &self.change {
-            Some(OperatorChange::Add { name, role }) => {
-                (Method::POST, &["operators"], json!({ "name": name, "role": role, "password": password()? }))
-            }
+        let (kind, name, body) = match &self.change {
+            Some(OperatorChange::Add { name, role }) => (
+                CommandKind::AddOperator,
+                None,
+                json!({ "name": name, "role": role, "password": password()? }),
+            ),
             Some(OperatorChange::Role { name, role }) => {
-                (Method::PUT, &["operators", name, "role"], json!({ "role": role }))
+                (CommandKind::SetRole, Some(name), json!({ "role": role }))
             }
             Some(OperatorChange::Password { name }) => {
-                (Method::PUT, &["operators", name, "password"], json!({ "password": password()? }))
+                (CommandKind::SetPassword, Some(name), json!({ "password": password()? }))
             }
-            Some(OperatorChange::Remove { name }) => (Method::DELETE, &["operators", name], json!({})),
+            Some(OperatorChange::Remove { name }) => (CommandKind::RemoveOperator, Some(name), json!({})),
             None => {
                 let Listing { items, .. } = client.get(&["operators"], &()).await?;
                 let row = |each: &Operator| {
@@ -65,7 +66,7 @@ impl Operators {
                 return Ok(print::list(client.json, &items, ["name", "role", "created"], row)?);
             }
         };
-        client.command(method, path, &body).await
+        client.command(kind, name.map(String::as_str), &body).await
     }
 }
 
@@ -96,7 +97,11 @@ impl Tokens {
         match self.change {
             Some(TokenChange::Create { name, role }) => {
                 let created: Value = client
-                    .command(Method::POST, &["tokens"], &NewToken { name, role, site: client.site.clone() })
+                    .command(
+                        CommandKind::CreateToken,
+                        None,
+                        &NewToken { name, role, site: client.site.clone() },
+                    )
                     .await?;
                 Ok(if client.json {
                     print::json(&created)
@@ -105,7 +110,7 @@ impl Tokens {
                 }?)
             }
             Some(TokenChange::Revoke { name }) => {
-                client.command(Method::DELETE, &["tokens", &name], &json!({})).await
+                client.command(CommandKind::RevokeToken, Some(&name), &json!({})).await
             }
             None => {
                 let Listing { items, .. } = client.get(&["tokens"], &()).await?;

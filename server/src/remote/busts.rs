@@ -6,9 +6,8 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use http::Method;
 use isr::limits::NAMES_PER_BUST;
-use model::{Gone, Mode, NewBust, NewFlush, NewWithdrawal, Preview, Receipt};
+use model::{CommandKind, Gone, Mode, NewBust, NewFlush, NewWithdrawal, Preview, Receipt};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -59,13 +58,13 @@ struct Common {
 }
 
 impl Common {
-    async fn send(&self, client: &Client, path: &str, bodies: &[impl Serialize]) -> Result<bool> {
+    async fn send(&self, client: &Client, kind: CommandKind, bodies: &[impl Serialize]) -> Result<bool> {
         let mut receipts = Vec::new();
         for body in bodies {
             if self.dry_run {
-                show_preview(client, client.command(Method::POST, &[path], body).await?)?;
+                show_preview(client, client.command(kind, None, body).await?)?;
             } else {
-                let sent = client.command(Method::POST, &[path], body).await;
+                let sent = client.command(kind, None, body).await;
                 receipts.push(sent.inspect_err(|_| {
                     receipts.iter().for_each(|earlier| drop(print::receipt(client.json, earlier)))
                 })?);
@@ -146,7 +145,7 @@ impl Purge {
             !busts.is_empty(),
             "there is nothing to purge\nGive URLs, --tag or --prefix. `purgeboard flush` takes the whole site."
         );
-        common.send(&client, "busts", &busts).await
+        common.send(&client, CommandKind::Bust, &busts).await
     }
 }
 
@@ -163,7 +162,7 @@ impl Flush {
         let (common, client) = (self.common, self.server.connect()?);
         let flush =
             NewFlush { site: client.site.clone(), reason: common.reason.clone(), dry_run: common.dry_run };
-        common.send(&client, "flushes", &[flush]).await
+        common.send(&client, CommandKind::Flush, &[flush]).await
     }
 }
 
@@ -196,7 +195,7 @@ impl Withdraw {
             reason: common.reason.clone(),
             dry_run: common.dry_run,
         };
-        common.send(&client, "withdrawals", &[withdrawal]).await
+        common.send(&client, CommandKind::Withdraw, &[withdrawal]).await
     }
 }
 
@@ -221,9 +220,8 @@ impl Restore {
             );
             return Ok(print::receipt(client.json, &receipt).map(|()| true)?);
         }
-        let receipt = client
-            .command(Method::DELETE, &["withdrawals", id], &json!({ "reason": self.common.reason }))
-            .await?;
+        let receipt =
+            client.command(CommandKind::Restore, Some(id), &json!({ "reason": self.common.reason })).await?;
         self.common.report(&client, vec![receipt]).await
     }
 }

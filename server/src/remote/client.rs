@@ -3,7 +3,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, Result, anyhow, bail};
 use http::Method;
 use isr::cause_chain;
-use model::{Code, Listing, MAX_LIMIT, Problem, SiteName};
+use model::{Code, CommandKind, Listing, MAX_LIMIT, Problem, SiteName};
 use serde::{Serialize, de::DeserializeOwned};
 use url::Url;
 
@@ -75,12 +75,22 @@ impl Server {
 }
 
 impl Client {
-    fn request(&self, method: Method, path: &[&str]) -> reqwest::RequestBuilder {
+    fn url(&self, path: &[&str], query: &impl Serialize) -> Result<Url> {
         let mut url = self.base.clone();
         url.path_segments_mut()
             .iter_mut()
             .for_each(|segments| _ = segments.pop_if_empty().extend(["api", "v1"]).extend(path));
-        self.http.request(method, url).bearer_auth(&self.token)
+        url.set_query(Some(serde_html_form::to_string(query)?).filter(|query| !query.is_empty()).as_deref());
+        Ok(url)
+    }
+
+    fn command_url(&self, kind: CommandKind, subject: Option<&str>) -> Result<Url> {
+        let segments = kind.declaration().path.split('/').skip(1);
+        let path: Vec<_> =
+            segments.map(|segment| subject.filter(|_| segment.starts_with('{')).unwrap_or(segment)).collect();
+        // A restore takes its site from the withdrawal, and refuses one in its query.
+        let site = self.site.iter().filter(|_| kind != CommandKind::Restore);
+        self.url(&path, &Vec::from_iter(site.map(|site| ("site", site.as_str()))))
     }
 
     /// The inner error is the server's own refusal.
@@ -88,7 +98,7 @@ impl Client {
         &self,
         request: reqwest::RequestBuilder,
     ) -> Result<Result<T, Problem>> {
-        let answer = request.send().await?;
+        let answer = request.bearer_auth(&self.token).send().await?;
         let (status, body) = (answer.status(), answer.bytes().await?);
         let body = if body.is_empty() { &b"null"[..] } else { &body };
         let read = if status.is_success() {
@@ -108,10 +118,7 @@ impl Client {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str], query: &impl Serialize) -> Result<T> {
-        let (http, request) = self.request(Method::GET, path).build_split();
-        let mut request = request?;
-        request.url_mut().set_query(Some(&serde_html_form::to_string(query)?));
-        let answer = self.send(reqwest::RequestBuilder::from_parts(http, request)).await;
+        let answer = self.send(self.http.get(self.url(path, query)?)).await;
         Ok(answer.map_err(|cause| self.unreachable(&cause))??)
     }
 
@@ -142,19 +149,19 @@ impl Client {
         Ok(items)
     }
 
+    /// `subject` fills the parameter in the command's declared path.
     pub async fn command<T: DeserializeOwned>(
         &self,
-        method: Method,
-        path: &[&str],
+        kind: CommandKind,
+        subject: Option<&str>,
         body: &impl Serialize,
     ) -> Result<T> {
+        let (method, url) = (kind.declaration().method.parse::<Method>()?, self.command_url(kind, subject)?);
         let (key, mut doubt) = (control::random_text(), None);
         for attempt in 0..TRIES {
             tokio::time::sleep(Duration::from_millis(500) * attempt).await;
-            match self
-                .send(self.request(method.clone(), path).header("idempotency-key", &key).json(body))
-                .await
-            {
+            let request = self.http.request(method.clone(), url.clone());
+            match self.send(request.header("idempotency-key", &key).json(body)).await {
                 Ok(Ok(outcome)) => return Ok(outcome),
                 Ok(Err(problem)) if problem.code == Code::OutcomeUnknown => doubt = Some(problem.detail),
                 Ok(Err(problem)) if doubt.is_none() => return Err(problem.into()),

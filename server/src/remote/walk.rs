@@ -1,9 +1,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use http::Method;
 use indicatif::{ProgressBar, ProgressStyle};
-use model::{NewWalk, WalkState};
+use model::{CommandKind, NewWalk, WalkState};
 
 use super::{client::Server, print};
 
@@ -31,7 +30,7 @@ impl Walk {
         let Self { url, warm, every, background, server } = self;
         let client = server.connect()?;
         let new = NewWalk { site: client.site.clone(), url, warm, every, background: None };
-        let mut walk: model::Walk = client.command(Method::POST, &["sitemap-walks"], &new).await?;
+        let mut walk: model::Walk = client.command(CommandKind::Walk, None, &new).await?;
 
         let bar = ProgressBar::new(1)
             .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} files, {msg}")?);

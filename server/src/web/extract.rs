@@ -9,7 +9,7 @@ use control::Outcome;
 use futures_util::StreamExt;
 use http::request::Parts;
 use http_body_util::LengthLimitError;
-use model::{Caller, Code, Command, NAMES_PER_BUST, Problem, TOO_MANY_NAMES};
+use model::{Caller, Code, Command, CommandKind, NAMES_PER_BUST, Problem, TOO_MANY_NAMES};
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -49,12 +49,22 @@ pub async fn bytes(request: Request) -> Result<Bytes, Problem> {
     Ok(bytes.into_boxed_slice().into())
 }
 
-pub fn fields<T: DeserializeOwned>(what: &str, encoded: &[u8]) -> Result<T, Problem> {
+fn decoder<'a>(what: &str, encoded: &'a [u8]) -> Result<serde_html_form::Deserializer<'a>, Problem> {
     if encoded.split(|byte| *byte == b'&').nth(MOST_FIELDS).is_some() {
         return Err(too_large(format!("The {what} has more than {MOST_FIELDS} fields.")));
     }
-    serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(encoded))
-        .map_err(|error| unreadable(what, error))
+    Ok(serde_html_form::Deserializer::from_bytes(encoded))
+}
+
+pub fn fields<T: DeserializeOwned>(what: &str, encoded: &[u8]) -> Result<T, Problem> {
+    serde_path_to_error::deserialize(decoder(what, encoded)?).map_err(|error| unreadable(what, error))
+}
+
+/// From a form whose fields are those of the command.
+pub fn command(kind: CommandKind, form: &[u8]) -> Result<Command, Problem> {
+    let mut track = serde_path_to_error::Track::new();
+    let read = kind.read(serde_path_to_error::Deserializer::new(decoder("form", form)?, &mut track));
+    read.map_err(|error| unreadable("form", serde_path_to_error::Error::new(track.path(), error)))
 }
 
 /// A JSON object. No body at all counts as an empty one.

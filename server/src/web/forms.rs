@@ -7,26 +7,47 @@ use axum::{
     response::{Html, IntoResponse, Redirect, Response},
 };
 use control::Outcome;
-use model::{Accepted, Code, Command, Draft, Problem, Role, Seq, SiteName};
+use model::{Accepted, Action, Code, Command, CommandKind, Draft, Problem};
 use serde::Deserialize;
 
 use super::{
     assets::ASSETS,
-    draft,
-    extract::{Call, bytes, fields},
+    commands, draft,
+    extract::{self, Call, bytes, fields},
     refusal::{self, Refusal, wants_json},
 };
 
 /// hyper refuses an address of 64 KiB.
 const ADDRESS_BYTES: usize = 60 << 10;
 
-/// Reads a form's fields as a command.
-pub type Reader = fn(&[u8]) -> Result<Command, Problem>;
+/// How a form becomes a command.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reader {
+    /// Its fields are those of this command.
+    Fields(CommandKind),
+    /// It is the one with a preview, which holds any `Action`.
+    Draft,
+}
 
-pub async fn submit(read: Reader, call: Call, request: Request) -> Response {
+impl Reader {
+    fn read(self, body: &[u8]) -> Result<Command, Problem> {
+        match self {
+            Self::Fields(kind) => extract::command(kind, body),
+            Self::Draft => act(body),
+        }
+    }
+}
+
+/// Actions share the form with a preview, and posts are registered by a site's own code.
+pub fn has_own_form(kind: CommandKind) -> bool {
+    !Action::ALL.iter().any(|action| action.command() == kind)
+        && !matches!(kind, CommandKind::SavePost | CommandKind::DeletePost)
+}
+
+pub async fn submit(reader: Reader, call: Call, request: Request) -> Response {
     let (is_live, control) = (wants_json(request.headers()), call.control.clone());
-    let (is_draft, body) = (request.uri().path() == paths::ACT, bytes(request).await);
-    let outcome = async { execute(read, call, body.as_ref().map_err(Problem::clone)?).await };
+    let (is_draft, body) = (reader == Reader::Draft, bytes(request).await);
+    let outcome = async { execute(reader, call, body.as_ref().map_err(Problem::clone)?).await };
     match (outcome.await, is_live) {
         (Err(problem), true) => Refusal(problem).into_response(),
         (Err(problem), false) => {
@@ -51,24 +72,13 @@ fn form_address(typed: &[u8]) -> Option<String> {
 }
 
 /// The outcome, and the page that shows it.
-async fn execute(read: Reader, call: Call, body: &[u8]) -> Result<(Outcome, String), Problem> {
+async fn execute(reader: Reader, call: Call, body: &[u8]) -> Result<(Outcome, String), Problem> {
     #[derive(Deserialize)]
     struct Keyed {
         key: Option<String>,
     }
-    let (Keyed { key }, command) = (fields("form", body)?, read(body)?);
-    let page = match &command {
-        Command::SetPassword(password) if password.name == call.caller.actor => paths::SIGN_IN.to_owned(),
-        Command::AttestStopped { .. } => "/replicas".to_owned(),
-        Command::AddNote { incident, .. } => paths::incident(*incident),
-        Command::RebuildSnapshot { .. } => "/snapshots".to_owned(),
-        Command::Walk(_)
-        | Command::WalkAll { .. }
-        | Command::CancelWalk { .. }
-        | Command::ApproveRemovals { .. }
-        | Command::DeleteSitemap { .. } => "/sitemaps".to_owned(),
-        _ => "/access".to_owned(),
-    };
+    let (Keyed { key }, command) = (fields("form", body)?, reader.read(body)?);
+    let page = commands::page_after(&command, &call.caller);
     let outcome =
         Call { idempotency_key: key.or(call.idempotency_key.clone()), ..call }.execute(command).await?;
     let page = if let Outcome::Receipt(receipt) = &outcome { paths::receipt(&receipt.id) } else { page };
@@ -76,7 +86,7 @@ async fn execute(read: Reader, call: Call, body: &[u8]) -> Result<(Outcome, Stri
 }
 
 /// The button tells what the preview found, so a form that was edited since is not acted on.
-pub fn act(body: &[u8]) -> Result<Command, Problem> {
+fn act(body: &[u8]) -> Result<Command, Problem> {
     #[derive(Deserialize)]
     struct Previewed {
         previewed: Option<String>,
@@ -87,39 +97,3 @@ pub fn act(body: &[u8]) -> Result<Command, Problem> {
     }
     Ok(draft::command(draft)?.0)
 }
-
-/// Declares the reader of a form whose fields are those of a command.
-macro_rules! form {
-    ($name:ident: $command:ident { $($field:ident: $type:ty),+ }) => {
-        pub fn $name(body: &[u8]) -> Result<Command, Problem> {
-            #[derive(Deserialize)]
-            struct Form {
-                $($field: $type),+
-            }
-            let Form { $($field),+ } = fields("form", body)?;
-            Ok(Command::$command { $($field),+ })
-        }
-    };
-    ($name:ident: $command:expr) => {
-        pub fn $name(body: &[u8]) -> Result<Command, Problem> {
-            fields("form", body).map($command)
-        }
-    };
-}
-
-form!(retry: RetryDeliveries { bust: String });
-form!(waive: WaiveDelivery { bust: String, target: String });
-form!(attest_stopped: AttestStopped { replica: String });
-form!(add_note: AddNote { incident: Seq, text: String });
-form!(rebuild: RebuildSnapshot { site: Option<SiteName>, name: String });
-form!(walk: Command::Walk);
-form!(walk_all: WalkAll { site: Option<SiteName> });
-form!(cancel_walk: CancelWalk { walk: String });
-form!(approve_removals: ApproveRemovals { sitemap: Seq });
-form!(delete_sitemap: DeleteSitemap { sitemap: Seq });
-form!(add_operator: Command::AddOperator);
-form!(set_role: SetRole { name: String, role: Role });
-form!(set_password: Command::SetPassword);
-form!(remove_operator: RemoveOperator { name: String });
-form!(create_token: Command::CreateToken);
-form!(revoke_token: RevokeToken { name: String });

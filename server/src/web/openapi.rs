@@ -2,13 +2,17 @@
 
 use std::sync::LazyLock;
 
-use axum::Json;
+use axum::{
+    Json,
+    handler::Handler,
+    routing::{MethodFilter, MethodRouter, on},
+};
 use model::Role;
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use super::{
-    Access, endpoints,
+    Access, Web, endpoints,
     extract::{Call, JsonBody, Named, QueryString},
     refusal::{ProblemBody, Refusal},
 };
@@ -56,6 +60,21 @@ pub trait Described {
 
 pub trait DescribedHandler<Arguments> {
     fn describe(operation: &mut Operation<'_>);
+}
+
+/// A handler, and what fills in its operation.
+pub struct ApiHandler {
+    pub route: MethodRouter<Web>,
+    pub describe: fn(&mut Operation<'_>),
+}
+
+impl ApiHandler {
+    pub fn new<T: 'static, Arguments, H>(method: MethodFilter, handler: H) -> Self
+    where
+        H: Handler<T, Web> + DescribedHandler<Arguments>,
+    {
+        Self { route: on(method, handler), describe: H::describe }
+    }
 }
 
 macro_rules! handler_of {

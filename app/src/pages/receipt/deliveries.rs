@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{Delivery, DeliveryState, Layer, Receipt, Role, Time};
+use model::{CommandKind, Delivery, DeliveryState, Layer, Receipt, Time};
 
 use crate::{
     components::{Submit, When, frame},
@@ -68,7 +68,7 @@ fn actions(receipt: &Receipt, delivery: &Delivery) -> Option<AnyView> {
     let target = delivery.target.clone();
     let names = || view! { <Hidden name="bust" value=receipt.id.clone() /><Hidden name="target" value=target.clone() /> };
     let retry = |label: &'static str| {
-        view! { <form method="post" action=paths::RETRY>{names()}<Submit role=Role::Operator label class="small" /></form> }
+        view! { <form method="post" action=paths::form(CommandKind::RetryDeliveries)>{names()}<Submit command=CommandKind::RetryDeliveries label class="small" /></form> }
     };
     if delivery.state == DeliveryState::Waived && receipt.confirmed_at.is_none() {
         return Some(retry("Send again").into_any());
@@ -87,10 +87,10 @@ fn actions(receipt: &Receipt, delivery: &Delivery) -> Option<AnyView> {
         <div class="buttons">
             {retry}
             <Disclosure key label="Give up">
-                <form class="stack" method="post" action=paths::WAIVE>
+                <form class="stack" method="post" action=paths::form(CommandKind::WaiveDelivery)>
                     {fields}
                     <p>"The receipt ends as incomplete, and says that you decided so. It may keep serving the old pages."</p>
-                    <Submit role=Role::Operator label=format!("Give up on {target}") class="danger" />
+                    <Submit command=CommandKind::WaiveDelivery label=format!("Give up on {target}") class="danger" />
                 </form>
             </Disclosure>
         </div>
