@@ -10,13 +10,14 @@ mod target;
 use std::{net::SocketAddr, time::Duration};
 
 use anyhow::{Result, bail, ensure};
-use control::{Nats, Settings, SiteSettings};
+use control::{bus::Nats, settings::SiteSettings};
 use isr::{GatewayOptions, Routes, Rules, Span};
 use model::{ReplicaRole, SiteName};
+use replica::Settings;
+use source::Source;
 use url::Url;
 
 pub use options::{Options, WebUrl, socket_address};
-use source::Source;
 
 const ADMIN_TOKEN: &str = "PURGEBOARD_ADMIN_TOKEN";
 /// Below this hardly a page would fit, so the unit was likely forgotten.

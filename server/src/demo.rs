@@ -9,12 +9,12 @@ mod visitors;
 use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::{Result, anyhow};
-use control::{SigningKey, Target, Webhook};
+use drivers::{SigningKey, Target, Webhook};
 use model::{Caller, Command, NewPost, NewWalk, Role};
 
 use crate::{
     config::{self, Config},
-    serve::{Asked, Replica},
+    serve::{Asked, Server},
 };
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub struct Options {
 
     /// Run three replicas on this empty PostgreSQL database
     #[arg(long, value_name = "URL", requires = "nats")]
-    database: Option<control::DatabaseUrl>,
+    database: Option<ledger::DatabaseUrl>,
 
     /// Their NATS server, which the switch can cut them off from
     #[arg(long, value_name = "IP:PORT", requires = "database", value_parser = config::socket_address)]
@@ -57,11 +57,11 @@ pub async fn run(options: Options) -> Result<()> {
     let hook = Webhook { url: format!("{origin}{}", blog::HOOK).parse()?, key: Some(key) };
 
     let names: &[&str] = if nats.is_some() { &["web-1", "web-2", "web-3"] } else { &["demo"] };
-    let mut replicas: Vec<Replica> = Vec::new();
+    let mut servers: Vec<Server> = Vec::new();
     for name in names {
         let any_port = Some(SocketAddr::from(([127, 0, 0, 1], 0)));
         let (listen, console) =
-            if replicas.is_empty() { (options.listen, options.console) } else { (any_port, any_port) };
+            if servers.is_empty() { (options.listen, options.console) } else { (any_port, any_port) };
         let mut flags = config::Options::with_addresses(listen, console, data.path().join(name));
         flags.replica = Some((*name).to_owned());
         flags.database = options.database.clone();
@@ -73,10 +73,10 @@ pub async fn run(options: Options) -> Result<()> {
             .sites
             .iter_mut()
             .for_each(|site| site.targets.push(Target::withdraw_hook(hook.clone())));
-        replicas.push(Replica::start(config).await?);
+        servers.push(Server::start(config).await?);
     }
-    let site_urls = replicas.iter().filter_map(|replica| replica.site_url.clone()).collect();
-    let replica = &mut replicas[0];
+    let site_urls = servers.iter().filter_map(|server| server.site_url.clone()).collect();
+    let server = &mut servers[0];
 
     let cms = Caller { actor: "demo:cms".to_owned(), role: Role::Operator, site: None };
     for article in articles::ALL.iter().rev() {
@@ -86,11 +86,15 @@ pub async fn run(options: Options) -> Result<()> {
             urls: articles::Locale::ALL.map(|locale| article.path(locale)).into(),
             tags: vec!["posts".to_owned(), format!("post:{}", article.slug)],
         };
-        replica.control.execute(&cms, Command::SavePost { id: article.slug.to_owned(), post }, None).await?;
+        server
+            .replica
+            .commands
+            .execute(&cms, Command::SavePost { id: article.slug.to_owned(), post }, None)
+            .await?;
     }
     let walk =
         NewWalk { url: Some("/sitemap.xml".to_owned()), every: Some("15m".to_owned()), ..NewWalk::default() };
-    replica.control.execute(&cms, Command::Walk(walk), None).await?;
+    server.replica.commands.execute(&cms, Command::Walk(walk), None).await?;
     let visitors = tokio::spawn(visitors::browse(site_urls));
 
     println!(
@@ -98,9 +102,9 @@ pub async fn run(options: Options) -> Result<()> {
         blog::SWITCH,
         if nats.is_some() { " and the bus" } else { "" }
     );
-    replica.announce(true).await?;
-    while replica.next_signal().await == Asked::Reload {}
+    server.announce(true).await?;
+    while server.next_signal().await == Asked::Reload {}
     visitors.abort();
-    futures_util::future::join_all(replicas.into_iter().map(Replica::stop)).await;
+    futures_util::future::join_all(servers.into_iter().map(Server::stop)).await;
     Ok(())
 }

@@ -3,9 +3,9 @@
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
-use control::Control;
 use isr::{Gateway, HttpOrigin};
 use model::ReplicaRole;
+use replica::Replica;
 use tokio::{
     net::TcpListener,
     signal::unix::{Signal, SignalKind, signal},
@@ -24,10 +24,10 @@ const CONSOLE_DRAIN: Duration = Duration::from_secs(5);
 pub async fn run(flags: Options) -> Result<()> {
     let config = Config::load(&flags)?;
     let (has_admin_token, fixed) = (config.control.admin_token.is_some(), needs_restart(&config));
-    let mut replica = Replica::start(config).await?;
+    let mut server = Server::start(config).await?;
     // With a token there is already a way in, and a link would only end up in logs.
-    replica.announce(!has_admin_token).await?;
-    while replica.next_signal().await == Asked::Reload {
+    server.announce(!has_admin_token).await?;
+    while server.next_signal().await == Asked::Reload {
         match Config::load(&flags) {
             Ok(config) => {
                 if needs_restart(&config) != fixed {
@@ -35,12 +35,12 @@ pub async fn run(flags: Options) -> Result<()> {
                         "only routes and cache rules are reloaded; the other changes need a restart"
                     );
                 }
-                tokio::spawn(reload(replica.control.clone(), config));
+                tokio::spawn(reload(server.replica.clone(), config));
             }
             Err(error) => tracing::error!("the config was not reloaded, and the old routes stay: {error}"),
         }
     }
-    replica.stop().await;
+    server.stop().await;
     Ok(())
 }
 
@@ -52,11 +52,11 @@ fn needs_restart(config: &Config) -> impl PartialEq + use<> {
     (*listen, *console, console_url.clone(), gateway, fleet, control.sites.clone())
 }
 
-async fn reload(control: Arc<Control>, config: Config) {
+async fn reload(replica: Arc<Replica>, config: Config) {
     let reload_site = |(site, rules)| {
-        let control = &control;
+        let replica = &replica;
         async move {
-            for change in control.change_rules(&site, rules).await {
+            for change in replica.change_rules(&site, rules).await {
                 tracing::info!(%site, "{change}");
             }
         }
@@ -72,8 +72,8 @@ pub enum Asked {
 }
 
 /// A running gateway and console.
-pub struct Replica {
-    pub control: Arc<Control>,
+pub struct Server {
+    pub replica: Arc<Replica>,
     /// Absent in the console role.
     pub site_url: Option<String>,
     pub console_url: String,
@@ -84,7 +84,7 @@ pub struct Replica {
     signals: [Signal; 3],
 }
 
-impl Replica {
+impl Server {
     pub async fn start(config: Config) -> Result<Self> {
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         // The usual soft limit of 1,024 files is far below the gateway's limit on connections.
@@ -103,7 +103,7 @@ impl Replica {
         if let Some(address) = visitors.as_ref().map(TcpListener::local_addr).transpose()? {
             gateway.sites().iter().for_each(|site| site.note_listening_at(address));
         }
-        let control = Control::start(config.control, gateway.clone()).await?;
+        let replica = Replica::start(config.control, gateway.clone()).await?;
 
         let stop = CancellationToken::new();
         let site_url = visitors
@@ -112,14 +112,14 @@ impl Replica {
             .transpose()?
             .map(|address| web::base_url(None, address));
         let console_url = web::base_url(config.console_url.as_ref(), operators.local_addr()?);
-        let console = web::serve(control.clone(), role, config.console_url, operators, stop.clone());
+        let console = web::serve(replica.clone(), role, config.console_url, operators, stop.clone());
         let visitors = visitors.map(|visitors| isr::serve(gateway, visitors, stop.clone()));
         Ok(Self {
             gateway: tokio::spawn(futures_util::future::OptionFuture::from(visitors)),
             role,
             console: tokio::spawn(console),
             signals: [hangup?, terminate?, interrupt?],
-            control,
+            replica,
             site_url,
             console_url,
             stop,
@@ -128,8 +128,9 @@ impl Replica {
 
     pub async fn announce(&self, offer_link: bool) -> Result<()> {
         // A replica that starts without its database must still serve.
-        let offers_link = offer_link && self.role != ReplicaRole::Gateway && self.control.has_joined();
-        let link = if offers_link { self.control.first_sign_in_link().await? } else { None };
+        let offers_link =
+            offer_link && self.role != ReplicaRole::Gateway && self.replica.following.has_joined();
+        let link = if offers_link { self.replica.guard.first_sign_in_link().await? } else { None };
         if let Some(site) = &self.site_url {
             println!("Site:     {site}");
         }
@@ -157,7 +158,7 @@ impl Replica {
         tracing::info!("shutting down");
         self.stop.cancel();
         let _ = tokio::join!(self.gateway, tokio::time::timeout(CONSOLE_DRAIN, self.console));
-        self.control.shut_down().await;
+        self.replica.shut_down().await;
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, io::Write, path::Path, process::ExitCode};
 
 use anyhow::{Result, anyhow, ensure};
-use control::DatabaseUrl;
+use ledger::DatabaseUrl;
 use model::{RouteManifest, SiteName};
 use serde::{Deserialize, Serialize};
 
@@ -130,13 +130,14 @@ pub async fn audit(flags: Options, head: Option<String>) -> Result<ExitCode> {
             .is_none_or(|hash| hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())),
         "--head is not a hash\nGive the 64 digits that an earlier run printed."
     );
-    let audited = match control::audit(&database_of(&config::options_of(flags)?)?, head.as_deref()).await? {
-        Ok(audited) => audited,
-        Err(breach) => {
-            println!("The chain is broken: {breach}.");
-            return Ok(ExitCode::FAILURE);
-        }
-    };
+    let audited =
+        match ledger::audit::audit(&database_of(&config::options_of(flags)?)?, head.as_deref()).await? {
+            Ok(audited) => audited,
+            Err(breach) => {
+                println!("The chain is broken: {breach}.");
+                return Ok(ExitCode::FAILURE);
+            }
+        };
     println!("The chain holds from event {} to {}.", audited.pruned.next(), audited.head);
     if let Some(seq) = audited.known_at {
         println!("The given head is event {seq}.");
@@ -147,7 +148,7 @@ pub async fn audit(flags: Options, head: Option<String>) -> Result<ExitCode> {
 
 pub async fn sign_in_link(flags: Options, operator: Option<String>) -> Result<()> {
     let options = config::options_of(flags)?;
-    let secret = control::issue_sign_in_link(&database_of(&options)?, operator).await?;
+    let secret = control::access::issue_sign_in_link(&database_of(&options)?, operator).await?;
     println!(
         "{}",
         web::sign_in_link(&web::base_url(options.console_url.as_ref(), options.console()), &secret)
@@ -156,7 +157,7 @@ pub async fn sign_in_link(flags: Options, operator: Option<String>) -> Result<()
 }
 
 pub async fn back_up(flags: Options, file: &Path) -> Result<()> {
-    Ok(control::back_up(&database_of(&config::options_of(flags)?)?, file).await?)
+    Ok(replica::back_up(&database_of(&config::options_of(flags)?)?, file).await?)
 }
 
 pub fn init(file: &Path, origin: &isr::OriginUrl) -> Result<()> {

@@ -22,9 +22,9 @@ mod session;
 use std::{net::SocketAddr, sync::Arc};
 
 use axum::{Router, extract::DefaultBodyLimit, middleware, response::Response, serve::ListenerExt};
-use control::Control;
 use http::{HeaderValue, header};
 use model::ReplicaRole;
+use replica::Replica;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower_http::compression::CompressionLayer;
@@ -45,7 +45,7 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; img
 type Web = Arc<Shared>;
 
 pub struct Shared {
-    control: Arc<Control>,
+    replica: Arc<Replica>,
     /// The origin that browsers see, if a TLS proxy stands before the console.
     public_origin: Option<String>,
     stop: CancellationToken,
@@ -60,14 +60,14 @@ pub fn sign_in_link(base_url: &str, secret: &str) -> String {
 }
 
 pub async fn serve(
-    control: Arc<Control>,
+    replica: Arc<Replica>,
     role: ReplicaRole,
     public: Option<Url>,
     listener: TcpListener,
     stop: CancellationToken,
 ) {
     let web = Arc::new(Shared {
-        control,
+        replica,
         stop: stop.clone(),
         public_origin: public.map(|url| url.origin().ascii_serialization()),
     });

@@ -10,10 +10,14 @@ use std::{
     collections::HashMap,
     net::IpAddr,
     num::NonZeroU32,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use ledger::{Event, Ledger, Result, SYSTEM, secret::digest};
 use model::{Access, Caller, Code, Problem, Role, Seq};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
@@ -21,16 +25,14 @@ use tokio::sync::Semaphore;
 
 pub use sessions::issue_sign_in_link;
 
-use crate::{
-    Control, Result,
-    ledger::{Event, SYSTEM},
-    secret::digest,
-};
+use crate::following::Following;
 
 const TRIES_A_MINUTE_PER_NAME: NonZeroU32 = NonZeroU32::new(10).unwrap();
 const TRIES_A_MINUTE_PER_ADDRESS: NonZeroU32 = NonZeroU32::new(60).unwrap();
 
-pub(crate) struct Guard {
+pub struct Guard {
+    ledger: Ledger,
+    following: Arc<Following>,
     admin_token_digest: Option<String>,
     /// By digest, with the last event about access before each was read.
     known_tokens: Mutex<HashMap<String, (Seq, Caller)>>,
@@ -42,8 +44,10 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    pub fn new(admin_token: Option<&SecretString>) -> Self {
+    pub fn new(ledger: Ledger, following: Arc<Following>, admin_token: Option<&SecretString>) -> Self {
         Self {
+            ledger,
+            following,
             admin_token_digest: admin_token.map(|token| digest(&[token.expose_secret()])),
             known_tokens: Mutex::default(),
             tries_by_name: RateLimiter::keyed(Quota::per_minute(TRIES_A_MINUTE_PER_NAME)),
@@ -94,31 +98,31 @@ fn account_name(what: &str, name: &str) -> Result<String, Problem> {
     ))
 }
 
-impl Control {
+impl Guard {
     pub async fn access(&self, caller: &Caller) -> Result<Access> {
         require(caller, Role::Admin)?;
         let read = async {
-            let mut read = self.database.snapshot().await?;
+            let mut read = self.ledger.database().snapshot().await?;
             Ok(Access {
                 operators: operators::list(&mut read).await?,
                 tokens: tokens::list(&mut read).await?,
                 history: history::latest(&mut read).await?,
             })
         };
-        self.database.watched(read).await
+        self.ledger.database().watched(read).await
     }
 
-    pub(crate) async fn record_failed_sign_ins(&self) -> Result<()> {
-        self.guard.tries_by_name.retain_recent();
-        self.guard.tries_by_address.retain_recent();
-        let count = self.guard.failed_sign_ins.load(Ordering::Relaxed);
+    pub async fn record_failed_sign_ins(&self) -> Result<()> {
+        self.tries_by_name.retain_recent();
+        self.tries_by_address.retain_recent();
+        let count = self.failed_sign_ins.load(Ordering::Relaxed);
         if count > 0 {
             self.ledger
                 .write(move |tx| {
                     Box::pin(async move { tx.append(SYSTEM, &Event::SignInsFailed { count }).await })
                 })
                 .await?;
-            self.guard.failed_sign_ins.fetch_sub(count, Ordering::Relaxed);
+            self.failed_sign_ins.fetch_sub(count, Ordering::Relaxed);
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use bytes::Bytes;
 use chrono::Utc;
 use futures_util::StreamExt;
 use isr::{Health, Impact, cause_chain};
+use ledger::{Ledger, tasks::Tasks};
 use tokio::{
     sync::{Semaphore, watch},
     time::timeout,
@@ -19,26 +20,30 @@ use tokio::{
 
 pub use nats::{Nats, NatsServers};
 
-use crate::{Control, fleet};
+use crate::{
+    following::Following,
+    questions::{self, OwnStore},
+    signals::Signals,
+};
 
 const BOOT_WAIT: Duration = Duration::from_secs(3);
 const ROUND_TRIP: Duration = Duration::from_secs(3);
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
 const QUESTIONS_AT_ONCE: usize = 32;
+/// Marks our own messages to an app, which it ignores and we must not record again.
+pub(crate) const OURS: &str = "Purgeboard";
 
-pub(crate) struct Bus {
+pub struct Bus {
     nats: Nats,
     pub health: Arc<Health>,
     /// `None` while NATS is away.
     link: watch::Sender<Option<Link>>,
-    /// An acknowledgement or delivery that commands on other replicas may be waiting for.
-    progress: watch::Sender<()>,
 }
 
 /// One connection.
 #[derive(Clone)]
-pub(crate) struct Link {
+pub struct Link {
     pub client: Client,
     /// `purgeboard.` and the ledger's id.
     prefix: String,
@@ -65,7 +70,7 @@ impl Link {
 impl Bus {
     pub fn new(nats: Nats) -> Self {
         let health = Arc::new(Health::new("the bus".to_owned(), Impact::Degraded));
-        Self { nats, health, link: watch::Sender::default(), progress: watch::Sender::default() }
+        Self { nats, health, link: watch::Sender::default() }
     }
 
     pub fn link(&self) -> Option<Link> {
@@ -74,10 +79,6 @@ impl Bus {
 
     pub fn watch_link(&self) -> watch::Receiver<Option<Link>> {
         self.link.subscribe()
-    }
-
-    pub fn announce_progress(&self) {
-        self.progress.send_replace(());
     }
 
     /// Whether any other replica has seen this one attested as stopped. Only those that have, answer.
@@ -96,19 +97,31 @@ impl Bus {
     }
 }
 
-/// Returns once the bus is joined, has refused, or has had 3 s. It keeps trying in the background.
-pub(crate) async fn start(control: &Arc<Control>) {
-    let Some(bus) = &control.bus else { return };
-    let mut link = bus.watch_link();
-    control.spawn("bus", stay_connected);
-    let _ = timeout(BOOT_WAIT, link.changed()).await;
+/// What this replica says and hears on the bus.
+pub struct Conversation {
+    pub bus: Arc<Bus>,
+    pub ledger: Ledger,
+    pub following: Arc<Following>,
+    pub signals: Signals,
+    pub own_store: Arc<dyn OwnStore>,
+    pub replica_id: String,
+    pub replica_name: String,
 }
 
-async fn stay_connected(control: Arc<Control>) -> crate::Result<()> {
-    let Some(bus) = &control.bus else { return Ok(()) };
+impl Conversation {
+    /// Returns once the bus is joined, has refused, or has had 3 s. It keeps trying in the background.
+    pub async fn start(self, tasks: &Tasks) {
+        let mut link = self.bus.watch_link();
+        tasks.spawn_with("bus", Arc::new(self), stay_connected);
+        let _ = timeout(BOOT_WAIT, link.changed()).await;
+    }
+}
+
+async fn stay_connected(own: Arc<Conversation>) -> ledger::Result<()> {
+    let bus = &own.bus;
     let mut is_first = true;
     loop {
-        let Err(cause) = converse(&control, bus).await;
+        let Err(cause) = converse(&own, bus).await;
         let was_linked = bus.link.send_replace(None).is_some();
         let advice = "check --nats and that the server runs; until then, busts arrive through the database";
         let is_at_boot = std::mem::take(&mut is_first) && !was_linked;
@@ -117,15 +130,15 @@ async fn stay_connected(control: Arc<Control>) -> crate::Result<()> {
     }
 }
 
-async fn converse(control: &Arc<Control>, bus: &Bus) -> Result<std::convert::Infallible, String> {
-    let (client, broken) = bus.nats.connect(&control.settings.replica).await?;
-    let link = Link { client, prefix: format!("purgeboard.{}", control.following.ledger_id()) };
+async fn converse(own: &Conversation, bus: &Bus) -> Result<std::convert::Infallible, String> {
+    let (client, broken) = bus.nats.connect(&own.replica_name).await?;
+    let link = Link { client, prefix: format!("purgeboard.{}", own.following.ledger_id()) };
     let subscribe = async |name: &str| {
         link.client.subscribe(link.subject(name)).await.map_err(|error| cause_chain(&error))
     };
     let (mut reached, mut progressed) = (subscribe("reached").await?, subscribe("progress").await?);
     let mut roll_calls = subscribe("attested").await?;
-    let mut questions = subscribe(&format!("ask.{}", control.folder.replica_id)).await?;
+    let mut questions = subscribe(&format!("ask.{}", own.replica_id)).await?;
     link.round_trip().await?;
     bus.link.send_replace(Some(link.clone()));
 
@@ -139,7 +152,7 @@ async fn converse(control: &Arc<Control>, bus: &Bus) -> Result<std::convert::Inf
         }
     };
     let tell = async {
-        let (mut head, mut progress) = (control.ledger.subscribe(), bus.progress.subscribe());
+        let (mut head, mut progress) = (own.ledger.subscribe(), own.signals.own_progress());
         loop {
             let (name, payload) = tokio::select! {
                 _ = head.changed() => ("reached", head.borrow_and_update().to_string()),
@@ -154,20 +167,20 @@ async fn converse(control: &Arc<Control>, bus: &Bus) -> Result<std::convert::Inf
         let turns = Arc::new(Semaphore::new(QUESTIONS_AT_ONCE));
         loop {
             tokio::select! {
-                Some(_) = reached.next() => control.following.look_now.notify_one(),
-                Some(_) = progressed.next() => control.progress.send_replace(()),
+                Some(_) = reached.next() => own.following.look_now.notify_one(),
+                Some(_) = progressed.next() => own.signals.hear_of_progress(),
                 Some(call) = roll_calls.next() => {
-                    let is_attested = str::from_utf8(&call.payload).is_ok_and(|id| control.following.attested.lock().contains(id));
+                    let is_attested = str::from_utf8(&call.payload).is_ok_and(|id| own.following.attested.lock().contains(id));
                     if let Some(reply) = call.reply.filter(|_| is_attested) {
                         let _ = link.client.publish(reply, Bytes::new()).await;
                     }
                 }
                 Some(question) = questions.next() => {
                     let (Some(reply), Ok(turn)) = (question.reply, turns.clone().try_acquire_owned()) else { continue };
-                    let (control, client) = (control.clone(), link.client.clone());
+                    let (store, client) = (own.own_store.clone(), link.client.clone());
                     tokio::spawn(async move {
                         let most_bytes = client.server_info().max_payload;
-                        if let Some(answer) = fleet::answer(&control, &question.payload, most_bytes).await {
+                        if let Some(answer) = questions::answer(&*store, &question.payload, most_bytes).await {
                             let _ = timeout(ROUND_TRIP, client.publish(reply, answer)).await;
                         }
                         drop(turn);
@@ -183,4 +196,17 @@ async fn converse(control: &Arc<Control>, bus: &Bus) -> Result<std::convert::Inf
         cause = tell => cause,
         cause = listen => cause,
     })
+}
+
+#[async_trait::async_trait]
+impl drivers::Bus for Bus {
+    async fn publish(&self, subject: &str, message: &str) -> Result<(), String> {
+        let link = self.link().ok_or("the bus is away")?;
+        let mut headers = async_nats::HeaderMap::new();
+        headers.insert(OURS, "1");
+        let sent = link.client.publish_with_headers(subject.to_owned(), headers, message.to_owned().into());
+        let sent = timeout(PING_INTERVAL, sent).await.map_err(|_| "the bus is busy")?;
+        sent.map_err(|error| error.to_string())?;
+        link.round_trip().await
+    }
 }

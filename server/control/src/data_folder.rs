@@ -7,13 +7,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use ledger::{StartError, secret::random_id};
 use serde::{Serialize, de::DeserializeOwned};
-
-use crate::{StartError, secret::random_id};
 
 const IDENTITY: &str = "replica.json";
 
-pub(crate) struct DataFolder {
+pub struct DataFolder {
     files: Files,
     pub replica_id: String,
     _lock: File,
@@ -21,7 +20,7 @@ pub(crate) struct DataFolder {
 
 /// The small JSON files in a data folder.
 #[derive(Clone)]
-pub(crate) struct Files(PathBuf);
+pub struct Files(PathBuf);
 
 impl DataFolder {
     pub fn lock(path: &Path) -> Result<Self, StartError> {

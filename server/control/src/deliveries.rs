@@ -1,27 +1,25 @@
 //! Carries busts to targets outside the fleet. A delivery is a row, so it outlives any process.
 
 mod calls;
-mod courier;
-pub(crate) mod known;
+pub mod courier;
+pub mod known;
 pub(crate) mod plans;
 
+use ledger::{Event, Result, Tx};
 use model::{Caller, Code, Seq};
 
-pub(crate) use courier::{Courier, run};
-
 use crate::{
-    Result, busts, input,
-    ledger::{Event, Tx},
+    input,
     receipts::{
+        ids, probe_schedule,
         progress::{Happened, Step, Waiver},
         store::{self, Tracked},
     },
-    verification::schedule,
 };
 
 /// Sends again what failed or was given up, and all else that the same targets refused.
 pub(crate) async fn retry(tx: &mut Tx, caller: &Caller, id: &str) -> Result<Seq> {
-    let (seq, _) = busts::find(tx.sql(), caller, id).await?;
+    let (seq, _) = ids::find(tx.sql(), caller, id).await?;
     let own = store::load_each(tx.sql(), &[seq]).await?;
     let refusing =
         own.iter().flat_map(|bust| &bust.progress.deliveries).filter(|delivery| delivery.is_refused);
@@ -41,14 +39,15 @@ pub(crate) async fn retry(tx: &mut Tx, caller: &Caller, id: &str) -> Result<Seq>
             .into());
     }
     let retried = store::advance(tx, alike, |_: &Tracked| refusing.clone()).await?;
-    schedule::probe_again(tx, &Vec::from_iter(retried.iter().map(|bust| bust.seq).chain([seq]))).await?;
+    probe_schedule::probe_again(tx, &Vec::from_iter(retried.iter().map(|bust| bust.seq).chain([seq])))
+        .await?;
     tx.append(&caller.actor, &Event::DeliveriesRetried { bust: seq }).await?;
     Ok(seq)
 }
 
 /// Stops waiting for a target, on the caller's word.
 pub(crate) async fn give_up(tx: &mut Tx, caller: &Caller, id: &str, target: &str) -> Result<Seq> {
-    let (seq, _) = busts::find(tx.sql(), caller, id).await?;
+    let (seq, _) = ids::find(tx.sql(), caller, id).await?;
     let target = input::line("target", target, 255)?.to_owned();
     tx.append(&caller.actor, &Event::DeliveryWaived { bust: seq, target: target.clone() }).await?;
     let waiver = Waiver::GivenUp(format!("Not delivered. {} gave it up.", caller.actor));

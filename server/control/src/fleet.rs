@@ -6,110 +6,34 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use isr::{Gateway, PageFilter, Selection, Site, Store};
+use isr::{PageFilter, Selection};
+use ledger::{Result, database::Database};
 use model::*;
-use serde::{Deserialize, Serialize};
 
-use crate::{Control, Result, input, verification::Check};
+use crate::{
+    bus::Bus,
+    input,
+    questions::{OwnStore, Question, StoreAnswer},
+    roster,
+    sites::{Site, Sites},
+};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(1_500);
 /// A probe may have to wait for the origin.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(12);
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Question {
-    Routes,
-    Tags { prefix: String, order: TagOrder, cursor: Option<String>, limit: usize },
-    Explain { host: Option<String>, url: String },
-    Pages { filter: PageFilter, cursor: Option<String>, limit: usize },
-    Reach(Arc<Selection>),
-    Probe(Vec<Check>),
-    Snapshots,
-    Coverage,
+#[derive(Clone)]
+pub struct Fleet {
+    pub database: Database,
+    pub sites: Sites,
+    pub replica_id: String,
+    pub own_store: Arc<dyn OwnStore>,
+    pub bus: Option<Arc<Bus>>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) enum StoreAnswer {
-    Routes(Box<Routes>),
-    Tags(Listing<TagRow>),
-    Pages(Listing<PageRow>),
-    Reach { pages: Pages, stored: u64 },
-    Probes { probes: Vec<Probe>, visited_host: Option<String> },
-    Outlook(Box<Outlook>),
-    Snapshots(Vec<crate::snapshots::Seen>),
-    Coverage(Vec<(Seq, Held)>),
-}
-
-/// Answers a question from the bus, with fewer rows if all would not fit into a message.
-pub(crate) async fn answer(control: &Control, question: &[u8], most_bytes: usize) -> Option<Bytes> {
-    let (site, mut question): (SiteName, Question) = serde_json::from_slice(question).ok()?;
-    loop {
-        let answer = control.answer(control.gateway.site(&site)?, question.clone()).await.ok()?;
-        let bytes = serde_json::to_vec(&answer).ok()?;
-        match &mut question {
-            _ if bytes.len() < most_bytes => return Some(bytes.into()),
-            Question::Tags { limit, .. } | Question::Pages { limit, .. } if *limit > 1 => *limit /= 2,
-            _ => return None,
-        }
-    }
-}
-
-impl Control {
-    /// The store's listings may wait for a sweep, so they run off the async threads.
-    async fn in_store<T: Send + 'static>(&self, read: impl FnOnce(&Store) -> T + Send + 'static) -> T {
-        self.in_gateway(|gateway| read(gateway.store())).await
-    }
-
-    pub(crate) async fn in_gateway<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&Gateway) -> T + Send + 'static,
-    ) -> T {
-        let gateway = self.gateway.clone();
-        match tokio::task::spawn_blocking(move || read(&gateway)).await {
-            Ok(value) => value,
-            Err(error) => std::panic::resume_unwind(error.into_panic()),
-        }
-    }
-
-    /// This replica alone.
-    pub async fn own_usage(&self, site: &Site) -> SiteUsage {
-        let id = site.id;
-        site.usage(self.in_store(move |store| store.size(id)).await)
-    }
-
-    async fn answer(&self, site: &Site, question: Question) -> Result<StoreAnswer, Problem> {
-        let id = site.id;
-        Ok(match question {
-            Question::Routes => {
-                let routes = site.rules().routes.all().map(|route| route.usage()).collect();
-                StoreAnswer::Routes(Box::new(Routes { usage: self.own_usage(site).await, routes }))
-            }
-            Question::Tags { prefix, order, cursor, limit } => StoreAnswer::Tags(
-                self.in_store(move |store| store.tags(id, &prefix, order, cursor.as_deref(), limit)).await,
-            ),
-            Question::Explain { host, url } => StoreAnswer::Outlook(
-                self.in_gateway(move |gateway| {
-                    gateway.explain(gateway.site_by_id(id), host.as_deref(), &url).into()
-                })
-                .await,
-            ),
-            Question::Pages { filter, cursor, limit } => StoreAnswer::Pages(
-                self.in_store(move |store| store.pages(id, &filter, cursor.as_deref(), limit)).await?,
-            ),
-            Question::Snapshots => StoreAnswer::Snapshots(self.own_snapshots(site).await),
-            Question::Coverage => StoreAnswer::Coverage(self.own_coverage(&site.name).await),
-            Question::Reach(selection) => {
-                self.in_store(move |store| StoreAnswer::Reach {
-                    pages: store.reach(id, &selection),
-                    stored: store.size(id).pages,
-                })
-                .await
-            }
-            Question::Probe(checks) => StoreAnswer::Probes {
-                probes: self.probe_own_gateway(site, &checks).await,
-                visited_host: site.visited_host(),
-            },
-        })
+impl Fleet {
+    pub async fn replicas(&self) -> Result<Vec<Replica>> {
+        self.database.watched(async { roster::list(&mut *self.database.snapshot().await?).await }).await
     }
 
     /// Asks every replica on the roster. Each answer that `pick` accepts comes with its replica's name.
@@ -126,10 +50,10 @@ impl Control {
         let message = Bytes::from(serde_json::to_vec(&(&site.name, &question))?);
         let ask = |id: &String| {
             let (is_own, id, question, message) =
-                (*id == self.folder.replica_id, id.clone(), question.clone(), message.clone());
+                (*id == self.replica_id, id.clone(), question.clone(), message.clone());
             async move {
                 match &self.bus {
-                    _ if is_own => self.answer(site, question).await.map(Some),
+                    _ if is_own => self.own_store.answer(&site.name, question).await.map(Some),
                     Some(bus) => Ok(bus
                         .ask(&id, message, timeout)
                         .await
@@ -154,7 +78,7 @@ impl Control {
     }
 
     pub async fn tags(&self, caller: &Caller, query: TagsQuery) -> Result<Merged<TagRow>> {
-        let site = self.site(caller, query.site.as_ref())?;
+        let site = self.sites.choose(caller, query.site.as_ref())?;
         let exact = query.tag.as_deref().map(input::tag).transpose()?;
         // A tag sorts before all others that start with it.
         let (prefix, limit) = match &exact {
@@ -180,7 +104,7 @@ impl Control {
     }
 
     pub async fn pages(&self, caller: &Caller, query: PagesQuery) -> Result<Merged<PageRow>> {
-        let site = self.site(caller, query.site.as_ref())?;
+        let site = self.sites.choose(caller, query.site.as_ref())?;
         let tag = query.tag.as_deref().map(input::tag).transpose()?;
         let prefix = input::selection(site, &[], &[], query.prefix.as_slice())?.prefixes.pop();
         let limit = page_size(query.limit)?;
@@ -202,7 +126,7 @@ impl Control {
     }
 
     pub async fn routes(&self, caller: &Caller, site: Option<&SiteName>) -> Result<Routes> {
-        let site = self.site(caller, site)?;
+        let site = self.sites.choose(caller, site)?;
         let pick = |answer| if let StoreAnswer::Routes(routes) = answer { Some(*routes) } else { None };
         let (answers, coverage) = self.ask_all(site, Question::Routes, pick).await?;
         Ok(merge::routes(site, answers.into_iter().map(|(_, routes)| routes), coverage))

@@ -1,8 +1,10 @@
 //! Checks on what callers send.
 
-use isr::{Selection, SelectionError, Site, Tag, UrlRule, limits};
+use isr::{Selection, SelectionError, Tag, UrlRule, limits};
 use model::{Code, Problem};
 use url::{Position, Url};
+
+use crate::sites::Site;
 
 /// One line of text that both databases can store and index.
 pub(crate) fn line<'a>(field: &str, text: &'a str, longest: usize) -> Result<&'a str, Problem> {
@@ -65,7 +67,7 @@ pub(crate) fn selection(
 }
 
 /// A path and query as a browser would send them. The base only lends its syntax.
-pub(crate) fn as_requested(url: &str) -> String {
+pub fn as_requested(url: &str) -> String {
     Url::parse(&format!("http://site{url}"))
         .map_or_else(|_| url.to_owned(), |url| url[Position::BeforePath..].to_owned())
 }

@@ -3,34 +3,44 @@
 use std::collections::BTreeSet;
 
 use isr::UrlRule;
+use ledger::{
+    Result,
+    database::{Connection, Database, Sql},
+};
 use model::{Caller, InspectQuery, Inspection, Outlook, Seq, SiteName};
 use url::{Position, Url};
 
 use crate::{
-    Control, Result,
-    busts::report,
-    database::{Connection, Sql},
-    fleet::{Question, StoreAnswer},
+    fleet::Fleet,
     input,
     names::{path_name, prefix_name, tag_name},
+    questions::{Question, StoreAnswer},
+    receipts::report,
+    sites::Sites,
 };
 
 /// Of a page's tags, and of its path's prefixes, so many are looked up among past busts.
 const NAMES_SEARCHED: usize = 200;
 
-impl Control {
+pub struct Inspector {
+    pub database: Database,
+    pub sites: Sites,
+    pub fleet: Fleet,
+}
+
+impl Inspector {
     pub async fn inspect(&self, caller: &Caller, query: &InspectQuery) -> Result<Inspection> {
-        let site = self.site(caller, query.site.as_ref())?;
+        let site = self.sites.choose(caller, query.site.as_ref())?;
         let rule = input::selection(site, &[], std::slice::from_ref(&query.url), &[])?.urls.remove(0);
         let host = Url::parse(query.url.trim())
             .ok()
             .map(|url| url[Position::BeforeHost..Position::AfterPort].to_owned());
         let url = input::as_requested(rule.as_str());
-        let (route, tags) = site.route_of(url.split('?').next().unwrap_or_default());
+        let (route, tags) = site.rules().route_of(url.split('?').next().unwrap_or_default());
 
         let pick = |answer| if let StoreAnswer::Outlook(outlook) = answer { Some(*outlook) } else { None };
         let (answers, coverage) =
-            self.ask_all(site, Question::Explain { host, url: url.clone() }, pick).await?;
+            self.fleet.ask_all(site, Question::Explain { host, url: url.clone() }, pick).await?;
         let replicas: Vec<_> =
             answers.into_iter().map(|(replica, outlook)| Outlook { replica, ..outlook }).collect();
         let stored =

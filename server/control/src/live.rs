@@ -7,50 +7,33 @@ use std::{
 };
 
 use chrono::Utc;
+use ledger::{
+    Ledger, Result,
+    database::{Connection, millis},
+};
 use model::{Announcement, Caller, Seq, Topic};
 use tokio::sync::watch;
 
 use crate::{
-    Control, Result,
-    database::{Connection, millis},
+    following::{Following, Latest},
+    signals::Signals,
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// An operator whom no replica has vouched for in this long has left.
 const ABSENT_AFTER_MS: i64 = 7_000;
 
-#[derive(Clone, Copy, Default)]
-struct Latest {
-    cursor: Seq,
-    /// The last event on each topic, or else the event at which this replica joined.
-    by_topic: [Seq; Topic::ALL.len()],
-}
-
-#[derive(Default)]
-pub(crate) struct Changes {
-    latest: watch::Sender<Latest>,
+pub struct Live {
+    following: Arc<Following>,
+    signals: Signals,
     /// The number of consoles that each operator has open on this replica.
     here: watch::Sender<BTreeMap<String, usize>>,
     everywhere: watch::Sender<BTreeSet<String>>,
 }
 
-impl Changes {
-    pub fn start_over(&self, cursor: Seq) {
-        self.latest.send_replace(Latest { cursor, by_topic: [cursor; _] });
-    }
-
-    pub fn last_on(&self, topic: Topic) -> Seq {
-        self.latest.borrow().by_topic[topic as usize]
-    }
-
-    pub fn note(&self, seq: Seq, topic: Topic) {
-        self.latest.send_modify(|latest| (latest.cursor, latest.by_topic[topic as usize]) = (seq, seq));
-    }
-}
-
 /// One open console. It queues nothing: a slow reader gets fewer announcements, each covering more.
 pub struct Feed {
-    control: Arc<Control>,
+    live: Arc<Live>,
     caller: Caller,
     cursor: Option<Seq>,
     resumed_from: Seq,
@@ -91,42 +74,36 @@ impl Feed {
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        self.control.changes.here.send_modify(|here| {
+        self.live.here.send_modify(|here| {
             here.entry(self.caller.actor.clone()).and_modify(|open| *open -= 1);
             here.retain(|_, open| *open > 0);
         });
     }
 }
 
-impl Control {
+impl Live {
+    pub fn new(following: Arc<Following>, signals: Signals) -> Self {
+        Self { following, signals, here: watch::Sender::default(), everywhere: watch::Sender::default() }
+    }
+
     pub fn feed(self: &Arc<Self>, caller: Caller, resumed_from: Seq) -> Feed {
-        let Changes { latest, here, everywhere } = &self.changes;
+        let Self { following, signals, here, everywhere } = &**self;
         if caller.is_operator() {
             here.send_modify(|here| *here.entry(caller.actor.clone()).or_default() += 1);
         }
         let (latest, progress, present) =
-            (latest.subscribe(), self.progress.subscribe(), everywhere.subscribe());
-        Feed { control: self.clone(), caller, cursor: None, resumed_from, latest, progress, present }
-    }
-
-    /// A read that starts after this returns reflects every event up to the cursor.
-    pub fn cursor(&self) -> Seq {
-        self.changes.latest.borrow().cursor
-    }
-
-    /// At or after every command that this replica has answered.
-    pub fn last_written(&self) -> Seq {
-        *self.ledger.subscribe().borrow()
+            (following.watch_latest(), signals.progress(), everywhere.subscribe());
+        Feed { live: self.clone(), caller, cursor: None, resumed_from, latest, progress, present }
     }
 }
 
-pub(crate) async fn share_presence(control: Arc<Control>) -> Result<()> {
-    let mut here = control.changes.here.subscribe();
+pub async fn share_presence((live, ledger, replica_id): (Arc<Live>, Ledger, String)) -> Result<()> {
+    let mut here = live.here.subscribe();
     loop {
         let actors: Vec<String> = here.borrow_and_update().keys().cloned().collect();
-        let (is_anyone_here, replica) = (!actors.is_empty(), control.folder.replica_id.clone());
-        let present = control.ledger.write_aside(move |sql| Box::pin(exchange(sql, replica, actors))).await?;
-        control.changes.everywhere.send_if_modified(|known| std::mem::replace(known, present) != *known);
+        let (is_anyone_here, replica) = (!actors.is_empty(), replica_id.clone());
+        let present = ledger.write_aside(move |sql| Box::pin(exchange(sql, replica, actors))).await?;
+        live.everywhere.send_if_modified(|known| std::mem::replace(known, present) != *known);
         tokio::time::sleep(HEARTBEAT / 4).await;
         let _ = tokio::time::timeout(if is_anyone_here { HEARTBEAT } else { Duration::MAX }, here.changed())
             .await;

@@ -1,21 +1,22 @@
 //! Outages: spans in which one replica could not use one dependency.
 
 mod incidents;
-mod monitor;
+pub mod monitor;
 mod recording;
 mod timeline;
 
+use ledger::{
+    Result,
+    database::{Connection, Database, Sql, parsed, time},
+};
 use model::{Caller, ListQuery, Listing, Outage, Seq, SiteName, bad_cursor, page_size};
 use sqlx::FromRow;
 
 pub(crate) use incidents::add_note;
-pub(crate) use monitor::watch;
+
 pub(crate) use recording::{Sighting, close_as_unknown, end, end_quiet_incidents, record};
 
-use crate::{
-    Control, Result,
-    database::{Connection, Sql, parsed, time},
-};
+use crate::sites::Sites;
 
 /// Counts the busts that the outage `o` delayed. A target's outage begins with the failure of a bust
 /// that came before it, so there the deliveries tell.
@@ -89,11 +90,17 @@ pub(crate) async fn open(connection: &mut Connection, site: Option<&SiteName>) -
     Ok(latest(connection, sql, 100).await?.items)
 }
 
-impl Control {
+pub struct OutageReader {
+    pub database: Database,
+    pub sites: Sites,
+    pub has_bus: bool,
+}
+
+impl OutageReader {
     /// The latest to begin comes first.
-    pub async fn outages(&self, caller: &Caller, query: &ListQuery) -> Result<Listing<Outage>> {
+    pub async fn list(&self, caller: &Caller, query: &ListQuery) -> Result<Listing<Outage>> {
         let limit = page_size(query.limit)?;
-        let mut sql = select(self.site_filter(caller, query.site.as_ref())?.as_ref());
+        let mut sql = select(self.sites.filter(caller, query.site.as_ref())?.as_ref());
         if let Some(cursor) = &query.cursor {
             let position = cursor
                 .split_once('.')

@@ -1,4 +1,10 @@
-//! A receipt's state: the rules by which it changes, and where it is kept.
+//! What became of each bust: how that changes, how it is stored, and how it is read.
 
-pub(crate) mod progress;
+pub(crate) mod ids;
+pub mod lists;
+pub(crate) mod probe_schedule;
+pub mod progress;
+pub mod removals;
+pub(crate) mod report;
 pub(crate) mod store;
+pub mod waiting;

@@ -7,16 +7,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use isr::UrlRule;
+use ledger::{
+    Result, Tx,
+    database::{Connection, Database, parsed},
+};
 use serde::Serialize;
 use sqlx::FromRow;
 
-use crate::{
-    Result,
-    database::{Connection, Database, parsed},
-    ledger::Tx,
-    names::path_name,
-    snapshots,
-};
+use crate::{names::path_name, revisions};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, FromRow, Serialize)]
 struct Folding {
@@ -58,7 +56,7 @@ struct Post {
 }
 
 /// It seldom is, so this reads without the ledger's lock.
-pub(crate) async fn is_needed(database: &Database) -> Result<bool> {
+pub async fn is_needed(database: &Database) -> Result<bool> {
     let check = async {
         let mut read = database.snapshot().await?;
         Ok(!refolded_tombstones(&mut read).await?.is_empty() || !refolded_posts(&mut read).await?.is_empty())
@@ -66,7 +64,7 @@ pub(crate) async fn is_needed(database: &Database) -> Result<bool> {
     database.watched(check).await
 }
 
-pub(crate) async fn refold(tx: &mut Tx) -> Result<()> {
+pub async fn refold(tx: &mut Tx) -> Result<()> {
     let tombstones = refolded_tombstones(tx.sql()).await?;
     let post_urls = refolded_posts(tx.sql()).await?;
     store_tombstones(tx.sql(), &tombstones).await?;
@@ -75,7 +73,7 @@ pub(crate) async fn refold(tx: &mut Tx) -> Result<()> {
     // A tombstone may now cover a post that it did not.
     let sites = tombstones.iter().map(|row| &row.site).chain(post_urls.iter().map(|row| &row.site));
     for site in BTreeSet::from_iter(sites) {
-        snapshots::posts_changed(tx, &parsed(site)?).await?;
+        revisions::posts_changed(tx, &parsed(site)?).await?;
     }
     Ok(())
 }

@@ -1,28 +1,13 @@
-use std::path::PathBuf;
+//! What a site has beyond its cache rules.
 
-use model::{Layer, ReplicaRole, SiteName};
-use secrecy::SecretString;
+use std::time::Duration;
+
+use drivers::Target;
+use isr::Tag;
+use ledger::DatabaseUrl;
+use model::{Layer, Mode, SiteName};
 use url::Url;
 
-use crate::{DatabaseUrl, Nats, SitemapSettings, SnapshotSettings, StartError, Target};
-
-#[derive(Default)]
-pub struct Settings {
-    pub data: PathBuf,
-    /// `None`: a SQLite file in the data folder.
-    pub database: Option<DatabaseUrl>,
-    pub nats: Option<Nats>,
-    pub replica: String,
-    pub role: ReplicaRole,
-    pub admin_token: Option<SecretString>,
-    pub alert_webhook: Option<Url>,
-    pub shared_store_size: u64,
-    /// `None` keeps every event.
-    pub retention: Option<std::time::Duration>,
-    pub sites: Vec<SiteSettings>,
-}
-
-/// What a site has beyond its cache rules.
 #[derive(Clone, Default, PartialEq)]
 pub struct SiteSettings {
     pub name: SiteName,
@@ -36,21 +21,66 @@ pub struct SiteSettings {
 }
 
 impl SiteSettings {
-    pub(crate) fn has_edges(&self) -> bool {
-        self.targets.iter().any(|target| target.layer == Layer::Edge)
+    pub(crate) fn edges(&self) -> impl Iterator<Item = &Target> {
+        self.targets.iter().filter(|target| target.layer == Layer::Edge)
+    }
+
+    pub(crate) fn has_edge_to_probe(&self) -> bool {
+        self.edges().any(|edge| self.public_url.is_some() || edge.probe_address().is_some())
     }
 }
 
-impl Settings {
-    pub(crate) fn database_url(&self) -> Result<DatabaseUrl, StartError> {
-        self.database.clone().map_or_else(|| DatabaseUrl::in_folder(&self.data), Ok)
-    }
+#[derive(Clone, PartialEq)]
+pub struct SitemapSettings {
+    /// A walk that would remove more waits for an operator.
+    pub max_removed_percent: u8,
+    /// Fetches a second, on each replica.
+    pub warm_rate: u32,
+    pub warm_concurrency: usize,
+    pub warm_every: Duration,
+}
 
-    pub(crate) fn site(&self, name: &SiteName) -> Option<&SiteSettings> {
-        self.sites.iter().find(|site| site.name == *name)
+impl Default for SitemapSettings {
+    fn default() -> Self {
+        Self {
+            max_removed_percent: 25,
+            warm_rate: 10,
+            warm_concurrency: 4,
+            warm_every: Duration::from_secs(3_600),
+        }
     }
+}
 
-    pub(crate) fn targets(&self, site: &SiteName) -> &[Target] {
-        self.site(site).map_or(&[], |site| &site.targets)
+#[derive(Clone, PartialEq)]
+pub struct SnapshotSettings {
+    pub name: String,
+    pub public: bool,
+    pub source: Source,
+    /// Of the pages that are built from the same data.
+    pub tags: Vec<Tag>,
+    /// How a new revision busts those tags, if it does.
+    pub on_change: Option<Mode>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Source {
+    Posts,
+    Status,
+    Declared(Declared),
+}
+
+impl SnapshotSettings {
+    pub fn new(name: &str, public: bool, source: Source) -> Self {
+        Self { name: name.to_owned(), public, source, tags: Vec::new(), on_change: None }
     }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Declared {
+    pub database: DatabaseUrl,
+    /// Gives one value.
+    pub revision: String,
+    pub body: String,
+    pub timeout: Duration,
+    pub max_size: u64,
 }

@@ -6,11 +6,12 @@
 mod builder;
 mod declared;
 mod edition;
-mod history;
+pub mod history;
 mod posts;
 mod serving;
 mod sqlite_rows;
 mod status;
+pub mod survey;
 
 use std::{
     sync::{
@@ -20,44 +21,24 @@ use std::{
     time::Duration,
 };
 
-use isr::{Site, Tag};
-use model::{Mode, SiteName, Time};
+use isr::Site;
+use ledger::{
+    Ledger,
+    tasks::{TaskName, Tasks},
+};
+use model::{SiteName, Time};
 use tokio::sync::{Notify, watch};
 
-pub use declared::Declared;
-use edition::Edition;
-pub(crate) use history::{Seen, ask_rebuild};
-pub(crate) use posts::posts_changed;
-pub(crate) use status::outages_changed;
-
-use crate::{Control, Result, Settings, TaskName, database::Connection, ledger::Tx};
+use self::edition::Edition;
+use crate::{
+    busts::Recorder,
+    data_folder::Files,
+    settings::{Declared, SnapshotSettings, Source},
+    sites::Sites,
+};
 
 /// How long a request waits for a fresh answer.
 const WAIT_FOR_FRESH: Duration = Duration::from_secs(1);
-
-#[derive(Clone, PartialEq)]
-pub struct SnapshotSettings {
-    pub name: String,
-    pub public: bool,
-    pub source: Source,
-    /// Of the pages that are built from the same data.
-    pub tags: Vec<Tag>,
-    /// How a new revision busts those tags, if it does.
-    pub on_change: Option<Mode>,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Source {
-    Posts,
-    Status,
-    Declared(Declared),
-}
-
-impl SnapshotSettings {
-    pub fn new(name: &str, public: bool, source: Source) -> Self {
-        Self { name: name.to_owned(), public, source, tags: Vec::new(), on_change: None }
-    }
-}
 
 /// Keeps one snapshot current on this replica.
 pub(crate) struct Publisher {
@@ -89,9 +70,13 @@ enum Found {
     Nothing,
 }
 
-pub(crate) fn publishers(settings: &Settings) -> Vec<Arc<Publisher>> {
+/// One for each snapshot of each site.
+#[derive(Clone)]
+pub struct Publishers(Arc<[Arc<Publisher>]>);
+
+fn publishers(sites: &Sites) -> Vec<Arc<Publisher>> {
     let mut publishers = Vec::new();
-    for site in &settings.sites {
+    for site in sites.all().iter().map(|site| &site.settings) {
         let has_posts = site.snapshots.iter().any(|snapshot| snapshot.source == Source::Posts);
         let posts = (!has_posts).then(|| (SnapshotSettings::new("posts", false, Source::Posts), false));
         publishers.extend(site.snapshots.iter().map(|snapshot| (snapshot.clone(), true)).chain(posts).map(
@@ -111,15 +96,40 @@ pub(crate) fn publishers(settings: &Settings) -> Vec<Arc<Publisher>> {
     publishers
 }
 
-pub(crate) fn start(control: &Arc<Control>) {
-    control.gateway.serve_documents(Arc::new(serving::Public(control.snapshots.clone())));
-    for publisher in &control.snapshots {
-        history::load(control, publisher);
-        let name = |kind| TaskName::of_site(kind, &publisher.site).about(&publisher.settings.name);
-        let [built, kept, recorded] = [publisher; 3].map(Arc::clone);
-        control.spawn(name("snapshot"), move |control| builder::run(control, built.clone()));
-        control.spawn(name("snapshot copy"), move |control| history::keep_on_disk(control, kept.clone()));
-        control.spawn(name("snapshot history"), move |control| history::record(control, recorded.clone()));
+impl Publishers {
+    pub fn new(sites: &Sites) -> Self {
+        Self(publishers(sites).into())
+    }
+
+    pub fn start(&self, tasks: &Tasks, ledger: &Ledger, recorder: &Recorder, files: &Files) {
+        for publisher in self.0.iter() {
+            history::load(files, publisher);
+            let name = |kind| TaskName::of_site(kind, &publisher.site).about(&publisher.settings.name);
+            tasks.spawn_with(name("snapshot"), (ledger.database().clone(), publisher.clone()), builder::run);
+            tasks.spawn_with(
+                name("snapshot copy"),
+                (files.clone(), publisher.clone()),
+                history::keep_on_disk,
+            );
+            tasks.spawn_with(
+                name("snapshot history"),
+                (ledger.clone(), recorder.clone(), publisher.clone()),
+                history::record,
+            );
+        }
+    }
+
+    /// The public ones, for a gateway to serve.
+    pub fn documents(&self) -> Arc<dyn isr::Documents> {
+        Arc::new(serving::Public(self.0.to_vec()))
+    }
+
+    pub fn rebuild(&self, site: &SiteName, name: &str) {
+        self.of(site).filter(|publisher| publisher.settings.name == name).for_each(Publisher::rebuild);
+    }
+
+    fn of(&self, site: &SiteName) -> impl Iterator<Item = &Publisher> {
+        self.0.iter().map(Arc::as_ref).filter(move |publisher| publisher.site == *site)
     }
 }
 
@@ -128,7 +138,7 @@ impl Publisher {
         self.site == *site && self.settings.name == name
     }
 
-    pub fn rebuild(&self) {
+    fn rebuild(&self) {
         self.must_rebuild.store(true, Ordering::SeqCst);
         self.wanted.notify_one();
     }
@@ -137,7 +147,7 @@ impl Publisher {
         let Source::Declared(Declared { database, revision, body, .. }) = &self.settings.source else {
             return String::new();
         };
-        crate::secret::digest(&[&database.to_string(), revision, body])
+        ledger::secret::digest(&[&database.to_string(), revision, body])
     }
 
     /// Waits for a check that begins after now: an earlier one could have missed a write that the caller has seen.
@@ -166,19 +176,4 @@ impl Publisher {
             && (site.has_withdrawal_tagged(&self.settings.tags)
                 || edition.links().iter().any(|link| site.is_blocked(link)))
     }
-}
-
-/// Call it after the event of the change.
-async fn move_revision(tx: &mut Tx, subject: &str) -> Result<()> {
-    sqlx::query("INSERT INTO revisions (subject, revision) VALUES ($1, $2) ON CONFLICT (subject) DO UPDATE SET revision = excluded.revision")
-        .bind(subject)
-        .bind(tx.head.id())
-        .execute(tx.sql())
-        .await?;
-    Ok(())
-}
-
-async fn revision(connection: &mut Connection, subject: &str) -> Result<String> {
-    let query = sqlx::query_scalar("SELECT revision FROM revisions WHERE subject = $1").bind(subject);
-    Ok(query.fetch_optional(connection).await?.unwrap_or_else(|| "0".to_owned()))
 }

@@ -4,70 +4,35 @@
 //! what they hear for a while, and one that takes over goes on from where the last left off. If it
 //! was not listening then, something may be lost, and it flushes the site.
 
-use std::{
-    collections::{BTreeSet, VecDeque},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::VecDeque, time::Duration};
 
 use chrono::{TimeDelta, Utc};
 use futures_util::{FutureExt, StreamExt};
 use isr::{Selection, Tag, limits};
+use ledger::{
+    Bust, Error, Ledger, Result, Tx,
+    database::{millis, time},
+    tasks::{TaskName, Tasks},
+};
 use model::{Dependency, SiteName, Time};
 use tokio::sync::watch;
 
 use crate::{
-    Control, Error, Result, TaskName,
-    bus::{Bus, Link},
-    busts,
-    database::{millis, time},
-    ledger::{Bust, Tx},
+    bus::{Bus, Link, OURS},
+    busts::{
+        Recorder,
+        framework::{ACTOR, expand},
+    },
     outages::{self, Sighting},
+    signals::Signals,
+    sites::Sites,
 };
 
-/// Marks our own messages, which the framework ignores and we must not record again.
-const OURS: &str = "Purgeboard";
 const TICK: Duration = Duration::from_secs(1);
 const LEASE: TimeDelta = TimeDelta::seconds(4);
 /// Replicas hear one message at slightly different times. A repeat does no harm, and a loss would.
 const OVERLAP: TimeDelta = TimeDelta::milliseconds(250);
 const KEPT_MESSAGES: usize = 10_000;
-
-/// The tags that a bust of these reaches, by the framework's rule: `post:1` matches itself and
-/// `post`, while `post` matches every row, each of which carries `e:post`.
-pub(crate) fn expand(tags: &[Tag]) -> Vec<Tag> {
-    let related = |tag: &Tag| match tag.as_str().split_once(':') {
-        Some((entity, _)) => entity.parse().ok(),
-        None => format!("e:{tag}").parse().ok(),
-    };
-    let all: BTreeSet<Tag> = tags.iter().cloned().chain(tags.iter().filter_map(related)).collect();
-    all.into_iter().collect()
-}
-
-const ACTOR: &str = "ultimate:";
-
-/// Whether a bust of this actor's was heard from the app.
-pub(crate) fn is_app(actor: &str) -> bool {
-    actor.starts_with(ACTOR)
-}
-
-/// What the app is told of a bust.
-pub(crate) fn messages(bust: &Bust) -> Vec<String> {
-    drivers::ultimate_messages(&bust.selection, bust.for_framework.as_deref())
-}
-
-#[async_trait::async_trait]
-impl drivers::Bus for Bus {
-    async fn publish(&self, subject: &str, message: &str) -> Result<(), String> {
-        let link = self.link().ok_or("the bus is away")?;
-        let mut headers = async_nats::HeaderMap::new();
-        headers.insert(OURS, "1");
-        let sent = link.client.publish_with_headers(subject.to_owned(), headers, message.to_owned().into());
-        let sent = tokio::time::timeout(TICK, sent).await.map_err(|_| "the bus is busy")?;
-        sent.map_err(|error| error.to_string())?;
-        link.round_trip().await
-    }
-}
 
 /// A message that cannot be read, or is too large for a bust, is answered with a flush.
 fn selection_of(payload: &[u8]) -> Selection {
@@ -80,19 +45,30 @@ fn selection_of(payload: &[u8]) -> Selection {
     tags.map_or_else(Selection::whole_site, |tags| Selection { tags: expand(&tags), ..Selection::default() })
 }
 
-pub(crate) fn listen(control: &Arc<Control>) {
-    let Some(bus) = &control.bus else { return };
-    for route in &control.courier.routes {
-        let Some(subject) = route.target.ultimate_subject() else { continue };
-        let (site, subject, links) = (route.site.clone(), subject.to_owned(), bus.watch_link());
-        control.spawn(TaskName::of_site("Ultimate listener", &site), move |control| {
-            listen_on_each_link(control, site.clone(), subject.clone(), links.clone())
-        });
+#[derive(Clone)]
+pub struct Listener {
+    pub ledger: Ledger,
+    pub recorder: Recorder,
+    pub signals: Signals,
+    pub replica_id: String,
+}
+
+impl Listener {
+    pub fn start(self, tasks: &Tasks, sites: &Sites, bus: &Bus) {
+        for (site, target) in sites.targets() {
+            let Some(subject) = target.ultimate_subject() else { continue };
+            let state = (self.clone(), site.clone(), subject.to_owned(), bus.watch_link());
+            tasks.spawn_with(
+                TaskName::of_site("Ultimate listener", site),
+                state,
+                |(listener, site, subject, links)| listen_on_each_link(listener, site, subject, links),
+            );
+        }
     }
 }
 
 async fn listen_on_each_link(
-    control: Arc<Control>,
+    listener: Listener,
     site: SiteName,
     subject: String,
     mut links: watch::Receiver<Option<Link>>,
@@ -101,7 +77,7 @@ async fn listen_on_each_link(
         let link = links.borrow_and_update().clone();
         let listening = async {
             let Some(link) = link else { return std::future::pending().await };
-            match hear(&control, &site, &subject, &link).await {
+            match hear(&listener, &site, &subject, &link).await {
                 // Whoever listens next records the gap as an outage.
                 Err(Interruption::Gap(cause)) => tracing::debug!(%site, cause, "listening starts over"),
                 Err(Interruption::Fault(error)) => return Err(error),
@@ -131,7 +107,7 @@ struct ListeningSpan {
 }
 
 async fn hear(
-    control: &Arc<Control>,
+    listener: &Listener,
     site: &SiteName,
     subject: &str,
     link: &Link,
@@ -159,8 +135,8 @@ async fn hear(
             return Err(Gap("too much is unrecorded".to_owned()));
         }
 
-        let (owner, name, copy) = (control.clone(), site.clone(), heard.clone());
-        match control
+        let (owner, name, copy) = (listener.clone(), site.clone(), heard.clone());
+        match listener
             .ledger
             .write(move |tx| Box::pin(async move { record(tx, &owner, &name, copy).await }))
             .await
@@ -170,7 +146,7 @@ async fn hear(
             Err(error) if error.is_outage() => {}
             Err(error) => return Err(Fault(error)),
         }
-        control.courier.nudge();
+        listener.signals.nudge_courier();
         if let Ok(message) = tokio::time::timeout(TICK, messages.next()).await {
             first = Some(message.ok_or_else(|| Gap("the subscription ended".to_owned()))?);
         }
@@ -180,11 +156,11 @@ async fn hear(
 /// Records what was heard, unless another replica holds the lease: then it returns how far that one is.
 async fn record(
     tx: &mut Tx,
-    control: &Control,
+    listener: &Listener,
     site: &SiteName,
     heard: ListeningSpan,
 ) -> Result<Option<Time>> {
-    let id = &control.folder.replica_id;
+    let id = &listener.replica_id;
     let last: Option<(String, i64, i64)> =
         sqlx::query_as("SELECT holder, held_until, heard_until FROM listeners WHERE site = $1")
             .bind(site.as_str())
@@ -225,13 +201,10 @@ async fn record(
             .map(|(_, selection)| (selection, "Heard on the bus")),
     );
     for (selection, reason) in busts {
-        busts::record(
-            control,
-            tx,
-            &format!("{ACTOR}{site}"),
-            Bust::purge(site, selection, reason.to_owned()),
-        )
-        .await?;
+        listener
+            .recorder
+            .record(tx, &format!("{ACTOR}{site}"), Bust::purge(site, selection, reason.to_owned()))
+            .await?;
     }
     sqlx::query(
         "INSERT INTO listeners (site, holder, held_until, heard_until) VALUES ($1, $2, $3, $4)

@@ -1,25 +1,24 @@
 //! Checks by looking: once a bust has cleared every layer, probes ask for its pages.
 
-mod probes;
-pub(crate) mod schedule;
+pub mod probes;
 mod vantages;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use chrono::{TimeDelta, Utc};
 use futures_util::future::join_all;
-use isr::{Selection, Site, UrlRule};
+use isr::{Selection, UrlRule};
+use ledger::{Bust, Event, Ledger, Result, SYSTEM, Tx, bust_at, database::millis};
 use model::{BustKind, DeliveryState, Finding, Layer, Receipt, ReceiptState, Seq, Verification};
 
-pub(crate) use probes::Check;
-use probes::Expect;
-
 use crate::{
-    Control, Result, SiteSettings, alerts, busts,
-    database::millis,
-    fleet::{Question, StoreAnswer},
-    ledger::{Bust, Event, SYSTEM, Tx, bust_at},
-    receipts::{progress::Step, store},
+    alerts,
+    busts::Recorder,
+    fleet::Fleet,
+    questions::{Check, Expect, Question, StoreAnswer},
+    receipts::{lists::ReceiptReader, progress::Step, store},
+    signals::Signals,
+    sites::{Site, Sites},
 };
 
 const POLL: Duration = Duration::from_millis(500);
@@ -35,13 +34,23 @@ const WITHDRAWN_URLS: usize = 20;
 const PROBED_HOSTS: usize = 3;
 const SAMPLED_PAGES: usize = 5;
 
+pub struct Verifier {
+    pub ledger: Ledger,
+    pub sites: Sites,
+    pub recorder: Recorder,
+    pub receipts: ReceiptReader,
+    pub fleet: Fleet,
+    pub signals: Signals,
+    pub client: reqwest::Client,
+}
+
 /// While nothing is due it costs one query for each poll, however many sites there are.
-pub(crate) async fn run(control: Arc<Control>) -> Result<()> {
+pub async fn run(verifier: Arc<Verifier>) -> Result<()> {
     let sites: Vec<_> =
-        control.settings.sites.iter().filter(|site| site.verify).map(|site| [&site.name]).collect();
+        verifier.sites.all().iter().filter(|site| site.settings.verify).map(|site| [&site.name]).collect();
     let names = serde_json::to_string(&sites)?;
     while !sites.is_empty() {
-        if verify_due(&control, &names).await? == 0 {
+        if verify_due(&verifier, &names).await? == 0 {
             tokio::time::sleep(POLL).await;
         }
     }
@@ -56,7 +65,7 @@ struct Due {
 }
 
 /// Probes wait until no layer has anything left to do, for the bust itself and for the one that it awaits.
-async fn verify_due(control: &Arc<Control>, sites: &str) -> Result<usize> {
+async fn verify_due(verifier: &Arc<Verifier>, sites: &str) -> Result<usize> {
     let now = Utc::now();
     let due = sqlx::query_as(
         "SELECT v.bust, v.round, v.next_at FROM verifications v JOIN busts b ON b.seq = v.awaits JOIN busts own ON own.seq = v.bust
@@ -66,15 +75,18 @@ async fn verify_due(control: &Arc<Control>, sites: &str) -> Result<usize> {
          ORDER BY own.expires, v.next_at LIMIT $4",
     );
     let due = due.bind(sites).bind(millis(now)).bind(millis(now - SETTLING)).bind(AT_ONCE);
-    let due: Vec<Due> =
-        control.database.watched(async { Ok(due.fetch_all(&control.database.pool()).await?) }).await?;
-    let verified = join_all(due.into_iter().map(|due| verify(control, due))).await;
+    let due: Vec<Due> = verifier
+        .ledger
+        .database()
+        .watched(async { Ok(due.fetch_all(&verifier.ledger.database().pool()).await?) })
+        .await?;
+    let verified = join_all(due.into_iter().map(|due| verify(verifier, due))).await;
     verified.into_iter().try_fold(0, |count, verified| verified.map(|()| count + 1))
 }
 
-async fn verify(control: &Arc<Control>, Due { bust, round, next_at: due_at }: Due) -> Result<()> {
+async fn verify(verifier: &Arc<Verifier>, Due { bust, round, next_at: due_at }: Due) -> Result<()> {
     let seq = Seq(bust);
-    let claim = control.ledger.write(move |tx| {
+    let claim = verifier.ledger.write(move |tx| {
         Box::pin(async move {
             let claim = sqlx::query("UPDATE verifications SET next_at = $1 WHERE bust = $2 AND next_at = $3");
             Ok(claim
@@ -90,28 +102,26 @@ async fn verify(control: &Arc<Control>, Due { bust, round, next_at: due_at }: Du
     if !claim.await? {
         return Ok(());
     }
-    let read = async { store::load_each(&mut *control.database.snapshot().await?, &[seq]).await };
+    let read = async { store::load_each(&mut *verifier.ledger.database().snapshot().await?, &[seq]).await };
     let (Some(tracked), Some(receipt)) =
-        (control.database.watched(read).await?.pop(), control.read_receipt(seq).await?)
+        (verifier.ledger.database().watched(read).await?.pop(), verifier.receipts.read_receipt(seq).await?)
     else {
         return Ok(());
     };
-    let (Some(site), Some(settings)) =
-        (control.gateway.site(&receipt.site), control.settings.site(&receipt.site))
-    else {
+    let Some(site) = verifier.sites.get(&receipt.site) else {
         return Ok(());
     };
     // A target that was given up moves the fence and voids nothing.
     let has_waiver = tracked.progress.deliveries.iter().any(|delivery| delivery.waiver.is_some());
     let fence = if has_waiver { seq } else { tracked.progress.fence.seq };
-    let (mut report, is_whole) = probe(control, site, settings, &receipt, fence).await?;
+    let (mut report, is_whole) = probe(verifier, site, &receipt, fence).await?;
     report.round = round;
-    let owner = control.clone();
-    control
+    let recorder = verifier.recorder.clone();
+    verifier
         .ledger
-        .write(move |tx| Box::pin(async move { conclude(tx, &owner, receipt, report, is_whole).await }))
+        .write(move |tx| Box::pin(async move { conclude(tx, &recorder, receipt, report, is_whole).await }))
         .await?;
-    control.courier.nudge();
+    verifier.signals.nudge_courier();
     Ok(())
 }
 
@@ -146,13 +156,13 @@ fn checks(receipt: &Receipt, fence: Seq) -> (Vec<Check>, Option<String>) {
 
 /// Also whether every replica and every edge was asked.
 async fn probe(
-    control: &Control,
+    verifier: &Verifier,
     site: &Site,
-    settings: &SiteSettings,
+
     receipt: &Receipt,
     fence: Seq,
 ) -> Result<(Verification, bool)> {
-    let (checks, sample_note) = checks(receipt, fence);
+    let ((checks, sample_note), settings) = (checks(receipt, fence), &site.settings);
     let pick = |told| {
         if let StoreAnswer::Probes { probes, visited_host } = told {
             Some((probes, visited_host))
@@ -161,7 +171,7 @@ async fn probe(
         }
     };
     // Inside out here too, or a probe of the edge could fill it before the replicas are seen.
-    let (answers, coverage) = control.ask_all(site, Question::Probe(checks.clone()), pick).await?;
+    let (answers, coverage) = verifier.fleet.ask_all(site, Question::Probe(checks.clone()), pick).await?;
     // An edge keeps each host's pages apart, so it is asked under the names that visitors use.
     let mut hosts: Vec<_> = answers.iter().filter_map(|(_, (_, host))| host.clone()).collect();
     hosts.extend(site.rules().hosts.iter().take(PROBED_HOSTS).cloned());
@@ -172,7 +182,9 @@ async fn probe(
     let edges = receipt.deliveries.iter().filter(|delivery| delivery.layer == Layer::Edge);
     let mut unseen: BTreeSet<&str> = edges.map(|delivery| delivery.target.as_str()).collect();
     for vantage in vantages::outside(settings) {
-        for (probe, answer) in control.probe_from_outside(site, &vantage, &hosts, &checks).await {
+        for (probe, answer) in
+            probes::probe_from_outside(&verifier.client, &site.rules(), &vantage, &hosts, &checks).await
+        {
             if let Some(edge) = vantage.edge_behind(settings, &answer) {
                 unseen.remove(edge.name.as_str());
             }
@@ -190,8 +202,7 @@ async fn probe(
         "the site has no public_url"
     };
     not_checked.extend(unseen.iter().map(|name| {
-        let has_address =
-            vantages::edges(settings).any(|edge| edge.name == *name && edge.probe_address().is_some());
+        let has_address = settings.edges().any(|edge| edge.name == *name && edge.probe_address().is_some());
         let why =
             if has_address { "no visitor has shown which host to ask it for. Set hosts" } else { why_unseen };
         format!("The edge {name}: {why}")
@@ -213,7 +224,7 @@ async fn probe(
 
 async fn conclude(
     tx: &mut Tx,
-    control: &Control,
+    recorder: &Recorder,
     receipt: Receipt,
     mut report: Verification,
     is_whole: bool,
@@ -247,7 +258,7 @@ async fn conclude(
                 selection,
                 format!("Again, since receipt {} found old content", receipt.id),
             );
-            awaits = busts::record(control, tx, SYSTEM, again).await?;
+            awaits = recorder.record(tx, SYSTEM, again).await?;
         }
     }
     sqlx::query(

@@ -6,9 +6,10 @@ use std::{
 
 use bytesize::ByteSize;
 use clap::{Args, builder::TypedValueParser};
-use control::{DatabaseUrl, NatsServers};
+use control::bus::NatsServers;
 use ipnet::IpNet;
 use isr::{OriginUrl, Span};
+use ledger::DatabaseUrl;
 use model::ReplicaRole;
 use serde::Deserialize;
 use toml::Spanned;

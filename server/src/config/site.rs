@@ -8,7 +8,8 @@ use std::{
 };
 
 use anyhow::Result;
-use control::{SiteSettings, SitemapSettings, SnapshotSettings, Target, Webhook};
+use control::settings::{SiteSettings, SitemapSettings, SnapshotSettings};
+use drivers::{Target, Webhook};
 use isr::{
     CookieLists, CookieRules, NameList, OriginUrl, RouteConfig, Routes, Rules, Span, TRACKING_PARAMETERS,
 };

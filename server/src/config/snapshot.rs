@@ -3,8 +3,9 @@
 use std::{path::PathBuf, time::Duration};
 
 use bytesize::ByteSize;
-use control::{DatabaseUrl, Declared, SnapshotSettings, Source as Data};
+use control::settings::{Declared, SnapshotSettings, Source as Data};
 use isr::Span;
+use ledger::DatabaseUrl;
 use model::{Mode, SiteName};
 use serde::Deserialize;
 

@@ -157,7 +157,7 @@ impl Client {
         body: &impl Serialize,
     ) -> Result<T> {
         let (method, url) = (kind.declaration().method.parse::<Method>()?, self.command_url(kind, subject)?);
-        let (key, mut doubt) = (control::random_text(), None);
+        let (key, mut doubt) = (ledger::secret::random_text(), None);
         for attempt in 0..TRIES {
             tokio::time::sleep(Duration::from_millis(500) * attempt).await;
             let request = self.http.request(method.clone(), url.clone());

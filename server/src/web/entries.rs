@@ -83,8 +83,8 @@ pub async fn read_entry(
     QueryString(address): QueryString<Address>,
     headers: HeaderMap,
 ) -> Result<Entry, Refusal> {
-    let site = call.control.site_of_entries(&call.caller, address.site.as_ref())?;
-    let (fence, read) = call.control.gateway().read_entry(site, address.name(&headers)?);
+    let site = call.replica.site_of_entries(&call.caller, address.site.as_ref())?;
+    let (fence, read) = call.replica.gateway().read_entry(site, address.name(&headers)?);
     let mut response = match read {
         EntryRead::Nothing => StatusCode::NO_CONTENT.into_response(),
         EntryRead::Withdrawn(status) => withdrawn(status),
@@ -108,7 +108,7 @@ pub async fn write_entry(
     QueryString(address): QueryString<Address>,
     Upload(headers, body): Upload,
 ) -> Result<Written, Refusal> {
-    let site = call.control.site_of_entries(&call.caller, address.site.as_ref())?;
+    let site = call.replica.site_of_entries(&call.caller, address.site.as_ref())?;
     let fence = address.fence.ok_or_else(|| {
         Code::InvalidRequest.because("The write has no fence.", "Pass that of the read before the render.")
     })?;
@@ -119,7 +119,7 @@ pub async fn write_entry(
         etag: headers.get(header::ETAG).cloned(),
         body,
     };
-    match call.control.gateway().write_entry(site, address.name(&headers)?, new) {
+    match call.replica.gateway().write_entry(site, address.name(&headers)?, new) {
         Ok(()) => Ok(Written(StatusCode::NO_CONTENT.into_response())),
         Err(EntryRefusal::Withdrawn(status)) => Ok(Written(withdrawn(status))),
         Err(EntryRefusal::Void) => Ok(Written(StatusCode::PRECONDITION_FAILED.into_response())),

@@ -58,7 +58,7 @@ async fn export(
     let read = move |cursor| {
         let (call, query) =
             (call.clone(), BustsQuery { cursor, limit: Some(RECEIPTS_PER_READ), ..query.clone() });
-        async move { call.control.receipts(&call.caller, &query).await }
+        async move { call.replica.receipts.list(&call.caller, &query).await }
     };
     // Read before the answer begins, so that a bad filter is an error and not an empty file.
     let first = read(None).await?;

@@ -5,7 +5,7 @@ use axum::{
     body::{Bytes, HttpBody},
     extract::{FromRequest, FromRequestParts, Path, Request},
 };
-use control::Outcome;
+use control::commands::Outcome;
 use futures_util::StreamExt;
 use http::request::Parts;
 use http_body_util::LengthLimitError;
@@ -126,7 +126,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Named<T
 /// A caller whom the gate has let in.
 #[derive(Clone)]
 pub struct Call {
-    pub control: std::sync::Arc<control::Control>,
+    pub replica: std::sync::Arc<replica::Replica>,
     pub caller: Caller,
     pub idempotency_key: Option<String>,
 }
@@ -138,7 +138,7 @@ impl FromRequestParts<Web> for Call {
         let caller = request.extensions.get::<Caller>().cloned();
         let key = request.headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned));
         Ok(Self {
-            control: web.control.clone(),
+            replica: web.replica.clone(),
             caller: caller
                 .ok_or_else(|| Code::Unauthenticated.because("Nobody is signed in.", "Sign in."))?,
             idempotency_key: key.transpose().map_err(|_| unreadable("Idempotency-Key", "it is not ASCII"))?,
@@ -148,6 +148,6 @@ impl FromRequestParts<Web> for Call {
 
 impl Call {
     pub async fn execute(&self, command: Command) -> Result<Outcome, Problem> {
-        Ok(self.control.execute(&self.caller, command, self.idempotency_key.as_deref()).await?)
+        Ok(self.replica.commands.execute(&self.caller, command, self.idempotency_key.as_deref()).await?)
     }
 }

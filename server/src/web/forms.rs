@@ -6,7 +6,7 @@ use axum::{
     extract::Request,
     response::{Html, IntoResponse, Redirect, Response},
 };
-use control::Outcome;
+use control::commands::Outcome;
 use model::{Accepted, Action, Code, Command, CommandKind, Draft, Problem};
 use serde::Deserialize;
 
@@ -45,7 +45,7 @@ pub fn has_own_form(kind: CommandKind) -> bool {
 }
 
 pub async fn submit(reader: Reader, call: Call, request: Request) -> Response {
-    let (is_live, control) = (wants_json(request.headers()), call.control.clone());
+    let (is_live, replica) = (wants_json(request.headers()), call.replica.clone());
     let (is_draft, body) = (reader == Reader::Draft, bytes(request).await);
     let outcome = async { execute(reader, call, body.as_ref().map_err(Problem::clone)?).await };
     match (outcome.await, is_live) {
@@ -58,7 +58,7 @@ pub async fn submit(reader: Reader, call: Call, request: Request) -> Response {
         (Ok((Outcome::Token(secret), _)), _) => {
             Html(documents::token_created(&ASSETS, secret)).into_response()
         }
-        (Ok((_, page)), true) => Json(Accepted { seq: control.last_written(), page }).into_response(),
+        (Ok((_, page)), true) => Json(Accepted { seq: replica.ledger.last_written(), page }).into_response(),
         (Ok((_, page)), false) => Redirect::to(&page).into_response(),
     }
 }

@@ -56,11 +56,11 @@ pub async fn identify(
     // Any site may open a socket to any other, and read from it.
     let needs_own_page = !method.is_safe() || matches!(access, Access::Socket(_));
     let caller = match (bearer_token(headers), session::secret(headers).filter(|_| takes_session)) {
-        (Some(token), _) => web.control.caller_of_token(token).await?,
+        (Some(token), _) => web.replica.guard.caller_of_token(token).await?,
         (None, Some(_)) if needs_own_page && is_same_origin(web, headers) != Some(true) => {
             return Err(forged());
         }
-        (None, Some(session)) => web.control.caller_of_session(&session).await?,
+        (None, Some(session)) => web.replica.guard.caller_of_session(&session).await?,
         (None, None) => None,
     };
     let caller = caller.ok_or_else(|| {
@@ -69,7 +69,7 @@ pub async fn identify(
             "Send `Authorization: Bearer <token>`. An admin creates tokens on the console's Access page.",
         )
     })?;
-    control::require(&caller, role)?;
+    control::access::require(&caller, role)?;
     Ok(Some(caller))
 }
 

@@ -5,7 +5,7 @@ use axum::{
     extract::State,
     response::{IntoResponse, Response},
 };
-use control::Readiness;
+use control::dashboard::Readiness;
 use http::StatusCode;
 use serde_json::json;
 
@@ -17,7 +17,7 @@ pub async fn alive() -> &'static str {
 
 /// Ready as long as pages can be served, whatever else is away.
 pub async fn ready(State(web): State<Web>) -> Response {
-    let Readiness { halted, degraded, failing_tasks } = web.control.readiness();
+    let Readiness { halted, degraded, failing_tasks } = web.replica.dashboard.readiness();
     let (code, status) = match (halted, degraded.is_empty() && failing_tasks.is_empty()) {
         (Some(_), _) => (StatusCode::SERVICE_UNAVAILABLE, "halted"),
         (None, false) => (StatusCode::OK, "degraded"),

@@ -9,7 +9,7 @@ use axum::{
     },
     response::Response,
 };
-use control::Feed;
+use control::live::Feed;
 use http::{HeaderMap, Method};
 use model::{ACCESS_ENDED, Code, Role, Seq, Topic};
 use serde::Deserialize;
@@ -53,7 +53,7 @@ pub async fn open(
     let upgrade =
         upgrade.max_frame_size(FRAME_BYTES).max_message_size(FRAME_BYTES).read_buffer_size(FRAME_BYTES);
     Ok(upgrade.on_upgrade(async move |socket| {
-        let feed = call.control.feed(call.caller, cursor);
+        let feed = call.replica.live.feed(call.caller, cursor);
         web.stop.run_until_cancelled(announce(&web, &headers, socket, feed)).await;
         drop(place);
     }))

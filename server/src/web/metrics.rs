@@ -1,8 +1,9 @@
 //! The gateway keeps its own counters, so a registry is filled for each scrape. No label holds a URL or a tag.
 
 use axum::response::{IntoResponse, Response};
-use control::{Backlog, TaskStatus, Vitals};
+use control::dashboard::vitals::{Backlog, Vitals};
 use http::{StatusCode, header};
+use ledger::tasks::TaskStatus;
 use model::{SiteName, SiteUsage};
 use prometheus::{GaugeVec, IntCounterVec, Opts, Registry, Result, TextEncoder};
 
@@ -10,11 +11,14 @@ use super::extract::Call;
 
 pub async fn scrape(call: Call) -> Response {
     let mut sites = Vec::new();
-    for site in call.control.sites(&call.caller) {
-        sites.push((call.control.own_usage(site).await, site.origin_requests()));
+    for site in call.replica.gateway().sites().iter().filter(|site| call.caller.reaches(&site.name)) {
+        sites.push((call.replica.own_usage(site).await, site.origin_requests()));
     }
-    match describe(&sites, call.control.gateway().store().capacity(), call.control.vitals(&call.caller).await)
-    {
+    match describe(
+        &sites,
+        call.replica.gateway().store().capacity(),
+        call.replica.dashboard.vitals(&call.caller).await,
+    ) {
         Ok(text) => ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }

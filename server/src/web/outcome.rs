@@ -6,7 +6,7 @@ use axum::{
     Json,
     response::{IntoResponse, Response},
 };
-use control::Outcome;
+use control::commands::Outcome;
 use http::{StatusCode, header};
 use model::{Post, Preview, Receipt, Walk, WalkState};
 use schemars::JsonSchema;

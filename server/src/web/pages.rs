@@ -48,18 +48,18 @@ struct Reader {
 impl Port for Reader {
     fn read(&self, query: Query) -> BoxFuture<'_, Result<Reading, Problem>> {
         Box::pin(async move {
-            let Call { control, caller, .. } = &self.call;
-            let cursor = control.cursor();
+            let Call { replica, caller, .. } = &self.call;
+            let cursor = replica.following.cursor();
             let answer = self.answer(query.clone()).await.map_err(Problem::from).inspect_err(|problem| {
                 self.page.iter().for_each(|page| page.set_status(refusal::status(problem)));
             })?;
-            let sites = control.sites(caller).map(|site| site.name.clone()).collect();
+            let sites = replica.sites.seen_by(caller).map(|site| site.name.clone()).collect();
             let frame = Frame {
                 now: Utc::now(),
                 cursor,
                 caller: caller.clone(),
                 sites,
-                form_key: control::random_text(),
+                form_key: ledger::secret::random_text(),
             };
             Ok(Reading { frame, query, answer })
         })
@@ -67,42 +67,51 @@ impl Port for Reader {
 }
 
 impl Reader {
-    async fn answer(&self, query: Query) -> Result<Answer, control::Error> {
-        let Call { control, caller, .. } = &self.call;
+    async fn answer(&self, query: Query) -> Result<Answer, ledger::Error> {
+        let Call { replica, caller, .. } = &self.call;
         // A page about one site opens on the first, where the API would ask which.
-        let or_first =
-            |site: Option<SiteName>| site.or_else(|| Some(control.sites(caller).next()?.name.clone()));
+        let or_first = |site: Option<SiteName>| {
+            site.or_else(|| Some(replica.sites.seen_by(caller).next()?.name.clone()))
+        };
         Ok(match query {
-            Query::Overview(_) => charts::overview(control.overview(caller).await?, Utc::now()).into(),
-            Query::Busts(window) => control.receipts_from_top(caller, window).await?.into(),
-            Query::Inspect(query) if query.url.trim().is_empty() => None::<Inspection>.into(),
-            Query::Inspect(query) => {
-                Some(control.inspect(caller, &InspectQuery { site: or_first(query.site), ..query }).await?)
-                    .into()
+            Query::Overview(_) => {
+                charts::overview(replica.dashboard.overview(caller).await?, Utc::now()).into()
             }
-            Query::Incident(query) => control.incident(caller, query.id).await?.into(),
-            Query::Receipt(query) => control.receipt(caller, &query.id).await?.into(),
+            Query::Busts(window) => replica.receipts.from_top(caller, window).await?.into(),
+            Query::Inspect(query) if query.url.trim().is_empty() => None::<Inspection>.into(),
+            Query::Inspect(query) => Some(
+                replica
+                    .inspector
+                    .inspect(caller, &InspectQuery { site: or_first(query.site), ..query })
+                    .await?,
+            )
+            .into(),
+            Query::Incident(query) => replica.outages.incident(caller, query.id).await?.into(),
+            Query::Receipt(query) => replica.receipts.find(caller, &query.id).await?.into(),
             Query::Compose(draft) => self.compose(Draft { site: or_first(draft.site), ..draft }).await.into(),
             Query::Store(query) => {
                 self.store(StoreQuery { site: or_first(query.site), ..query }).await?.into()
             }
-            Query::Routes(query) => control.routes(caller, or_first(query.site).as_ref()).await?.into(),
-            Query::Posts(query) => control
-                .posts_and_withdrawals(caller, &PostsQuery { site: or_first(query.site), ..query })
+            Query::Routes(query) => replica.fleet.routes(caller, or_first(query.site).as_ref()).await?.into(),
+            Query::Posts(query) => replica
+                .posts
+                .with_withdrawals(caller, &PostsQuery { site: or_first(query.site), ..query })
                 .await?
                 .into(),
-            Query::Outages(query) => charts::timeline(control.timeline(caller, query.range).await?).into(),
-            Query::Snapshots(_) => control.snapshots(caller).await?.into(),
+            Query::Outages(query) => {
+                charts::timeline(replica.outages.timeline(caller, query.range).await?).into()
+            }
+            Query::Snapshots(_) => replica.snapshots.list(caller).await?.into(),
             Query::Sitemaps(_) => {
                 let mut sitemaps = Vec::new();
-                for site in control.sites(caller) {
-                    sitemaps.extend(control.sitemaps(caller, Some(&site.name)).await?);
+                for site in replica.sites.seen_by(caller) {
+                    sitemaps.extend(replica.sitemaps.list(caller, Some(&site.name)).await?);
                 }
                 sitemaps.into()
             }
-            Query::Replicas(_) => control.replicas().await?.into(),
-            Query::Access(_) => control.access(caller).await?.into(),
-            Query::Account(_) => control.account(caller).await?.into(),
+            Query::Replicas(_) => replica.fleet.replicas().await?.into(),
+            Query::Access(_) => replica.guard.access(caller).await?.into(),
+            Query::Account(_) => replica.guard.account(caller).await?.into(),
         })
     }
 
@@ -113,21 +122,25 @@ impl Reader {
         }
         let preview = async {
             let (command, warnings) = draft::command(draft)?;
-            let mut preview = self.call.control.preview(&self.call.caller, &command).await?;
+            let mut preview = self.call.replica.previewer.preview(&self.call.caller, &command).await?;
             preview.warnings.splice(..0, warnings);
             Ok(preview)
         };
         Composed { site, preview: Some(preview.await) }
     }
 
-    async fn store(&self, query: StoreQuery) -> Result<StoreContents, control::Error> {
-        let Call { control, caller, .. } = &self.call;
+    async fn store(&self, query: StoreQuery) -> Result<StoreContents, ledger::Error> {
+        let Call { replica, caller, .. } = &self.call;
         let StoreQuery { site, show, sort, limit, tag, prefix, cursor } = query;
-        let usage = SiteUsage { traffic: Vec::new(), ..control.routes(caller, site.as_ref()).await?.usage };
+        let usage =
+            SiteUsage { traffic: Vec::new(), ..replica.fleet.routes(caller, site.as_ref()).await?.usage };
         let shows_tags = tag.is_none() && show.map_or(usage.tags > 0, |show| show == StoreTab::Tags);
         let rows = if shows_tags {
             StoreRows::Tags(
-                control.tags(caller, TagsQuery { site, sort, prefix, cursor, limit, tag: None }).await?,
+                replica
+                    .fleet
+                    .tags(caller, TagsQuery { site, sort, prefix, cursor, limit, tag: None })
+                    .await?,
             )
         } else {
             // In a search box, nobody should have to type the first slash.
@@ -135,7 +148,8 @@ impl Reader {
                 if typed.starts_with('/') || typed.contains("://") { typed } else { format!("/{typed}") }
             });
             StoreRows::Pages(
-                control
+                replica
+                    .fleet
                     .pages(
                         caller,
                         PagesQuery { site, stuck: show == Some(StoreTab::Stuck), tag, prefix, cursor, limit },

@@ -44,7 +44,9 @@ pub async fn show_sign_in(
 ) -> Response {
     // A HEAD, as from a link checker, must not use the link up.
     match link.filter(|_| method == Method::GET) {
-        Some(link) => finish(&web, web.control.sign_in_by_link(link, peer.ip()).await, String::new(), next),
+        Some(link) => {
+            finish(&web, web.replica.guard.sign_in_by_link(link, peer.ip()).await, String::new(), next)
+        }
         None => Html(documents::sign_in(&ASSETS, String::new(), next, None)).into_response(),
     }
 }
@@ -61,15 +63,10 @@ pub async fn sign_in(
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     FormBody(Credentials { name, password, next }): FormBody<Credentials>,
 ) -> Response {
-    finish(&web, web.control.sign_in(&name, password, peer.ip()).await, name, next)
+    finish(&web, web.replica.guard.sign_in(&name, password, peer.ip()).await, name, next)
 }
 
-fn finish(
-    web: &Web,
-    session: Result<String, control::Error>,
-    name: String,
-    next: Option<String>,
-) -> Response {
+fn finish(web: &Web, session: Result<String, ledger::Error>, name: String, next: Option<String>) -> Response {
     match session.map_err(Problem::from) {
         Ok(secret) => {
             let next = next.as_deref().filter(|next| is_own_page(next)).unwrap_or("/");
@@ -91,7 +88,7 @@ fn is_own_page(address: &str) -> bool {
 
 pub async fn sign_out(State(web): State<Web>, headers: HeaderMap) -> Result<Response, HtmlRefusal> {
     if let Some(secret) = secret(&headers) {
-        web.control.sign_out(secret).await?;
+        web.replica.guard.sign_out(secret).await?;
     }
     let jar = CookieJar::from_headers(&headers).remove(cookie(&web, String::new()));
     Ok((jar, Redirect::to(paths::SIGN_IN)).into_response())

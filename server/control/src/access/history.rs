@@ -1,10 +1,8 @@
-use model::{AccessEntry, Topic};
-
-use crate::{
-    Result,
+use ledger::{
+    Event, Reading, Result,
     database::{Connection, time},
-    ledger::{Event, Reading},
 };
+use model::{AccessEntry, Topic};
 
 /// An event of a later version is shown as it is stored.
 pub(super) async fn latest(connection: &mut Connection) -> Result<Vec<AccessEntry>> {

@@ -1,11 +1,10 @@
+use ledger::{
+    Event, Result, Tx,
+    database::{Connection, parsed, time},
+};
 use model::{Code, Operator, Role};
 
 use super::account_name;
-use crate::{
-    Result,
-    database::{Connection, parsed, time},
-    ledger::{Event, Tx},
-};
 
 const AN_OPERATOR: &str = "an operator";
 

@@ -1,8 +1,8 @@
 use argon2::{Argon2, PasswordHash, PasswordHasher, PasswordVerifier, password_hash::SaltString};
+use ledger::{Error, Result};
 use model::{Account, Caller, Code, Command, Password};
 
-use super::account_name;
-use crate::{Control, Error, Result};
+use super::{Guard, account_name};
 
 const SHORTEST: usize = 12;
 const LONGEST: usize = 1_024;
@@ -12,7 +12,7 @@ fn hash(password: &Password) -> Result<String, argon2::password_hash::Error> {
     Ok(Argon2::default().hash_password(password.0.as_bytes(), &salt)?.to_string())
 }
 
-impl Control {
+impl Guard {
     /// Checks and hashes the password that a command sets, if it sets one.
     pub(crate) async fn hash_new_password(
         &self,
@@ -33,10 +33,10 @@ impl Control {
             && account_name("an operator", &new.name)? == caller.actor
             && let Some(stored) = self.password_hash(&caller.actor).await?
         {
-            self.guard.admit_try(&caller.actor, None)?;
+            self.admit_try(&caller.actor, None)?;
             if !self.verify(new.current.clone().unwrap_or(Password(String::new())), Some(stored)).await? {
                 let refusal = Code::Forbidden.because("The current password is wrong.", "Type it again.");
-                return Err(self.guard.count_failure(refusal).into());
+                return Err(self.count_failure(refusal).into());
             }
         }
         let hashed = self.hashing(move || hash(&password)).await?;
@@ -45,8 +45,9 @@ impl Control {
 
     pub(super) async fn password_hash(&self, name: &str) -> Result<Option<String>> {
         let query = sqlx::query_scalar("SELECT password_hash FROM operators WHERE name = $1").bind(name);
-        self.database
-            .watched(async { Ok(query.fetch_optional(&self.database.pool()).await?.flatten()) })
+        self.ledger
+            .database()
+            .watched(async { Ok(query.fetch_optional(&self.ledger.database().pool()).await?.flatten()) })
             .await
     }
 
@@ -63,7 +64,7 @@ impl Control {
     }
 
     async fn hashing<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-        let _turn = self.guard.hashing.acquire().await;
+        let _turn = self.hashing.acquire().await;
         tokio::task::spawn_blocking(work).await.map_err(Error::from)
     }
 

@@ -3,15 +3,14 @@
 use std::net::IpAddr;
 
 use chrono::{TimeDelta, Utc};
-use model::{Caller, Code, Password, Role};
-
-use super::{account_name, operators};
-use crate::{
-    Control, DatabaseUrl, Result, StartError,
+use ledger::{
+    DatabaseUrl, Event, Ledger, Result, SYSTEM, StartError, Tx,
     database::{Database, millis, parsed},
-    ledger::{Event, Ledger, SYSTEM, Tx},
     secret::{digest, random_text},
 };
+use model::{Caller, Code, Password, Role};
+
+use super::{Guard, account_name, operators};
 
 const SESSION_LIFETIME: TimeDelta = TimeDelta::hours(12);
 const LINK_LIFETIME: TimeDelta = TimeDelta::hours(1);
@@ -81,7 +80,7 @@ pub async fn issue_sign_in_link(database: &DatabaseUrl, name: Option<String>) ->
     Ok(issued?)
 }
 
-impl Control {
+impl Guard {
     /// A one-time sign-in link's secret, unless an admin can already sign in with a password.
     pub async fn first_sign_in_link(&self) -> Result<Option<String>> {
         let job = self.ledger.write(|tx| {
@@ -99,17 +98,17 @@ impl Control {
     /// Returns the new session's secret.
     pub async fn sign_in(&self, name: &str, password: Password, address: IpAddr) -> Result<String> {
         let name = account_name("an operator", name).unwrap_or_default();
-        self.guard.admit_try(&name, Some(address))?;
+        self.admit_try(&name, Some(address))?;
         if !self.verify(password, self.password_hash(&name).await?).await? {
             let refusal =
                 Code::Unauthenticated.because("The name or the password is wrong.", "Type them again.");
-            return Err(self.guard.count_failure(refusal).into());
+            return Err(self.count_failure(refusal).into());
         }
         self.ledger.write(move |tx| Box::pin(async move { open_session(tx, &name, false).await })).await
     }
 
     pub async fn sign_in_by_link(&self, secret: String, address: IpAddr) -> Result<String> {
-        self.guard.admit_try(&secret, Some(address))?;
+        self.admit_try(&secret, Some(address))?;
         let job = self.ledger.write(move |tx| {
             Box::pin(async move {
                 let Some(operator) = spend(tx, LINK, &secret).await? else { return Ok(None) };
@@ -119,8 +118,7 @@ impl Control {
         job.await?.ok_or_else(|| {
             let fix =
                 "Sign in with a password, or run `purgeboard sign-in-link` on the server for a new link.";
-            self.guard
-                .count_failure(Code::Unauthenticated.because("This link has been used or has expired.", fix))
+            self.count_failure(Code::Unauthenticated.because("This link has been used or has expired.", fix))
                 .into()
         })
     }
@@ -145,12 +143,15 @@ impl Control {
         .bind(digest(&[secret]))
         .bind(SESSION)
         .bind(millis(Utc::now()));
-        let found: Option<(String, String)> =
-            self.database.watched(async { Ok(query.fetch_optional(&self.database.pool()).await?) }).await?;
+        let found: Option<(String, String)> = self
+            .ledger
+            .database()
+            .watched(async { Ok(query.fetch_optional(&self.ledger.database().pool()).await?) })
+            .await?;
         found.map(|(actor, role)| Ok(Caller { actor, role: parsed(&role)?, site: None })).transpose()
     }
 
-    pub(crate) async fn forget_expired_passes(&self) -> Result<()> {
+    pub async fn forget_expired_passes(&self) -> Result<()> {
         let job = self.ledger.write(|tx| {
             Box::pin(async move {
                 sqlx::query("DELETE FROM passes WHERE expires_at < $1")

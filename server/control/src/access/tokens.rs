@@ -1,12 +1,11 @@
-use model::{Caller, Code, NewToken, Role, SiteName, Token, Topic};
-
-use super::account_name;
-use crate::{
-    Control, Result,
+use ledger::{
+    Event, Result, Tx,
     database::{Connection, parsed, time},
-    ledger::{Event, Tx},
     secret::{digest, random_text},
 };
+use model::{Caller, Code, NewToken, Role, SiteName, Token, Topic};
+
+use super::{Guard, account_name};
 
 /// The holder of `PURGEBOARD_ADMIN_TOKEN`.
 const ADMIN_TOKEN_ACTOR: &str = "env:admin-token";
@@ -80,29 +79,30 @@ pub(super) async fn list(connection: &mut Connection) -> Result<Vec<Token>> {
     rows.into_iter().map(TokenRow::into_token).collect()
 }
 
-impl Control {
+impl Guard {
     pub async fn caller_of_token(&self, secret: &str) -> Result<Option<Caller>> {
         // Digests are compared, so the time taken tells nothing about a secret.
         let digest = digest(&[secret]);
-        if self.guard.admin_token_digest.as_ref() == Some(&digest) {
+        if self.admin_token_digest.as_ref() == Some(&digest) {
             return Ok(Some(Caller { actor: ADMIN_TOKEN_ACTOR.to_owned(), role: Role::Admin, site: None }));
         }
         // A cache handler calls for every page, also while the database is away.
-        let as_of = self.changes.last_on(Topic::Access);
-        if let Some((_, caller)) =
-            self.guard.known_tokens.lock().get(&digest).filter(|(seen, _)| *seen == as_of)
-        {
+        let as_of = self.following.last_on(Topic::Access);
+        if let Some((_, caller)) = self.known_tokens.lock().get(&digest).filter(|(seen, _)| *seen == as_of) {
             return Ok(Some(caller.clone()));
         }
         let query =
             sqlx::query_as("SELECT * FROM tokens WHERE digest = $1 AND revoked_at IS NULL").bind(&digest);
-        let found =
-            self.database.watched(async { Ok(query.fetch_optional(&self.database.pool()).await?) }).await?;
+        let found = self
+            .ledger
+            .database()
+            .watched(async { Ok(query.fetch_optional(&self.ledger.database().pool()).await?) })
+            .await?;
         let Some(token) = found.map(TokenRow::into_token).transpose()? else { return Ok(None) };
         let caller = Caller { actor: format!("token:{}", token.name), role: token.role, site: token.site };
         // A halted replica might not understand a revocation.
         if self.following.halted().is_none() {
-            self.guard.known_tokens.lock().insert(digest, (as_of, caller.clone()));
+            self.known_tokens.lock().insert(digest, (as_of, caller.clone()));
         }
         Ok(Some(caller))
     }

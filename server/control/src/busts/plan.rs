@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use isr::Selection;
+use ledger::{Bust, Result, database::Connection};
 use model::{BustKind, Caller, Code, Command, NewBust, NewWithdrawal, Problem};
 
-use super::withdrawals;
-use crate::{Control, Result, database::Connection, input, ledger::Bust, posts};
+use super::Recorder;
+use crate::{input, posts, withdrawals};
 
 pub(crate) struct Plan {
     pub bust: Bust,
@@ -14,7 +15,7 @@ pub(crate) struct Plan {
     pub title: Option<String>,
 }
 
-impl Control {
+impl Recorder {
     pub(crate) async fn plan(
         &self,
         connection: &mut Connection,
@@ -24,7 +25,7 @@ impl Control {
         let mut bust = match command {
             Command::Bust(request) => self.plan_bust(caller, request)?,
             Command::Flush(request) => {
-                let site = self.site(caller, request.site.as_ref())?;
+                let site = self.sites.choose(caller, request.site.as_ref())?;
                 Bust::purge(&site.name, Selection::whole_site(), input::reason(&request.reason)?)
             }
             Command::Withdraw(request) => self.plan_withdrawal(connection, caller, request).await?,
@@ -55,7 +56,7 @@ impl Control {
     }
 
     fn plan_bust(&self, caller: &Caller, request: &NewBust) -> Result<Bust, Problem> {
-        let site = self.site(caller, request.site.as_ref())?;
+        let site = self.sites.choose(caller, request.site.as_ref())?;
         let selection = input::selection(site, &request.tags, &request.urls, &request.prefixes)?;
         if selection.is_empty() {
             return Err(Code::EmptySelection.because(
@@ -75,7 +76,7 @@ impl Control {
         caller: &Caller,
         request: &NewWithdrawal,
     ) -> Result<Bust> {
-        let site = self.site(caller, request.site.as_ref())?;
+        let site = self.sites.choose(caller, request.site.as_ref())?;
         let (mut tags, mut urls) = (Vec::new(), Vec::new());
         let mut post = None;
         if let Some(id) = &request.post {

@@ -7,20 +7,16 @@ use std::{
     time::Duration,
 };
 
-use drivers::{Accepted, Failure, Item};
+use drivers::{Accepted, Failure, Item, Target};
 use isr::Rules;
+use ledger::{Error, Result, Tx, bust_at, database::millis};
 use model::{Seq, SiteName};
 use sqlx::FromRow;
 
 use super::plans;
-use crate::{
-    Error, Result, Target,
-    database::millis,
-    ledger::{Tx, bust_at},
-    receipts::{
-        progress::{Happened, Sent, Step, Timing, Waiver},
-        store::{self, Tracked},
-    },
+use crate::receipts::{
+    progress::{Happened, Sent, Step, Timing, Waiver},
+    store::{self, Tracked},
 };
 
 /// Longer than a call, so that it runs out only if its holder died.

@@ -3,40 +3,41 @@
 
 use std::collections::HashMap;
 
+use ledger::{
+    Result, Tx,
+    database::{Connection, parsed},
+};
 use model::{Layer, Seq, SiteName};
 
 use crate::{
-    Control, Result,
-    database::{Connection, parsed},
-    ledger::Tx,
     receipts::store::{self, Tracked},
+    sites::Sites,
 };
 
 #[derive(Clone)]
-pub(crate) struct Known {
+pub struct Known {
     pub site: SiteName,
     pub name: String,
     pub layer: Layer,
 }
 
-pub(crate) async fn declare(tx: &mut Tx, control: &Control) -> Result<()> {
-    let id = &control.folder.replica_id;
+pub async fn declare(tx: &mut Tx, id: &str, sites: &Sites) -> Result<()> {
     sqlx::query("DELETE FROM replica_targets WHERE replica = $1").bind(id).execute(tx.sql()).await?;
-    for route in &control.courier.routes {
+    for (site, target) in sites.targets() {
         let insert =
             sqlx::query("INSERT INTO replica_targets (replica, site, target, layer) VALUES ($1, $2, $3, $4)");
         insert
             .bind(id)
-            .bind(route.site.as_str())
-            .bind(&route.target.name)
-            .bind(route.target.layer.as_str())
+            .bind(site.as_str())
+            .bind(&target.name)
+            .bind(target.layer.as_str())
             .execute(tx.sql())
             .await?;
     }
     fail_stranded(tx).await
 }
 
-pub(crate) async fn read(connection: &mut Connection) -> Result<Vec<Known>> {
+pub async fn read(connection: &mut Connection) -> Result<Vec<Known>> {
     let rows: Vec<(String, String, String)> = sqlx::query_as(
         "SELECT t.site, t.target, MIN(t.layer) FROM replica_targets t JOIN replicas r ON r.id = t.replica
          WHERE r.left_at IS NULL GROUP BY t.site, t.target",
@@ -49,7 +50,7 @@ pub(crate) async fn read(connection: &mut Connection) -> Result<Vec<Known>> {
 }
 
 /// Nobody can send to a target that was renamed or removed, so an operator must decide.
-pub(crate) async fn fail_stranded(tx: &mut Tx) -> Result<()> {
+pub async fn fail_stranded(tx: &mut Tx) -> Result<()> {
     let stranded: Vec<(i64, String)> = sqlx::query_as(
         "SELECT bust, target FROM deliveries d WHERE next_try_at IS NOT NULL
            AND NOT EXISTS (SELECT 1 FROM replica_targets t JOIN replicas r ON r.id = t.replica

@@ -2,21 +2,17 @@
 
 use std::sync::Arc;
 
-use drivers::{Item, Notice};
+use drivers::{Item, Notice, Target};
 use isr::{Rules, Selection};
+use ledger::{
+    Bust, Result,
+    database::Connection,
+    rows::{OnConflict, insert},
+};
 use model::{BustKind, Layer};
 use serde::Serialize;
 
-use crate::{
-    Result, Target,
-    busts::withdrawals,
-    database::{
-        Connection,
-        rows::{OnConflict, insert},
-    },
-    ledger::Bust,
-    receipts::store::Tracked,
-};
+use crate::{receipts::store::Tracked, withdrawals};
 
 #[derive(Serialize)]
 pub(crate) struct PlanRow {

@@ -1,7 +1,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use isr::{Site, Size};
 use model::{Coverage, Listing, Merged, PageRow, RouteUsage, Routes, Served, SiteUsage, TagRow};
+
+use crate::sites::Site;
 
 /// A row that several replicas may each have a copy of.
 pub(super) trait Row: Sized {
@@ -83,7 +84,11 @@ pub(super) fn routes(site: &Site, answers: impl Iterator<Item = Routes>, coverag
         local_invalidations: 0,
         traffic: Vec::new(),
         coverage,
-        ..site.usage(Size { pages: 0, bytes: 0, tags: 0 })
+        site: site.name.clone(),
+        origin: site.rules().origin.to_string(),
+        pages: 0,
+        bytes: 0,
+        tags: 0,
     };
     for Routes { usage: theirs, routes: their_routes } in answers {
         (usage.pages, usage.bytes) = (usage.pages, usage.bytes).max((theirs.pages, theirs.bytes));

@@ -1,12 +1,13 @@
+use ledger::{
+    Event, Result, Tx,
+    database::{Connection, Sql, millis, time},
+};
 use model::{BustsQuery, Caller, Code, Incident, Note, Problem, Seq, SiteName};
 
-use super::{latest, select};
+use super::{OutageReader, latest, select};
 use crate::{
-    Control, Result,
-    busts::receipts::{self, Scope},
-    database::{Connection, Sql, millis, time},
     input,
-    ledger::{Event, Tx},
+    receipts::lists::{self, Scope},
 };
 
 const MOST_OUTAGES: usize = 500;
@@ -49,7 +50,7 @@ async fn outages_of(
         .ok_or_else(|| missing(id))?)
 }
 
-impl Control {
+impl OutageReader {
     pub async fn incident(&self, caller: &Caller, id: Seq) -> Result<Incident> {
         self.database
             .watched(async { read(&mut *self.database.snapshot().await?, caller.site.as_ref(), id).await })
@@ -93,7 +94,7 @@ async fn read(connection: &mut Connection, site: Option<&SiteName>, id: Seq) -> 
         started_at,
         ended_at,
         outages,
-        busts: receipts::list(connection, site, &during, Scope::All).await?,
+        busts: lists::list(connection, site, &during, Scope::All).await?,
         unconfirmed,
         caught_up_at: last_confirmed.filter(|_| unconfirmed == 0).map(time),
         notes: notes.into_iter().map(|(at, actor, text)| Note { at: time(at), actor, text }).collect(),

@@ -6,21 +6,20 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use chrono::{SubsecRound, TimeDelta, Utc};
 use isr::{Failing, Health, Transition};
+use ledger::{Error, Ledger, Result, StartError, tasks::Tasks};
 use model::{Dependency, SiteName, Time};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::Sighting;
-use crate::{Control, Error, Result, StartError, TaskName};
+use crate::data_folder::{DataFolder, Files};
 
 const SPOOL: &str = "outages.json";
 const TICK: Duration = Duration::from_millis(250);
 /// An open outage's count of failures is written at most this often.
 const UPDATE_INTERVAL: TimeDelta = TimeDelta::seconds(2);
-/// An origin in an outage is tried when no visitor has needed it for this long.
-const PROBE_AFTER: TimeDelta = TimeDelta::seconds(3);
-
-pub(crate) struct Watched {
+#[derive(Clone)]
+pub struct Watched {
     pub dependency: Dependency,
     pub site: Option<SiteName>,
     pub target: Option<String>,
@@ -38,47 +37,24 @@ struct Spooled {
 /// The outages that the ledger lacks, by id.
 type Spool = watch::Sender<BTreeMap<String, Spooled>>;
 
-pub(crate) fn watch(control: &Arc<Control>) -> Result<(), StartError> {
-    let mut unsent: BTreeMap<String, Spooled> = control.folder.files().read(SPOOL)?.unwrap_or_default();
+pub fn watch(
+    tasks: &Tasks,
+    ledger: &Ledger,
+    folder: &DataFolder,
+    watched: Vec<Watched>,
+) -> Result<(), StartError> {
+    let mut unsent: BTreeMap<String, Spooled> = folder.files().read(SPOOL)?.unwrap_or_default();
     for Spooled { outage, at } in unsent.values_mut().filter(|spooled| spooled.outage.ended_at.is_none()) {
         (outage.ended_at, outage.end_unknown) = (Some(*at), true);
     }
     let spool = Spool::new(unsent);
-    let (observed, kept) = (spool.clone(), spool.clone());
-    control.spawn_keeping("outage watch", (control.dependencies(), observed), |_, mut kept| async move {
+    tasks.spawn_keeping("outage watch", (watched, spool.clone()), |mut kept| async move {
         let (watched, spool) = &mut *kept;
         observe(watched, spool).await
     });
-    control.spawn("outage spool", move |control| keep_on_disk(control, kept.clone()));
-    control.spawn("outage recording", move |control| send(control, spool.clone()));
-    for (index, site) in control.gateway.sites().iter().enumerate() {
-        control.spawn(TaskName::of_site("origin probe", &site.name), move |control| probe(control, index));
-    }
+    tasks.spawn_with("outage spool", (folder.files().clone(), spool.clone()), keep_on_disk);
+    tasks.spawn_with("outage recording", (ledger.clone(), folder.replica_id.clone(), spool), send);
     Ok(())
-}
-
-impl Control {
-    pub(crate) fn dependencies(&self) -> Vec<Watched> {
-        let watched =
-            |dependency, site: Option<&SiteName>, target: Option<&String>, health: &Arc<Health>| Watched {
-                dependency,
-                site: site.cloned(),
-                target: target.cloned(),
-                health: health.clone(),
-                open: None,
-            };
-        (self
-            .gateway
-            .sites()
-            .iter()
-            .map(|site| watched(Dependency::Origin, Some(&site.name), None, &site.health)))
-        .chain([watched(Dependency::Database, None, None, self.database.health())])
-        .chain(self.bus.iter().map(|bus| watched(Dependency::Bus, None, None, &bus.health)))
-        .chain(self.courier.routes.iter().map(|route| {
-            watched(Dependency::Target, Some(&route.site), Some(&route.target.name), &route.health)
-        }))
-        .collect()
-    }
 }
 
 async fn observe(watched: &mut [Watched], spool: &Spool) -> Result<()> {
@@ -91,8 +67,8 @@ async fn observe(watched: &mut [Watched], spool: &Spool) -> Result<()> {
     }
 }
 
-async fn keep_on_disk(control: Arc<Control>, spool: Spool) -> Result<()> {
-    let (files, mut unsent) = (control.folder.files(), spool.subscribe());
+async fn keep_on_disk((files, spool): (Files, Spool)) -> Result<()> {
+    let mut unsent = spool.subscribe();
     // It is only compared, so a file that cannot be read is written over.
     let mut on_disk = files.read(SPOOL).ok().map(Option::unwrap_or_default);
     loop {
@@ -106,6 +82,21 @@ async fn keep_on_disk(control: Arc<Control>, spool: Spool) -> Result<()> {
 }
 
 impl Watched {
+    pub fn new(
+        dependency: Dependency,
+        site: Option<&SiteName>,
+        target: Option<&str>,
+        health: &Arc<Health>,
+    ) -> Self {
+        Self {
+            dependency,
+            site: site.cloned(),
+            target: target.map(str::to_owned),
+            health: health.clone(),
+            open: None,
+        }
+    }
+
     /// The outage's new state, if it is worth writing.
     fn poll(&mut self, now: Time) -> Option<Spooled> {
         let (Failing { since, cause, failures }, ended_at) = match self.health.poll(now)? {
@@ -131,7 +122,7 @@ impl Watched {
     }
 }
 
-async fn send(control: Arc<Control>, spool: Spool) -> Result<()> {
+async fn send((ledger, replica_id, spool): (Ledger, String, Spool)) -> Result<()> {
     let mut unsent = spool.subscribe();
     loop {
         let next =
@@ -140,21 +131,8 @@ async fn send(control: Arc<Control>, spool: Spool) -> Result<()> {
             let _ = unsent.changed().await;
             continue;
         };
-        let (replica, outage) = (control.folder.replica_id.clone(), spooled.outage.clone());
-        control
-            .ledger
-            .write(move |tx| Box::pin(async move { super::record(tx, &replica, &outage).await }))
-            .await?;
+        let (replica, outage) = (replica_id.clone(), spooled.outage.clone());
+        ledger.write(move |tx| Box::pin(async move { super::record(tx, &replica, &outage).await })).await?;
         spool.send_modify(|unsent| unsent.retain(|_, newer| *newer != spooled));
-    }
-}
-
-async fn probe(control: Arc<Control>, index: usize) -> Result<()> {
-    let site = &control.gateway.sites()[index];
-    loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        if site.health.down_and_last_tried().is_some_and(|tried| Utc::now() - tried >= PROBE_AFTER) {
-            control.gateway.probe_origin(site).await;
-        }
     }
 }

@@ -1,17 +1,16 @@
 //! Outages in the ledger: one row each, and an event when it begins and when it ends.
 
 use chrono::TimeDelta;
+use ledger::{
+    Event, Result, SYSTEM, Tx,
+    database::{Sql, millis, time},
+    secret::random_id,
+};
 use model::{Dependency, Seq, SiteName, Time, subject};
 use serde::{Deserialize, Serialize};
 
 use super::DELAYED;
-use crate::{
-    Result, alerts,
-    database::{Sql, millis, time},
-    ledger::{Event, SYSTEM, Tx},
-    secret::random_id,
-    snapshots,
-};
+use crate::{alerts, revisions};
 
 /// An incident outlasts its outages by this long, so that a flapping dependency makes one.
 const INCIDENT_GRACE: TimeDelta = TimeDelta::seconds(10);
@@ -73,7 +72,7 @@ pub(crate) async fn record(tx: &mut Tx, replica_id: &str, seen: &Sighting) -> Re
             );
             reopen.bind(&seen.id).execute(tx.sql()).await?;
             tx.append(SYSTEM, &Event::OutageResumed { outage: seen.id.clone() }).await?;
-            snapshots::outages_changed(tx, seen.started_at).await?;
+            revisions::outages_changed(tx, seen.started_at).await?;
         }
         _ => {}
     }
@@ -106,7 +105,7 @@ async fn begin(tx: &mut Tx, replica_id: &str, seen: &Sighting) -> Result<()> {
     .bind(cause)
     .bind(seen.failures)
     .bind(incident).execute(tx.sql()).await?;
-    snapshots::outages_changed(tx, *started_at).await
+    revisions::outages_changed(tx, *started_at).await
 }
 
 /// The open incident; or, for an outage that is filled in late, a past one that it overlaps; or a new one.
@@ -163,7 +162,7 @@ pub(crate) async fn end(tx: &mut Tx, id: &str, at: Time, end_unknown: bool) -> R
     count.push(DELAYED).push(" WHERE id = ").bind(id);
     count.run(tx.sql()).await?;
     tx.append(SYSTEM, &Event::OutageEnded { outage: id.to_owned(), at, failures, end_unknown }).await?;
-    snapshots::outages_changed(tx, time(started_at)).await
+    revisions::outages_changed(tx, time(started_at)).await
 }
 
 /// Ends the outages that a replica saw and has stopped watching.

@@ -1,21 +1,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::Utc;
+use ledger::{
+    Event, Reading, Result,
+    database::{Connection, Sql, millis, parsed, time},
+};
 use model::{Band, Caller, Dependency, Happening, Mark, Range, SiteName, Time, Timeline, subject};
 
-use super::{latest, select};
-use crate::{
-    Control, Result,
-    database::{Connection, Sql, millis, parsed, time},
-    ledger::{Event, Reading},
-};
+use super::{OutageReader, latest, select};
 
 /// More than a chart has room for.
 const MOST_OUTAGES: usize = 500;
 /// Of each kind. Plain busts are sampled: one for each of this many slots of the range.
 const MOST_MARKS: i64 = 150;
 
-impl Control {
+impl OutageReader {
     pub async fn timeline(&self, caller: &Caller, range: Range) -> Result<Timeline> {
         self.database
             .watched(async { self.read_timeline(&mut *self.database.snapshot().await?, caller, range).await })
@@ -42,12 +41,13 @@ impl Control {
 
         // Origins, the database and the bus get a band even with no outage; a target only with one.
         let always = (self
-            .sites(caller)
+            .sites
+            .seen_by(caller)
             .map(|site| (Dependency::Origin, subject(Dependency::Origin, Some(&site.name), None))))
         .chain(
             [Dependency::Database]
                 .into_iter()
-                .chain(self.bus.as_ref().map(|_| Dependency::Bus))
+                .chain(self.has_bus.then_some(Dependency::Bus))
                 .map(|each| (each, subject(each, None, None))),
         );
         let mut subjects: BTreeSet<_> = always

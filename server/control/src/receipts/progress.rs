@@ -18,7 +18,7 @@ use chrono::{DurationRound, TimeDelta};
 use model::{Finding, ReceiptState, Seq, Time};
 
 /// An outer layer waits this long for a late inner one. After it, an unsettled receipt is `partial`.
-pub(crate) const LATE_AFTER: Duration = Duration::from_secs(2);
+pub const LATE_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Progress {

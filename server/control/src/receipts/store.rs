@@ -2,20 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use drivers::Target;
+use ledger::{
+    Bust, Cursor, Error, Event, Result, SYSTEM, Tx, bust_at,
+    database::{Connection, Sql, millis, parsed, time},
+    rows::{OnConflict, insert},
+};
 use model::{BustKind, Layer, ReceiptState, Seq, Time};
 use serde::Serialize;
 use sqlx::FromRow;
 
 use super::progress::{Delivery, Moment, Outcome, Progress, Ring, Sent, Stage, Step, Verdict, Waiver};
-use crate::{
-    Error, Result, Target,
-    database::{
-        Connection, Sql, millis, parsed,
-        rows::{OnConflict, insert},
-        time,
-    },
-    ledger::{Bust, Cursor, Event, SYSTEM, Tx, bust_at},
-};
 
 const STAGES: [(Stage, &str); 4] =
     [(Stage::Early, "early"), (Stage::Due, "due"), (Stage::Repeat, "repeat"), (Stage::Done, "done")];

@@ -3,6 +3,10 @@
 use std::time::Duration;
 
 use isr::{Selection, limits};
+use ledger::{
+    Bust, Event, Result, SYSTEM, Tx,
+    database::{Connection, millis, parsed},
+};
 use model::{Caller, Code, NewWalk, Problem, Seq, SiteName, WalkState};
 use url::Url;
 
@@ -11,12 +15,7 @@ use super::{
     list::{List, resolve, target},
     tree::HELD,
 };
-use crate::{
-    Control, Result, busts,
-    database::{Connection, millis, parsed},
-    input,
-    ledger::{Bust, Event, SYSTEM, Tx},
-};
+use crate::{busts::Recorder, input, sites::Site};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const WALKS_KEPT: i64 = 20;
@@ -35,8 +34,7 @@ fn interval(text: &str) -> Result<Option<i64>, Problem> {
     })
 }
 
-pub(crate) async fn start(control: &Control, tx: &mut Tx, caller: &Caller, new: NewWalk) -> Result<Seq> {
-    let site = control.site(caller, new.site.as_ref())?;
+pub(crate) async fn start(site: &Site, tx: &mut Tx, caller: &Caller, new: NewWalk) -> Result<Seq> {
     let (rules, asked) =
         (site.rules(), input::line("URL", new.url.as_deref().unwrap_or("/robots.txt"), limits::URL_BYTES)?);
     let base = rules.hosts.first().map_or(rules.origin.to_string(), |host| format!("http://{host}"));
@@ -175,7 +173,7 @@ pub(crate) async fn delete(tx: &mut Tx, caller: &Caller, root: Seq) -> Result<()
 }
 
 pub(crate) async fn approve_removals(
-    control: &Control,
+    recorder: &Recorder,
     tx: &mut Tx,
     caller: &Caller,
     root: Seq,
@@ -195,11 +193,11 @@ pub(crate) async fn approve_removals(
     })?;
     let list = List::read(tx.sql(), root, &held).await?;
     tx.append(&caller.actor, &Event::RemovalsApproved { site: site.clone(), url }).await?;
-    bust_all(control, tx, &caller.actor, &site, &list, "Left the sitemap").await
+    bust_all(recorder, tx, &caller.actor, &site, &list, "Left the sitemap").await
 }
 
 pub(super) async fn bust_all(
-    control: &Control,
+    recorder: &Recorder,
     tx: &mut Tx,
     actor: &str,
     site: &SiteName,
@@ -216,7 +214,7 @@ pub(super) async fn bust_all(
         _ => vec![Selection::whole_site()],
     };
     for selection in selections {
-        busts::record(control, tx, actor, Bust::purge(site, selection, reason.to_owned())).await?;
+        recorder.record(tx, actor, Bust::purge(site, selection, reason.to_owned())).await?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use chrono::Utc;
+use ledger::{Result, database::Database};
 use model::{Progress, Seq, Time};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -10,7 +11,6 @@ use super::{
     lastmod::{self, ABSENT, FOLLOWS_THE_CLOCK, Move},
     list::{List, target},
 };
-use crate::{Control, Result};
 
 #[derive(Default)]
 pub(super) struct Difference {
@@ -39,7 +39,7 @@ impl Difference {
 
 /// Compares the trees of one root.
 pub(super) struct Comparison<'a> {
-    pub control: &'a Control,
+    pub database: &'a Database,
     pub root: Seq,
     /// With no `hosts`, a generator may write whichever host it was asked under.
     pub ignores_hosts: bool,
@@ -52,18 +52,18 @@ impl Comparison<'_> {
 
     /// Each URL's hash and latest `lastmod`, in order.
     async fn index(&self, lists: &[&str]) -> Result<Vec<(u64, u64)>> {
-        let (control, root) = (self.control, self.root);
+        let (database, root) = (self.database, self.root);
         // Growing it would hold it twice.
         let size = sqlx::query_as("SELECT digest, urls FROM sitemap_lists WHERE root = $1").bind(root.0);
         let sizes: Vec<(String, i64)> =
-            control.database.watched(async { Ok(size.fetch_all(&control.database.pool()).await?) }).await?;
+            database.watched(async { Ok(size.fetch_all(&database.pool()).await?) }).await?;
         let urls = sizes
             .iter()
             .filter(|(digest, _)| lists.binary_search(&digest.as_str()).is_ok())
             .map(|(_, urls)| *urls as usize);
         let mut index = Vec::with_capacity(urls.sum());
         for digest in lists {
-            let list = List::load(control, root, digest).await?;
+            let list = List::load(database, root, digest).await?;
             index.extend(list.entries().map(|(address, lastmod)| (self.hash(address), lastmod)));
         }
         let sort = move || {
@@ -81,7 +81,7 @@ impl Comparison<'_> {
             if hashes.is_empty() {
                 break;
             }
-            for (address, lastmod) in List::load(self.control, self.root, digest).await?.entries() {
+            for (address, lastmod) in List::load(self.database, self.root, digest).await?.entries() {
                 if hashes.remove(&self.hash(address)) {
                     changed.list.push(address, lastmod);
                 }
@@ -106,7 +106,7 @@ impl Comparison<'_> {
                     ![ABSENT, FOLLOWS_THE_CLOCK].contains(&after) && lastmod_in(&new, url) == Some(after);
                 counts.then_some(Move { url, before, after })
             };
-            let list = List::load(self.control, self.root, digest).await?;
+            let list = List::load(self.database, self.root, digest).await?;
             let mut moves: Vec<_> = list.entries().filter_map(dated).collect();
             let dated = moves.len();
             moves.retain(|each| each.before != each.after);

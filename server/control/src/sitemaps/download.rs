@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     fs::File,
     io::{BufReader, Seek, Write},
+    path::Path,
     sync::atomic::{AtomicU32, Ordering::Relaxed},
     time::Duration,
 };
@@ -12,9 +13,10 @@ use chrono::Utc;
 use http::{HeaderMap, StatusCode, header};
 use http_body_util::BodyExt;
 use isr::{
-    Rules, Site, cause_chain,
+    Rules, cause_chain,
     sitemap::{self, FILE_BYTES, Role, SitemapError, Text},
 };
+use model::SiteName;
 use tokio::{sync::Semaphore, time::Instant};
 use url::Url;
 use xxhash_rust::xxh3::Xxh3;
@@ -23,7 +25,7 @@ use super::{
     lastmod,
     list::{List, Skipped, address, resolve},
 };
-use crate::Control;
+use crate::sites::Site;
 
 const REDIRECTS: usize = 5;
 /// Downloads wait for the network, but a parse takes a core and megabytes.
@@ -82,17 +84,33 @@ struct Parsed {
     skipped: Skipped,
 }
 
+/// The way to each site's origin.
+#[async_trait::async_trait]
+pub trait Origins: Send + Sync {
+    /// The scheme by which visitors come to this URL.
+    fn usual_scheme(&self, site: &SiteName, url: &Url) -> &'static str;
+
+    /// An error is the whole chain of causes.
+    async fn get(&self, site: &SiteName, url: &Url) -> Result<http::Response<isr::Body>, String>;
+}
+
 /// Reads the files of one walk.
 pub(super) struct Downloader<'a> {
-    control: &'a Control,
+    origins: &'a dyn Origins,
+    spool_folder: &'a Path,
     site: &'a Site,
     known: HashMap<String, Stored>,
     second_readings: AtomicU32,
 }
 
 impl<'a> Downloader<'a> {
-    pub fn new(control: &'a Control, site: &'a Site, known: HashMap<String, Stored>) -> Self {
-        Self { control, site, known, second_readings: AtomicU32::new(0) }
+    pub fn new(
+        origins: &'a dyn Origins,
+        spool_folder: &'a Path,
+        site: &'a Site,
+        known: HashMap<String, Stored>,
+    ) -> Self {
+        Self { origins, spool_folder, site, known, second_readings: AtomicU32::new(0) }
     }
 
     /// An error is the whole chain of causes.
@@ -137,10 +155,9 @@ impl<'a> Downloader<'a> {
     async fn follow_redirects(&self, mut url: Url) -> Result<Fetched, Failure> {
         let rules = self.site.rules();
         // If the origin wants the other scheme, its redirect says so.
-        let _ = url.set_scheme(self.site.usual_scheme(&url));
+        let _ = url.set_scheme(self.origins.usual_scheme(&self.site.name, &url));
         for _ in 0..=REDIRECTS {
-            let answer = self.control.gateway.download(self.site, &url).await;
-            let (answer, body) = answer.map_err(|error| cause_chain(&error))?.into_parts();
+            let (answer, body) = self.origins.get(&self.site.name, &url).await?.into_parts();
             let location =
                 answer.headers.get(header::LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok());
             if let Some(to) = location.filter(|_| answer.status.is_redirection()) {
@@ -163,8 +180,7 @@ impl<'a> Downloader<'a> {
         digest.update(
             format!("{} {} {:?} {charset:?}\n", url.authority(), rules.origin, rules.hosts).as_bytes(),
         );
-        let mut file =
-            tempfile::tempfile_in(&self.control.settings.data).map_err(|error| cause_chain(&error))?;
+        let mut file = tempfile::tempfile_in(self.spool_folder).map_err(|error| cause_chain(&error))?;
         let went_silent = |_| format!("it went silent for {} s", rules.origin_timeout.as_secs());
         while let Some(frame) =
             tokio::time::timeout(rules.origin_timeout, body.frame()).await.map_err(went_silent)?

@@ -3,17 +3,20 @@
 use std::{collections::HashSet, fmt::Write};
 
 use isr::{Rules, limits};
+use ledger::{
+    Error, Result,
+    database::{Connection, Database},
+};
 use model::{Fault, Seq};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use super::{SAMPLE, lastmod::FOLLOWS_THE_CLOCK};
-use crate::{Control, Error, Result, database::Connection};
 
 pub(super) const OTHER_HOST: &str = "its host is not one of the site's";
 
 #[derive(Default)]
-pub(super) struct List {
+pub struct List {
     text: String,
 }
 
@@ -38,7 +41,7 @@ pub(super) fn address(url: &Url) -> &str {
 }
 
 /// The path and query of an address.
-pub(super) fn target(address: &str) -> &str {
+pub fn target(address: &str) -> &str {
     &address[address.find('/').unwrap_or(0)..]
 }
 
@@ -99,10 +102,9 @@ impl List {
         Ok(Self { text })
     }
 
-    pub async fn load(control: &Control, root: Seq, digest: &str) -> Result<Self> {
-        control
-            .database
-            .watched(async { Self::read(&mut *control.database.pool().acquire().await?, root, digest).await })
+    pub async fn load(database: &Database, root: Seq, digest: &str) -> Result<Self> {
+        database
+            .watched(async { Self::read(&mut *database.pool().acquire().await?, root, digest).await })
             .await
     }
 }

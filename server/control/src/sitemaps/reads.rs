@@ -1,14 +1,18 @@
 use std::{collections::HashMap, time::Duration};
 
 use chrono::Utc;
+use ledger::{
+    Result,
+    database::{Connection, Database, parsed, time},
+};
 use model::{Caller, Code, Held, Seq, SiteName, Sitemap, SitemapFile, Walk, WalkState};
 use sqlx::FromRow;
 
 use super::{STALLED_AFTER, tree};
 use crate::{
-    Control, Result,
-    database::{Connection, parsed, time},
-    fleet::{Question, StoreAnswer},
+    fleet::Fleet,
+    questions::{Question, StoreAnswer},
+    sites::Sites,
 };
 
 const FILES_SHOWN: usize = 200;
@@ -107,7 +111,14 @@ async fn roots(connection: &mut Connection, caller: &Caller, site: &SiteName) ->
     Ok(sitemaps)
 }
 
-impl Control {
+#[derive(Clone)]
+pub struct SitemapReader {
+    pub database: Database,
+    pub sites: Sites,
+    pub fleet: Fleet,
+}
+
+impl SitemapReader {
     pub async fn walk(&self, caller: &Caller, id: &str) -> Result<Walk> {
         self.database
             .watched(async { Ok(find_walk(&mut *self.database.snapshot().await?, caller, id).await?.1) })
@@ -124,15 +135,15 @@ impl Control {
         }
     }
 
-    pub async fn sitemaps(&self, caller: &Caller, site: Option<&SiteName>) -> Result<Vec<Sitemap>> {
-        let site = self.site(caller, site)?;
+    pub async fn list(&self, caller: &Caller, site: Option<&SiteName>) -> Result<Vec<Sitemap>> {
+        let site = self.sites.choose(caller, site)?;
         let mut sitemaps = self
             .database
             .watched(async { roots(&mut *self.database.snapshot().await?, caller, &site.name).await })
             .await?;
         if !sitemaps.is_empty() {
             let pick = |answer| if let StoreAnswer::Coverage(counts) = answer { Some(counts) } else { None };
-            let (answers, asked) = self.ask_all(site, Question::Coverage, pick).await?;
+            let (answers, asked) = self.fleet.ask_all(site, Question::Coverage, pick).await?;
             for sitemap in &mut sitemaps {
                 let counts = answers.iter().flat_map(|(_, counts): &(_, Vec<(Seq, Held)>)| counts);
                 sitemap.coverage =
@@ -146,20 +157,17 @@ impl Control {
 
 /// A file in one of a site's trees.
 #[derive(FromRow)]
-pub(super) struct Listed {
+pub struct Listed {
     pub root: i64,
     pub warm: i64,
     pub url: String,
     pub list: Option<String>,
 }
 
-pub(super) async fn listed(control: &Control, site: &SiteName) -> Result<Vec<Listed>> {
+pub async fn listed(database: &Database, site: &SiteName) -> Result<Vec<Listed>> {
     let query = sqlx::query_as(
         "SELECT s.id AS root, s.warm, f.url, f.list FROM sitemaps s JOIN sitemap_files f ON f.walk = s.walk
          WHERE s.site = $1 AND f.url <> '' ORDER BY s.id, f.position",
     );
-    control
-        .database
-        .watched(async { Ok(query.bind(site.as_str()).fetch_all(&control.database.pool()).await?) })
-        .await
+    database.watched(async { Ok(query.bind(site.as_str()).fetch_all(&database.pool()).await?) }).await
 }

@@ -2,17 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use ledger::{
+    Result,
+    database::Connection,
+    rows::{OnConflict, insert},
+};
 use model::Seq;
 use serde::Serialize;
 use sqlx::FromRow;
-
-use crate::{
-    Result,
-    database::{
-        Connection,
-        rows::{OnConflict, insert},
-    },
-};
 
 pub(super) const MOST_FILES: usize = 50_000;
 /// The `url` of the file that holds the URLs whose removal waits for an operator.

@@ -3,31 +3,36 @@
 
 use std::{
     collections::{HashSet, VecDeque},
+    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
 
 use chrono::Utc;
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use isr::Site;
+use ledger::{
+    Error, Ledger, Result, SYSTEM, Tx,
+    database::{Sql, millis, parsed, time},
+    error::none_in_outage,
+    secret::random_id,
+    tasks::{TaskName, Tasks},
+};
 use model::{Code, Fault, Progress, Seq, SiteName, WalkState};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use url::Url;
 
 use super::{
     SAMPLE, STALLED_AFTER,
     commands::{self, bust_all},
     difference::{Comparison, Difference},
-    download::{Contents, Downloader, Stored},
+    download::{Contents, Downloader, Origins, Stored},
     list::{OTHER_HOST, Skipped, address},
     tree::{self, File, HELD, MOST_FILES},
 };
 use crate::{
-    Control, Error, Result,
-    database::{Sql, millis, parsed, time},
-    error::none_in_outage,
-    ledger::{SYSTEM, Tx},
-    secret::random_id,
+    busts::Recorder,
+    sites::{Site, Sites},
 };
 
 const POLL: Duration = Duration::from_secs(1);
@@ -41,17 +46,38 @@ const LONGEST: Duration = Duration::from_secs(3_600);
 /// So few are removed without asking, however small the sitemap.
 const FEW: u64 = 3;
 
-pub(super) async fn run(control: Arc<Control>) -> Result<()> {
+/// What all walks share.
+pub struct Walkers {
+    pub ledger: Ledger,
+    pub sites: Sites,
+    pub recorder: Recorder,
+    pub origins: Arc<dyn Origins>,
+    pub spool_folder: PathBuf,
+    /// A walk waits to be claimed.
+    pub started: Arc<Notify>,
+}
+
+impl Walkers {
+    pub fn start(self, tasks: &Tasks) {
+        let walkers = Arc::new(self);
+        // Two, so that one slow origin does not hold up every site.
+        for number in 1..=2 {
+            tasks.spawn_with(TaskName::from("sitemap walker").about(number), walkers.clone(), run);
+        }
+    }
+}
+
+async fn run(walkers: Arc<Walkers>) -> Result<()> {
     loop {
-        match claim(&control).await? {
+        match claim(&walkers).await? {
             Some(walk) => walk.carry_out().await?,
-            None => drop(tokio::time::timeout(POLL, control.sitemaps.started.notified()).await),
+            None => drop(tokio::time::timeout(POLL, walkers.started.notified()).await),
         }
     }
 }
 
 struct Walker {
-    control: Arc<Control>,
+    walkers: Arc<Walkers>,
     id: Seq,
     root: Seq,
     site: SiteName,
@@ -61,21 +87,21 @@ struct Walker {
 }
 
 /// The rows of one of this replica's sites. The caller adds conditions on `s`.
-fn of_own_sites(control: &Control, start: &'static str) -> Sql {
+fn of_own_sites(walkers: &Walkers, start: &'static str) -> Sql {
     let mut sql = Sql::new(start);
-    sql.push(" WHERE s.site IN (").each(&control.settings.sites, |list, site| {
+    sql.push(" WHERE s.site IN (").each(walkers.sites.all(), |list, site| {
         list.bind(site.name.as_str());
     });
     sql.push(")");
     sql
 }
 
-async fn claim(control: &Arc<Control>) -> Result<Option<Walker>> {
+async fn claim(walkers: &Arc<Walkers>) -> Result<Option<Walker>> {
     let stalled_before = millis(Utc::now() - STALLED_AFTER);
-    let mut due = of_own_sites(control, "SELECT s.id FROM sitemaps s");
+    let mut due = of_own_sites(walkers, "SELECT s.id FROM sitemaps s");
     due.push(" AND s.next_walk_at <= ").bind(millis(Utc::now()));
     let mut waiting = of_own_sites(
-        control,
+        walkers,
         "SELECT w.id, s.id, s.site, s.url FROM walks w JOIN sitemaps s ON s.id = w.root",
     );
     waiting
@@ -83,15 +109,15 @@ async fn claim(control: &Arc<Control>) -> Result<Option<Walker>> {
         .bind(stalled_before)
         .push(" ORDER BY w.id LIMIT 1");
     let look = async {
-        let mut read = control.database.snapshot().await?;
+        let mut read = walkers.ledger.database().snapshot().await?;
         Ok((
             due.rows::<(i64,)>(&mut read).await?,
             waiting.rows::<(i64, i64, String, String)>(&mut read).await?.pop(),
         ))
     };
-    let (due, waiting) = control.database.watched(look).await?;
+    let (due, waiting) = walkers.ledger.database().watched(look).await?;
     for (root,) in due {
-        control.ledger.write(move |tx| Box::pin(commands::start_if_due(tx, Seq(root)))).await?;
+        walkers.ledger.write(move |tx| Box::pin(commands::start_if_due(tx, Seq(root)))).await?;
     }
 
     let Some((id, root, site, url)) = waiting else { return Ok(None) };
@@ -100,13 +126,13 @@ async fn claim(control: &Arc<Control>) -> Result<Option<Walker>> {
         "UPDATE walks SET owner = $1, heartbeat_at = $2 WHERE id = $3 AND state = 'running' AND COALESCE(heartbeat_at, 0) < $4",
     );
     let take = take.bind(owner.clone()).bind(millis(Utc::now())).bind(id).bind(stalled_before);
-    let is_taken = control
+    let is_taken = walkers
         .ledger
         .write(move |tx| Box::pin(async move { Ok(take.execute(tx.sql()).await?.rows_affected() == 1) }))
         .await?;
     let (site, url) = (parsed(&site)?, url.parse().map_err(|_| Error::Unreadable(url))?);
     Ok(is_taken.then(|| Walker {
-        control: control.clone(),
+        walkers: walkers.clone(),
         id: Seq(id),
         root: Seq(root),
         site,
@@ -119,7 +145,7 @@ async fn claim(control: &Arc<Control>) -> Result<Option<Walker>> {
 impl Walker {
     /// If the database fails, the heartbeat stops and the walk is taken over.
     async fn carry_out(self) -> Result<()> {
-        let Some(site) = self.control.gateway.site(&self.site) else { return Ok(()) };
+        let Some(site) = self.walkers.sites.get(&self.site) else { return Ok(()) };
         let beat = async {
             loop {
                 tokio::time::sleep(HEARTBEAT).await;
@@ -146,7 +172,7 @@ impl Walker {
     {
         let (id, owner, progress) =
             (self.id, self.owner.clone(), serde_json::to_string(&*self.progress.lock())?);
-        let owned = self.control.ledger.write(move |tx| {
+        let owned = self.walkers.ledger.write(move |tx| {
             Box::pin(async move {
                 let beat = sqlx::query("UPDATE walks SET heartbeat_at = $1, progress = $2 WHERE id = $3 AND owner = $4 AND state = 'running'");
                 if beat.bind(tx.millis()).bind(progress).bind(id.0).bind(owner).execute(tx.sql()).await?.rows_affected() == 0 {
@@ -159,7 +185,7 @@ impl Walker {
     }
 
     async fn walk(&self, site: &Site) -> Result<()> {
-        let (database, root) = (&self.control.database, self.root);
+        let (database, root) = (self.walkers.ledger.database(), self.root);
         let before = async {
             let mut read = database.snapshot().await?;
             let lists = sqlx::query_as("SELECT digest, urls, skipped FROM sitemap_lists WHERE root = $1")
@@ -178,7 +204,9 @@ impl Walker {
         };
         let known = lists.into_iter().map(stored).collect::<Result<_>>()?;
 
-        let found = self.crawl(&Downloader::new(&self.control, site, known)).await?;
+        let found = self
+            .crawl(&Downloader::new(&*self.walkers.origins, &self.walkers.spool_folder, site, known))
+            .await?;
         if let Some(cause) = self.root_failure(&found) {
             self.progress.lock().error = Some(cause);
             let id = self.id;
@@ -197,7 +225,7 @@ impl Walker {
             }
             None => {
                 let ignores_hosts = site.rules().hosts.is_empty();
-                let comparison = Comparison { control: &self.control, root, ignores_hosts };
+                let comparison = Comparison { database, root, ignores_hosts };
                 comparison.between(&old_lists, old_at, &new_lists).await?
             }
         };
@@ -310,7 +338,7 @@ impl Walker {
     async fn finish(&self, mut files: Vec<File>, mut difference: Difference) -> Result<()> {
         let (id, root, removed) = (self.id, self.root, difference.removed.count);
         let allowed =
-            self.control.settings.site(&self.site).map_or(0, |site| site.sitemaps.max_removed_percent);
+            self.walkers.sites.get(&self.site).map_or(0, |site| site.settings.sitemaps.max_removed_percent);
         let listed_before = difference.urls - difference.created + removed;
         if removed > FEW && removed * 100 > listed_before * u64::from(allowed) {
             // They stay in the tree, so the next walk misses them again or finds them back.
@@ -346,13 +374,13 @@ impl Walker {
         }
 
         difference.report(&mut self.progress.lock());
-        let (control, site) = (self.control.clone(), self.site.clone());
+        let (recorder, site) = (self.walkers.recorder.clone(), self.site.clone());
         let swap = self.write(move |tx| {
             Box::pin(async move {
                 let actor = format!("sitemap:walk-{id}");
-                bust_all(&control, tx, &actor, &site, &difference.removed.list, "Left the sitemap").await?;
+                bust_all(&recorder, tx, &actor, &site, &difference.removed.list, "Left the sitemap").await?;
                 bust_all(
-                    &control,
+                    &recorder,
                     tx,
                     &actor,
                     &site,

@@ -6,13 +6,14 @@ use std::{
 };
 
 use chrono::{TimeDelta, Utc};
+use ledger::database::Database;
 
 use super::{
-    Publisher, Source, declared,
+    Publisher, declared,
     edition::{Edition, Row},
     posts, status,
 };
-use crate::Control;
+use crate::settings::Source;
 
 /// With no request, the revision is checked this often.
 const POLL: Duration = Duration::from_secs(2);
@@ -28,8 +29,7 @@ enum Reader {
 }
 
 impl Reader {
-    async fn revision(&mut self, control: &Control, publisher: &Publisher) -> Result<String, String> {
-        let database = &control.database;
+    async fn revision(&mut self, database: &Database, publisher: &Publisher) -> Result<String, String> {
         let built_in = match self {
             Self::Declared(reader) => return reader.revision().await,
             Self::Posts => {
@@ -51,10 +51,9 @@ impl Reader {
     /// The rows, with the revision that the same read saw.
     async fn build(
         &mut self,
-        control: &Control,
+        database: &Database,
         publisher: &Publisher,
     ) -> Result<(String, Vec<Row>), String> {
-        let database = &control.database;
         let built_in = match self {
             Self::Declared(reader) => return reader.build().await,
             Self::Posts => {
@@ -74,7 +73,7 @@ impl Reader {
     }
 }
 
-pub(super) async fn run(control: Arc<Control>, publisher: Arc<Publisher>) -> crate::Result<()> {
+pub(super) async fn run((database, publisher): (Database, Arc<Publisher>)) -> ledger::Result<()> {
     let new_reader = || match &publisher.settings.source {
         Source::Posts => Reader::Posts,
         Source::Status => Reader::Status(status::Days::default()),
@@ -97,7 +96,7 @@ pub(super) async fn run(control: Arc<Control>, publisher: Arc<Publisher>) -> cra
         if is_forced {
             reader = new_reader();
         }
-        let result = check(&control, &publisher, &mut reader, is_forced).await;
+        let result = check(&database, &publisher, &mut reader, is_forced).await;
         publisher.state.send_modify(|state| {
             (state.answered, state.error) = (number, result.as_ref().err().cloned());
             state.edition =
@@ -123,13 +122,13 @@ pub(super) async fn run(control: Arc<Control>, publisher: Arc<Publisher>) -> cra
 }
 
 async fn check(
-    control: &Control,
+    database: &Database,
     publisher: &Publisher,
     reader: &mut Reader,
     is_forced: bool,
 ) -> Result<Arc<Edition>, String> {
     let last = publisher.state.borrow().edition.as_ref().map(|(edition, _)| edition.clone());
-    let revision = reader.revision(control, publisher).await?;
+    let revision = reader.revision(database, publisher).await?;
     publisher.state.send_if_modified(|state| {
         state.source_revision = Some((Utc::now(), revision.clone()));
         false
@@ -143,7 +142,7 @@ async fn check(
     }
 
     let (built_at, began) = (Utc::now(), Instant::now());
-    let (revision, rows) = reader.build(control, publisher).await?;
+    let (revision, rows) = reader.build(database, publisher).await?;
     Ok(Arc::new(Edition {
         revision,
         built_at,

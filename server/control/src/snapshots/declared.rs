@@ -13,20 +13,10 @@ use sqlx::{
 };
 
 use super::{edition::Row, sqlite_rows};
-use crate::DatabaseUrl;
+use crate::settings::Declared;
 
 /// The database cancels a query at its timeout. This much later, the database itself is given up.
 const GRACE: Duration = Duration::from_millis(500);
-
-#[derive(Clone, PartialEq)]
-pub struct Declared {
-    pub database: DatabaseUrl,
-    /// Gives one value.
-    pub revision: String,
-    pub body: String,
-    pub timeout: Duration,
-    pub max_size: u64,
-}
 
 pub(super) struct Reader {
     declared: Declared,

@@ -1,10 +1,11 @@
 //! The `posts` snapshot: a site's published posts, newest first.
 
+use ledger::{Result, database::Connection};
 use model::{SiteName, Time};
 use serde::Serialize;
 
 use super::edition::Row;
-use crate::{Result, database::Connection, ledger::Tx, posts};
+use crate::{posts, revisions};
 
 /// Tags are left out: they tell how the site is built.
 #[derive(Serialize)]
@@ -15,17 +16,8 @@ struct PublicPost {
     updated_at: Time,
 }
 
-fn subject(site: &SiteName) -> String {
-    format!("posts:{site}")
-}
-
-/// Call it in the transaction that changes which posts a site has published, after its event.
-pub(crate) async fn posts_changed(tx: &mut Tx, site: &SiteName) -> Result<()> {
-    super::move_revision(tx, &subject(site)).await
-}
-
 pub(super) async fn revision(connection: &mut Connection, site: &SiteName) -> Result<String> {
-    super::revision(connection, &subject(site)).await
+    revisions::read(connection, &revisions::of_posts(site)).await
 }
 
 pub(super) async fn build(read: &mut Connection, site: &SiteName) -> Result<(String, Vec<Row>)> {

@@ -7,13 +7,14 @@ use chrono::Utc;
 use futures_util::future::BoxFuture;
 use http::{HeaderValue, Response, StatusCode, header, request::Parts};
 use isr::{Documents, Site, etag_matches};
+use ledger::secret::digest;
 use serde_json::{json, value::RawValue};
 
 use super::{
-    Found, Publisher, Source,
+    Found, Publisher,
     edition::{Edition, Row, links},
 };
-use crate::secret::digest;
+use crate::settings::Source;
 
 const POSTS_PER_PAGE: usize = 100;
 

@@ -3,41 +3,18 @@
 use std::collections::HashMap;
 
 use chrono::{DurationRound, NaiveDate, NaiveTime, TimeDelta};
+use ledger::{
+    Result,
+    database::{Connection, millis, time},
+};
 use model::{SiteName, Time};
 use serde::Serialize;
 
 use super::edition::Row;
-use crate::{
-    Result,
-    database::{Connection, millis, time},
-    ledger::Tx,
-};
-
-const SUBJECT: &str = "status";
-const DAYS: i32 = 90;
-const DAY: TimeDelta = TimeDelta::days(1);
-
-fn subject(day: NaiveDate) -> String {
-    format!("{SUBJECT}:{day}")
-}
+use crate::revisions::{self, DAY, STATUS, days_since};
 
 fn midnight(day: NaiveDate) -> Time {
     day.and_time(NaiveTime::MIN).and_utc()
-}
-
-/// From today back to the day of `since`, as far as the snapshot reaches.
-fn days_since(since: Time, now: Time) -> impl Iterator<Item = NaiveDate> {
-    (0..DAYS)
-        .map(move |back| (now - DAY * back).date_naive())
-        .take_while(move |day| *day >= since.min(now).date_naive())
-}
-
-/// Call it in the transaction that changes an outage, after its event.
-pub(crate) async fn outages_changed(tx: &mut Tx, started_at: Time) -> Result<()> {
-    for day in days_since(started_at, tx.now) {
-        super::move_revision(tx, &subject(day)).await?;
-    }
-    super::move_revision(tx, SUBJECT).await
 }
 
 /// The document also changes at midnight, and each minute while an outage is open.
@@ -48,7 +25,7 @@ pub(super) async fn revision(read: &mut Connection, now: Time) -> Result<String>
         .is_some();
     Ok(format!(
         "{}-{}",
-        super::revision(read, SUBJECT).await?,
+        revisions::read(read, STATUS).await?,
         now.format(if is_open { "%Y%m%d%H%M" } else { "%Y%m%d" })
     ))
 }
@@ -124,7 +101,7 @@ impl Days {
         self.0.retain(|_, (_, read_at, _)| now - *read_at < DAY);
         let mut rows = Vec::new();
         for date in days_since(first.map_or(now, time), now) {
-            let current = revisions.remove(&subject(date));
+            let current = revisions.remove(&revisions::of_day(date));
             if let Some((.., row)) = self.0.get(&date).filter(|(cached, ..)| *cached == current) {
                 rows.push(row.clone());
                 continue;

@@ -4,16 +4,16 @@ use chrono::Utc;
 use drivers::Answer;
 use futures_util::future::join_all;
 use http::{HeaderMap, header};
-use http_body_util::{BodyExt, Limited};
-use isr::{STAMP_HEADER, Site, UrlRule, limits};
+use isr::{Rules, STAMP_HEADER, UrlRule, limits};
 use model::{Finding, Gone, Layer, Probe, Seq};
-use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use super::vantages::Vantage;
-use crate::{Control, input::as_requested};
+use crate::{
+    input::as_requested,
+    questions::{Check, Expect},
+};
 
-const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 /// An edge keeps a copy for each. The first may bring a body that cannot be read here.
 const CODINGS: [&str; 3] = ["gzip, deflate, br, zstd", "gzip", "identity"];
 /// Edges and firewalls treat other clients differently.
@@ -34,97 +34,46 @@ const NOT_OURS: &str = "nothing in the answer shows that it came from this site"
 const CACHE_HEADERS: [&str; 6] =
     ["cache-status", "age", "cache-control", "x-cache", "cf-cache-status", "purgeboard-stamp"];
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Check {
-    pub url: String,
-    pub expect: Expect,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Expect {
-    Blocked,
-    NoLinkTo(Vec<UrlRule>),
-    /// A body that has not changed is no fault, so only its stamp is read.
-    FetchedAfter(Seq),
-}
-
-impl Control {
-    pub(crate) async fn probe_own_gateway(&self, site: &Site, checks: &[Check]) -> Vec<Probe> {
-        let host = site
-            .visited_host()
-            .or_else(|| site.rules().hosts.first().cloned())
-            .unwrap_or_else(|| "site".to_owned());
-        let fetch = async |check: &Check| {
-            let (answer, body) = self
-                .gateway
-                .probe(site, &as_requested(&check.url))
-                .await
-                .ok_or("the URL cannot be requested")?
-                .into_parts();
-            let body =
-                Limited::new(body, limits::PAGE_BYTES).collect().await.map_err(|error| error.to_string())?;
-            Ok(Answer { status: answer.status, headers: answer.headers, body: body.to_bytes().into() })
-        };
-        let probe = async |check: &Check| {
-            let answer = tokio::time::timeout(TIMEOUT, fetch(check))
-                .await
-                .unwrap_or_else(|_| Err("no answer in time".to_owned()));
-            judge(site, &host, &self.settings.replica, Layer::Replica, check, answer)
-        };
-        let mut probes = Vec::new();
+/// For each host and URL, the worst that any coding showed, with that answer's headers.
+pub(super) async fn probe_from_outside(
+    client: &reqwest::Client,
+    rules: &Rules,
+    vantage: &Vantage<'_>,
+    hosts: &[String],
+    checks: &[Check],
+) -> Vec<(Probe, HeaderMap)> {
+    // An edge's own address is not the name that visitors ask it for.
+    let own_host = [vantage.url[Position::BeforeHost..Position::AfterPort].to_owned()];
+    let hosts = if vantage.edge.is_some() { hosts } else { &own_host };
+    let mut probes = Vec::new();
+    for host in hosts {
         for check in checks {
-            probes.push(probe(check));
+            probes.push(probe_in_each_coding(client, rules, vantage, host, check));
         }
-        join_all(probes).await
     }
+    join_all(probes).await.into_iter().flatten().collect()
+}
 
-    /// For each host and URL, the worst that any coding showed, with that answer's headers.
-    pub(super) async fn probe_from_outside(
-        &self,
-        site: &Site,
-        vantage: &Vantage<'_>,
-        hosts: &[String],
-        checks: &[Check],
-    ) -> Vec<(Probe, HeaderMap)> {
-        // An edge's own address is not the name that visitors ask it for.
-        let own_host = [vantage.url[Position::BeforeHost..Position::AfterPort].to_owned()];
-        let hosts = if vantage.edge.is_some() { hosts } else { &own_host };
-        let mut probes = Vec::new();
-        for host in hosts {
-            for check in checks {
-                probes.push(self.probe_in_each_coding(site, vantage, host, check));
-            }
-        }
-        join_all(probes).await.into_iter().flatten().collect()
+async fn probe_in_each_coding(
+    client: &reqwest::Client,
+    rules: &Rules,
+    vantage: &Vantage<'_>,
+    host: &str,
+    check: &Check,
+) -> Option<(Probe, HeaderMap)> {
+    let url = format!("{}{}", &vantage.url[..Position::BeforePath], as_requested(&check.url));
+    let reads_the_body = matches!(check.expect, Expect::NoLinkTo(_));
+    let mut probes = Vec::new();
+    for coding in &CODINGS[usize::from(reads_the_body)..] {
+        let request = client.get(&url).header(header::HOST, host).header(header::ACCEPT_ENCODING, *coding);
+        let request = BROWSER.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        probes.push(async move {
+            let answer = Answer::to(request, limits::PAGE_BYTES).await.map_err(|failure| failure.cause);
+            let headers = answer.as_ref().map(|answer| answer.headers.clone()).unwrap_or_default();
+            (judge(rules, host, vantage.name(), Layer::Edge, check, answer), headers)
+        });
     }
-
-    async fn probe_in_each_coding(
-        &self,
-        site: &Site,
-        vantage: &Vantage<'_>,
-        host: &str,
-        check: &Check,
-    ) -> Option<(Probe, HeaderMap)> {
-        let url = format!("{}{}", &vantage.url[..Position::BeforePath], as_requested(&check.url));
-        let reads_the_body = matches!(check.expect, Expect::NoLinkTo(_));
-        let mut probes = Vec::new();
-        for coding in &CODINGS[usize::from(reads_the_body)..] {
-            let request = self
-                .courier
-                .client
-                .get(&url)
-                .header(header::HOST, host)
-                .header(header::ACCEPT_ENCODING, *coding);
-            let request =
-                BROWSER.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-            probes.push(async move {
-                let answer = Answer::to(request, limits::PAGE_BYTES).await.map_err(|failure| failure.cause);
-                let headers = answer.as_ref().map(|answer| answer.headers.clone()).unwrap_or_default();
-                (judge(site, host, vantage.name(), Layer::Edge, check, answer), headers)
-            });
-        }
-        join_all(probes).await.into_iter().max_by_key(|(probe, _)| probe.finding)
-    }
+    join_all(probes).await.into_iter().max_by_key(|(probe, _)| probe.finding)
 }
 
 /// What a replica of ours said of an answer. Without that it may be anybody's, such as a parked domain's 404.
@@ -138,8 +87,8 @@ fn text_of(answer: &Answer) -> Option<Vec<u8>> {
     isr::sitemap::unpack(&answer.body[..], &answer.headers, &mut text).is_ok().then_some(text)
 }
 
-fn judge(
-    site: &Site,
+pub fn judge(
+    rules: &Rules,
     host: &str,
     vantage: &str,
     mut layer: Layer,
@@ -164,7 +113,7 @@ fn judge(
                 (Expect::Blocked, _) if is_page => (Finding::StillServed, "the page is served".to_owned()),
                 (Expect::NoLinkTo(blocked), _) if is_page => match text_of(answer) {
                     None => (Finding::Unknown, "its body cannot be read".to_owned()),
-                    Some(text) => match link_to(blocked, site, host, &check.url, &text) {
+                    Some(text) => match link_to(blocked, rules, host, &check.url, &text) {
                         Some(url) => {
                             // The replica fetched it after the purge, so the link comes from further in.
                             layer = if layer == Layer::Replica { Layer::Upstream } else { layer };
@@ -216,13 +165,13 @@ fn judge(
 /// The first blocked URL that a page, feed or sitemap links to.
 fn link_to<'a>(
     blocked: &'a [UrlRule],
-    site: &Site,
+    rules: &Rules,
     host: &str,
     page_url: &str,
     body: &[u8],
 ) -> Option<&'a UrlRule> {
     let page = Url::parse(&format!("http://{host}{page_url}")).ok()?;
-    let (rules, text) = (site.rules(), String::from_utf8_lossy(body));
+    let text = String::from_utf8_lossy(body);
     let is_own = |url: &Url| {
         url.host_str() == page.host_str()
             || url.host_str().is_some_and(|host| rules.answers_for(host) && !rules.hosts.is_empty())

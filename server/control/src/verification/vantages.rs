@@ -1,10 +1,10 @@
 //! The configured addresses outside the replicas. Probes go nowhere else, and follow no redirect.
 
+use drivers::Target;
 use http::HeaderMap;
-use model::Layer;
 use url::Url;
 
-use crate::{SiteSettings, Target};
+use crate::settings::SiteSettings;
 
 pub(super) struct Vantage<'a> {
     pub url: &'a Url,
@@ -12,12 +12,8 @@ pub(super) struct Vantage<'a> {
     pub edge: Option<&'a Target>,
 }
 
-pub(super) fn edges(site: &SiteSettings) -> impl Iterator<Item = &Target> {
-    site.targets.iter().filter(|target| target.layer == Layer::Edge)
-}
-
 pub(super) fn outside(site: &SiteSettings) -> Vec<Vantage<'_>> {
-    let own = edges(site).filter_map(|edge| Some(Vantage { url: edge.probe_address()?, edge: Some(edge) }));
+    let own = site.edges().filter_map(|edge| Some(Vantage { url: edge.probe_address()?, edge: Some(edge) }));
     own.chain(site.public_url.iter().map(|url| Vantage { url, edge: None })).collect()
 }
 
@@ -29,8 +25,9 @@ impl<'a> Vantage<'a> {
     /// The edge whose answer this was. At the public address it is the one that it shows, or the only one left.
     pub fn edge_behind(&self, site: &'a SiteSettings, answer: &HeaderMap) -> Option<&'a Target> {
         let only = |mut edges: Vec<&'a Target>| edges.pop().filter(|_| edges.is_empty());
-        let unaddressed = || edges(site).filter(|edge| edge.probe_address().is_none());
-        let addressed = edges(site)
+        let unaddressed = || site.edges().filter(|edge| edge.probe_address().is_none());
+        let addressed = site
+            .edges()
             .find(|edge| edge.probe_address().is_some_and(|own| own.origin() == self.url.origin()));
         (self.edge.or(addressed))
             .or_else(|| only(unaddressed().filter(|edge| edge.shows_in(answer)).collect()))

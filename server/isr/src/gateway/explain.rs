@@ -4,15 +4,14 @@ use model::{Outlook, PageState, RouteManifest, Served, StoredCopy};
 use tokio::time::Instant;
 
 use super::{Gateway, flights::Memo, visit::key_of};
-use crate::{FoldedPath, Site, Tag, lifetime::Readers, page::Page, store::Lookup};
+use crate::{FoldedPath, Rules, Site, Tag, lifetime::Readers, page::Page, store::Lookup};
 
 const SHOWN_BYTES: usize = 32 << 10;
 
-impl Site {
+impl Rules {
     /// A path's route, and the tags that routes give it.
     pub fn route_of(&self, path: &str) -> (RouteManifest, Vec<Tag>) {
-        let rules = self.rules();
-        (rules.routes.find(path).manifest(), rules.routes.tags(path).unwrap_or_default())
+        (self.routes.find(path).manifest(), self.routes.tags(path).unwrap_or_default())
     }
 }
 

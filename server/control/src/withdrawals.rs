@@ -1,0 +1,185 @@
+//! Withdrawals in force, and their tombstones.
+
+use std::collections::{BTreeMap, HashSet};
+
+use isr::{Block, UrlRule};
+use ledger::{
+    Bust, Result, Tx,
+    database::{Connection, parsed},
+    rows::{OnConflict, insert},
+    secret::digest,
+};
+use model::{BustKind, Caller, Code, Gone, Seq, SiteName};
+
+use crate::{posts, receipts::ids, revisions};
+
+fn queue_of_post(id: &str) -> String {
+    digest(&["post", id])
+}
+
+/// Names what was withdrawn, so that two withdrawals of the same thing can be told as such.
+fn queue_of(bust: &Bust) -> String {
+    if let Some(post) = &bust.post {
+        return queue_of_post(post);
+    }
+    let mut urls: Vec<String> =
+        bust.selection.urls.iter().map(|url| format!("{}?{}", url.page().as_str(), url.query())).collect();
+    urls.sort();
+    digest(&["urls", &urls.join("\n")])
+}
+
+/// Sets or lifts a bust's tombstones. If the site's hook should hear of it, returns the queue in which messages about
+/// the same thing keep their order.
+pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<String>> {
+    let site = bust.site.as_str();
+    if let Some(withdrawal) = bust.blocks_for(seq) {
+        block(tx.sql(), withdrawal, site, bust.status.unwrap_or_default(), &bust.selection.urls).await?;
+    }
+    let tells_hook = match (bust.kind, bust.restores()) {
+        (BustKind::Withdrawal, _) => {
+            let insert = sqlx::query("INSERT INTO withdrawals (bust, site, lane) VALUES ($1, $2, $3)");
+            insert.bind(seq.0).bind(site).bind(queue_of(bust)).execute(tx.sql()).await?;
+            true
+        }
+        (_, Some(withdrawal)) => {
+            sqlx::query("DELETE FROM tombstones WHERE withdrawal = $1")
+                .bind(withdrawal.0)
+                .execute(tx.sql())
+                .await?;
+            let end = sqlx::query("UPDATE withdrawals SET restored_by = $1 WHERE bust = $2");
+            end.bind(seq.0).bind(withdrawal.0).execute(tx.sql()).await?;
+            // While another withdrawal blocks one of its URLs, the CMS must not republish a post.
+            let freed = freed(tx.sql(), bust).await?.len();
+            if bust.post.is_some() { freed == bust.selection.urls.len() } else { freed > 0 }
+        }
+        _ => return Ok(None),
+    };
+    revisions::posts_changed(tx, &bust.site).await?;
+    // Messages about one post go in order, whether they name it or one of its URLs.
+    let owner = match bust.post {
+        Some(_) => None,
+        None => posts::owner(tx.sql(), &bust.site, &bust.selection.urls).await?,
+    };
+    Ok(tells_hook.then(|| owner.map_or_else(|| queue_of(bust), |post| queue_of_post(&post))))
+}
+
+/// Those of a restore's URLs that no withdrawal blocks any more.
+pub(crate) async fn freed(connection: &mut Connection, restore: &Bust) -> Result<Vec<UrlRule>> {
+    let pages: Vec<_> = restore.selection.urls.iter().map(|url| [url.page()]).collect();
+    let blocked = sqlx::query_as(
+        "SELECT page, query FROM tombstones WHERE site = $1 AND page IN (SELECT value ->> 0 FROM json_each($2))",
+    );
+    let blocked: Vec<(String, String)> = blocked
+        .bind(restore.site.as_str())
+        .bind(serde_json::to_string(&pages)?)
+        .fetch_all(connection)
+        .await?;
+    let blocked = HashSet::<_>::from_iter(blocked);
+    let is_free = |url: &&UrlRule| {
+        [String::new(), url.query()]
+            .into_iter()
+            .all(|query| !blocked.contains(&(url.page().as_str().to_owned(), query)))
+    };
+    Ok(restore.selection.urls.iter().filter(is_free).cloned().collect())
+}
+
+async fn block(
+    connection: &mut Connection,
+    withdrawal: Seq,
+    site: &str,
+    status: Gone,
+    urls: &[UrlRule],
+) -> Result<()> {
+    #[derive(serde::Serialize)]
+    struct TombstoneRow<'a> {
+        withdrawal: Seq,
+        site: &'a str,
+        status: Gone,
+        url: &'a str,
+        page: &'a str,
+        query: String,
+    }
+    let row = |url| TombstoneRow {
+        withdrawal,
+        site,
+        status,
+        url: UrlRule::as_str(url),
+        page: url.page().as_str(),
+        query: url.query(),
+    };
+    insert(connection, "tombstones", &Vec::from_iter(urls.iter().map(row)), OnConflict::Ignore).await
+}
+
+/// The withdrawals in force that named this post.
+pub(crate) async fn of_post(connection: &mut Connection, site: &SiteName, id: &str) -> Result<Vec<Seq>> {
+    let busts = sqlx::query_scalar(
+        "SELECT bust FROM withdrawals WHERE site = $1 AND lane = $2 AND restored_by IS NULL",
+    )
+    .bind(site.as_str())
+    .bind(queue_of_post(id))
+    .fetch_all(connection)
+    .await?;
+    Ok(busts.into_iter().map(Seq).collect())
+}
+
+/// The withdrawal with this receipt id, unless it has been restored.
+pub(crate) async fn in_force(connection: &mut Connection, caller: &Caller, id: &str) -> Result<(Seq, Bust)> {
+    let (seq, bust) = ids::find(connection, caller, id).await?;
+    let restore: Option<Option<String>> = sqlx::query_scalar(
+        "SELECT b.id FROM withdrawals w LEFT JOIN busts b ON b.seq = w.restored_by WHERE w.bust = $1",
+    )
+    .bind(seq.0)
+    .fetch_optional(connection)
+    .await?;
+    let refusal = match restore {
+        Some(None) => return Ok((seq, bust)),
+        Some(Some(restore)) => Code::Conflict.because(
+            format!("The withdrawal {id} has already been restored."),
+            format!("See the receipt {restore}."),
+        ),
+        None => Code::NotFound.because(
+            format!("The receipt {id} is not of a withdrawal."),
+            "GET /busts?kind=withdrawal lists those.",
+        ),
+    };
+    Err(refusal.into())
+}
+
+pub(crate) async fn blocked_urls(connection: &mut Connection, withdrawal: Seq) -> Result<Vec<UrlRule>> {
+    let mut urls: Vec<String> = sqlx::query_scalar("SELECT url FROM tombstones WHERE withdrawal = $1")
+        .bind(withdrawal.0)
+        .fetch_all(connection)
+        .await?;
+    urls.sort();
+    Ok(urls.into_iter().map(UrlRule::from).collect())
+}
+
+/// Every tombstone in force, for a replica that starts.
+pub async fn all_tombstones(connection: &mut Connection) -> Result<Vec<Block>> {
+    let rows: Vec<(i64, String, i64, String)> =
+        sqlx::query_as("SELECT withdrawal, site, status, url FROM tombstones")
+            .fetch_all(&mut *connection)
+            .await?;
+    let mut blocks = BTreeMap::<i64, Block>::new();
+    for (withdrawal, site, status, url) in rows {
+        let status = u16::try_from(status).ok().and_then(|status| status.try_into().ok()).unwrap_or_default();
+        let empty = Block {
+            site: parsed(&site)?,
+            withdrawal: Seq(withdrawal),
+            status,
+            urls: Vec::new(),
+            tags: Vec::new(),
+        };
+        blocks.entry(withdrawal).or_insert(empty).urls.push(url.into());
+    }
+    let tags: Vec<(i64, String)> = sqlx::query_as(
+        "SELECT w.bust, SUBSTR(n.name, 2) FROM withdrawals w CROSS JOIN bust_names n
+         WHERE w.restored_by IS NULL AND n.bust = w.bust AND SUBSTR(n.name, 1, 1) = 't'",
+    )
+    .fetch_all(connection)
+    .await?;
+    for (withdrawal, tag) in tags {
+        blocks.entry(withdrawal).and_modify(|block| block.tags.extend(tag.parse()));
+    }
+    Ok(blocks.into_values().collect())
+}
