@@ -3,6 +3,9 @@
 //! `CHAOS_FAULTS` and `CHAOS_SEED` set the length and the seed. The seed fixes the faults and each
 //! editor's choices; how they interleave is up to the machine.
 
+mod cache;
+mod targets;
+
 use std::{
     sync::{
         Arc,
