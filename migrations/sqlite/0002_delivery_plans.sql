@@ -9,5 +9,5 @@ CREATE TABLE delivery_plans (
 -- A receipt with a target that was given up is not confirmed.
 UPDATE busts SET verdict = 'incomplete'
 WHERE confirmed_at IS NOT NULL AND (verdict IS NULL OR verdict = 'verified') AND seq IN (
-    SELECT bust FROM deliveries WHERE acknowledged_at IS NULL AND excuse LIKE '% gave it up.'
+    SELECT bust FROM deliveries WHERE excuse LIKE '% gave it up.'
 );

@@ -63,6 +63,11 @@ async fn a_target_that_was_given_up_leaves_it_incomplete_until_it_is_sent_again(
         assert_eq!(server.list("/busts?state=incomplete").await.len(), 1, "{target}");
         assert_eq!(server.list("/busts?state=confirmed").await.len(), 0, "{target}");
 
+        let metrics = server.request("GET", "/metrics").bearer_auth(ADMIN_TOKEN).send().await.unwrap();
+        assert!(metrics.text().await.unwrap().contains("purgeboard_incomplete_receipts 1"), "{target}");
+        let overview = server.request("GET", "/").bearer_auth(ADMIN_TOKEN).send().await.unwrap();
+        assert!(overview.text().await.unwrap().contains("A target was given up for 1 bust."), "{target}");
+
         failing.script(|_| Reply::new(204, ""));
         let sent = server.bust(&below(&receipt, "retries"), Value::Null).await;
         assert_eq!(delivery(&sent, target)["state"], "confirmed", "{target}");
@@ -197,4 +202,78 @@ async fn the_new_url_of_a_withdrawn_post_is_purged_and_probed_under_that_withdra
     assert_eq!(at_the_edge().await, "404");
     assert!(probes_at(&receipt, "varnish").iter().any(|probe| probe["url"] == "/new"), "{receipt}");
     assert_eq!(server.list("/busts").await[0]["part_of"], withdrawal["id"]);
+}
+
+async fn move_post(server: &Process, url: &str) {
+    server.api("PUT", "/posts/a", json!({ "title": "A", "urls": [url] })).await;
+}
+
+/// The post is at `/old`. The edge takes purges at `api`, and answers visitors from `edge`.
+async fn serve_post(home: &Home, origin: &Server, api: &Server, edge: &Server) -> Process {
+    let config = site(origin, &format!("public_url = '{}'\n{}", edge.url(), webhook("edge", "edge", api)));
+    let server = serve(home, &config, 0);
+    move_post(&server, "/old").await;
+    server
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_probe_from_before_a_new_url_does_not_speak_for_it() {
+    let (home, origin, api) = (Home::new(), Server::origin().await, answering(204).await);
+    let edge = Server::start(|request| match request.url.as_str() {
+        "/old" => Reply::new(404, "").with("cache-status", "Purgeboard; fwd=bypass; detail=withdrawn"),
+        _ => Reply::new(200, "the article"),
+    })
+    .await;
+    let server = serve_post(&home, &origin, &api, &edge).await;
+    edge.hold();
+    let withdrawal = server.bust("/withdrawals", json!({ "post": "a" })).await;
+    edge.request(1).await;
+    move_post(&server, "/new").await;
+    edge.release();
+    server.reaches(&withdrawal, "still_served").await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn old_content_that_was_found_stays_found_while_the_receipt_is_open_again() {
+    let (home, origin, api, edge) =
+        (Home::new(), Server::origin().await, answering(204).await, answering(200).await);
+    let server = serve_post(&home, &origin, &api, &edge).await;
+    let withdrawal = server.bust("/withdrawals", json!({ "post": "a" })).await;
+    server.reaches(&withdrawal, "still_served").await;
+    edge.hold();
+    move_post(&server, "/new").await;
+    assert_eq!(server.confirmed(&withdrawal).await["state"], "still_served");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_second_purge_that_was_given_up_leaves_it_incomplete() {
+    let (home, origin, edge) = (Home::new(), Server::origin().await, answering(503).await);
+    let api = Server::start(|request| Reply::new(if request.number == 1 { 204 } else { 500 }, "")).await;
+    let server = serve_post(&home, &origin, &api, &edge).await;
+    let withdrawal = server.bust("/withdrawals", json!({ "post": "a" })).await;
+    let given_up = server.api("POST", &below(&withdrawal, "waivers"), json!({ "target": "edge" })).await;
+    assert_eq!(given_up["state"], "incomplete");
+    move_post(&server, "/new").await;
+    server.reaches(&withdrawal, "incomplete").await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_late_restore_leaves_out_what_has_been_withdrawn_again() {
+    for (again, restored) in [(json!(["/a"]), vec![json!(["/b"])]), (json!(["/a", "/b", "/c"]), vec![])] {
+        let (home, origin, hook) = (Home::new(), Server::origin().await, answering(204).await);
+        let server = serve(&home, &site(&origin, &format!("withdraw_hook = '{}'", hook.url())), 0);
+        let first = server.bust("/withdrawals", json!({ "urls": ["/a", "/b"] })).await;
+        hook.script(|request| Reply::new(if request.json()["action"] == "restore" { 500 } else { 204 }, ""));
+        let restore =
+            server.api("DELETE", &format!("/withdrawals/{}", first["id"].as_str().unwrap()), json!({})).await;
+        server.bust("/withdrawals", json!({ "urls": again })).await;
+        hook.script(|_| Reply::new(204, ""));
+        server.confirmed(&restore).await;
+
+        let messages: Vec<_> = hook.received().iter().map(|message| message.json()).collect();
+        let later = messages.iter().rev().take_while(|message| message["action"] == "restore");
+        let mut urls: Vec<_> = later.map(|message| message["urls"].clone()).collect();
+        urls.dedup();
+        assert_eq!(urls, restored);
+    }
 }

@@ -147,6 +147,7 @@ pub struct Overview {
     pub unsettled: Listing<Receipt>,
     /// Of the last day, and not since restored.
     pub still_served: Vec<Receipt>,
+    pub incomplete: Vec<Receipt>,
     pub recent: Vec<Receipt>,
     pub sites: Vec<SiteUsage>,
     /// From acceptance to confirmation, for the latest busts, oldest first.

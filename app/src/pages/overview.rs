@@ -11,7 +11,10 @@ pub fn OverviewPage() -> impl IntoView {
     page(from_address::<OverviewQuery>(), |_, DrawnOverview { overview, traffic, latency }| {
         let verdict = verdict(&overview);
         let busts = (!overview.recent.is_empty()).then(|| busts(&overview, latency));
-        let Overview { open_outages, unsettled, recent, sites, still_served, .. } = overview;
+        let Overview { open_outages, unsettled, recent, sites, still_served, incomplete, .. } = overview;
+        let incomplete = (!incomplete.is_empty()).then(
+            || view! { <Panel title="Incomplete"><ReceiptTable receipts=incomplete empty=|| () /></Panel> },
+        );
         let still_served = (!still_served.is_empty())
             .then(|| view! { <Panel title="Still served"><ReceiptTable receipts=still_served empty=|| () /></Panel> });
         let outages = (!open_outages.is_empty()).then(|| {
@@ -29,6 +32,7 @@ pub fn OverviewPage() -> impl IntoView {
             </Heading>
             {verdict}
             {still_served}
+            {incomplete}
             {outages}
             {unsettled}
             {sites.into_iter().zip(traffic).map(usage).collect_view()}
@@ -57,6 +61,12 @@ fn verdict(overview: &Overview) -> AnyView {
         wrongs.push(format!(
             "Probes found old content after {}.",
             format::counted(overview.still_served.len(), "bust")
+        ));
+    }
+    if !overview.incomplete.is_empty() {
+        wrongs.push(format!(
+            "A target was given up for {}.",
+            format::counted(overview.incomplete.len(), "bust")
         ));
     }
     let of_dependencies =

@@ -57,11 +57,16 @@ impl Dashboard {
             let few = BustsQuery { limit: Some(8), ..BustsQuery::default() };
             let mut silent_replicas = roster::list(&mut read).await?;
             silent_replicas.retain(|replica| replica.state == ReplicaState::Silent);
-            let found_old = BustsQuery { state: Some(ReceiptState::StillServed), ..few.clone() };
-            let mut still_served = lists::list(&mut read, site, &found_old, Scope::All).await?.items;
-            still_served.retain(|receipt| {
-                receipt.restored_by.is_none() && Utc::now() - receipt.accepted_at < TimeDelta::days(1)
-            });
+            let mut of_today = async |state| {
+                let query = BustsQuery { state: Some(state), ..few.clone() };
+                let mut receipts = lists::list(&mut read, site, &query, Scope::All).await?.items;
+                receipts.retain(|receipt| {
+                    receipt.restored_by.is_none() && Utc::now() - receipt.accepted_at < TimeDelta::days(1)
+                });
+                Result::<_>::Ok(receipts)
+            };
+            let still_served = of_today(ReceiptState::StillServed).await?;
+            let incomplete = of_today(ReceiptState::Incomplete).await?;
             Ok(Overview {
                 open_outages: outages::open(&mut read, site).await?,
                 silent_replicas,
@@ -69,6 +74,7 @@ impl Dashboard {
                 failing_tasks: self.tasks_seen_by(caller).into_iter().filter_map(failing_task).collect(),
                 unsettled: lists::list(&mut read, site, &few, Scope::Unsettled).await?,
                 still_served,
+                incomplete,
                 recent: lists::list(&mut read, site, &few, Scope::All).await?.items,
                 sites,
                 latencies_ms: latencies(&mut read, site).await?,
@@ -101,15 +107,18 @@ fn failing_task(task: TaskStatus) -> Option<FailingTask> {
 
 fn latest_busts(start: &'static str, site: Option<&SiteName>, end: &'static str) -> Sql {
     let mut sql = Sql::new(start);
-    sql.push("(SELECT seq, site, at, confirmed_at FROM busts")
+    sql.push("(SELECT seq, site, at, confirmed_at, verdict FROM busts")
         .filter(" WHERE site = ", site.map(SiteName::as_str));
     sql.push(" ORDER BY seq DESC LIMIT ").bind(LATEST_BUSTS).push(") b ").push(end);
     sql
 }
 
 async fn latencies(connection: &mut Connection, site: Option<&SiteName>) -> Result<Vec<i64>> {
-    let sql =
-        latest_busts("SELECT confirmed_at - at FROM ", site, "WHERE confirmed_at IS NOT NULL ORDER BY seq");
+    let sql = latest_busts(
+        "SELECT confirmed_at - at FROM ",
+        site,
+        "WHERE confirmed_at IS NOT NULL AND COALESCE(verdict, '') <> 'incomplete' ORDER BY seq",
+    );
     Ok(sql.rows::<(i64,)>(connection).await?.into_iter().map(|(millis,)| millis.max(0)).collect())
 }
 

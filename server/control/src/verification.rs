@@ -88,20 +88,13 @@ async fn verify(verifier: &Arc<Verifier>, Due { bust, round, next_at: due_at }: 
     let seq = Seq(bust);
     let claim = verifier.ledger.write(move |tx| {
         Box::pin(async move {
-            let claim = sqlx::query("UPDATE verifications SET next_at = $1 WHERE bust = $2 AND next_at = $3");
-            Ok(claim
-                .bind(millis(tx.now + LEASE))
-                .bind(seq.0)
-                .bind(due_at)
-                .execute(tx.sql())
-                .await?
-                .rows_affected()
-                == 1)
+            let claim = sqlx::query_scalar(
+                "UPDATE verifications SET next_at = $1 WHERE bust = $2 AND next_at = $3 RETURNING next_at",
+            );
+            Ok(claim.bind(millis(tx.now + LEASE)).bind(seq.0).bind(due_at).fetch_optional(tx.sql()).await?)
         })
     });
-    if !claim.await? {
-        return Ok(());
-    }
+    let Some(lease) = claim.await? else { return Ok(()) };
     let read = async { store::load_each(&mut *verifier.ledger.database().snapshot().await?, &[seq]).await };
     let (Some(tracked), Some(receipt)) =
         (verifier.ledger.database().watched(read).await?.pop(), verifier.receipts.read_receipt(seq).await?)
@@ -114,12 +107,14 @@ async fn verify(verifier: &Arc<Verifier>, Due { bust, round, next_at: due_at }: 
     // A target that was given up moves the fence and voids nothing.
     let has_waiver = tracked.progress.deliveries.iter().any(|delivery| delivery.waiver.is_some());
     let fence = if has_waiver { seq } else { tracked.progress.fence.seq };
-    let (mut report, is_whole) = probe(verifier, site, &receipt, fence).await?;
+    let (mut report, asked) = probe(verifier, site, &receipt, fence).await?;
     report.round = round;
     let recorder = verifier.recorder.clone();
     verifier
         .ledger
-        .write(move |tx| Box::pin(async move { conclude(tx, &recorder, receipt, report, is_whole).await }))
+        .write(move |tx| {
+            Box::pin(async move { conclude(tx, &recorder, receipt, lease, report, asked).await })
+        })
         .await?;
     verifier.signals.nudge_courier();
     Ok(())
@@ -154,14 +149,19 @@ fn checks(receipt: &Receipt, fence: Seq) -> (Vec<Check>, Option<String>) {
     (checks, note)
 }
 
-/// Also whether every replica and every edge was asked.
+/// Whom the probes have reached.
+struct Asked {
+    every_replica: bool,
+    every_edge: bool,
+}
+
 async fn probe(
     verifier: &Verifier,
     site: &Site,
 
     receipt: &Receipt,
     fence: Seq,
-) -> Result<(Verification, bool)> {
+) -> Result<(Verification, Asked)> {
     let ((checks, sample_note), settings) = (checks(receipt, fence), &site.settings);
     let pick = |told| {
         if let StoreAnswer::Probes { probes, visited_host } = told {
@@ -218,21 +218,23 @@ async fn probe(
     not_checked.extend(waived.map(|delivery| format!("The target {}, which was given up", delivery.target)));
     let still_served_by =
         probes.iter().filter(|probe| probe.finding == Finding::StillServed).map(|probe| probe.layer).min();
-    let is_whole = unseen.is_empty() && coverage.unanswered.is_empty();
-    Ok((Verification { still_served_by, probes, not_checked, ..Verification::default() }, is_whole))
+    let asked = Asked { every_replica: coverage.unanswered.is_empty(), every_edge: unseen.is_empty() };
+    Ok((Verification { still_served_by, probes, not_checked, ..Verification::default() }, asked))
 }
 
 async fn conclude(
     tx: &mut Tx,
     recorder: &Recorder,
     receipt: Receipt,
+    lease: i64,
     mut report: Verification,
-    is_whole: bool,
+    asked: Asked,
 ) -> Result<()> {
     let seq = receipt.seq;
-    // After a restore the post is meant to be there.
-    let is_wanted = sqlx::query("SELECT 1 FROM verifications WHERE bust = $1 AND next_at IS NOT NULL")
+    // A restore, a new URL or a retry takes the lease away, since these probes say nothing of it.
+    let is_wanted = sqlx::query("SELECT 1 FROM verifications WHERE bust = $1 AND next_at = $2")
         .bind(seq.0)
+        .bind(lease)
         .fetch_optional(tx.sql())
         .await?;
     if is_wanted.is_none() {
@@ -240,8 +242,11 @@ async fn conclude(
     }
     let worst = report.probes.iter().map(|probe| probe.finding).max();
     report.is_final = report.round >= ROUNDS || matches!(worst, None | Some(Finding::Gone));
-    if let Some(worst) = worst
-        && let Some(changed) = store::advance_one(tx, seq, Step::Probed { worst, is_whole }).await?
+    // The replica that did not answer may be the one that has the page.
+    let at_best = if asked.every_replica { Finding::Gone } else { Finding::Unknown };
+    if let Some(worst) = worst.map(|worst| worst.max(at_best))
+        && let Some(changed) =
+            store::advance_one(tx, seq, Step::Probed { worst, is_whole: asked.every_edge }).await?
     {
         let verdict = changed.progress.state(tx.now);
         tx.append(SYSTEM, &Event::Probed { bust: seq, verdict, layer: report.still_served_by }).await?;

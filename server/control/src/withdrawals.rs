@@ -48,9 +48,7 @@ pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<
                 .await?;
             let end = sqlx::query("UPDATE withdrawals SET restored_by = $1 WHERE bust = $2");
             end.bind(seq.0).bind(withdrawal.0).execute(tx.sql()).await?;
-            // While another withdrawal blocks one of its URLs, the CMS must not republish a post.
-            let freed = freed(tx.sql(), bust).await?.len();
-            if bust.post.is_some() { freed == bust.selection.urls.len() } else { freed > 0 }
+            !freed(tx.sql(), bust).await?.is_empty()
         }
         _ => return Ok(None),
     };
@@ -63,7 +61,7 @@ pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<
     Ok(tells_hook.then(|| owner.map_or_else(|| queue_of(bust), |post| queue_of_post(&post))))
 }
 
-/// Those of a restore's URLs that no withdrawal blocks any more.
+/// Those of a restore's URLs that the CMS may publish again. A post waits until all of its URLs are free.
 pub(crate) async fn freed(connection: &mut Connection, restore: &Bust) -> Result<Vec<UrlRule>> {
     let pages: Vec<_> = restore.selection.urls.iter().map(|url| [url.page()]).collect();
     let blocked = sqlx::query_as(
@@ -80,7 +78,8 @@ pub(crate) async fn freed(connection: &mut Connection, restore: &Bust) -> Result
             .into_iter()
             .all(|query| !blocked.contains(&(url.page().as_str().to_owned(), query)))
     };
-    Ok(restore.selection.urls.iter().filter(is_free).cloned().collect())
+    let freed: Vec<_> = restore.selection.urls.iter().filter(is_free).cloned().collect();
+    Ok(if restore.post.is_some() && freed.len() < pages.len() { Vec::new() } else { freed })
 }
 
 async fn block(

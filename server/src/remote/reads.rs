@@ -42,7 +42,7 @@ pub struct Busts {
     id: Option<String>,
     #[command(flatten)]
     filter: Filter,
-    /// pending, partial, confirmed, verified or still_served
+    /// pending, partial, confirmed, incomplete, verified or still_served
     #[arg(long)]
     state: Option<ReceiptState>,
     /// Only those of the last so long, as in 2h

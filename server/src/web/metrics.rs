@@ -89,13 +89,20 @@ fn describe(sites: &[(SiteUsage, u64)], capacity: usize, vitals: Vitals) -> Resu
     single("store_capacity_bytes", "Memory that pages may take", capacity as f64)?;
     single("applied_seq", "The last event that this replica has applied", vitals.applied.0 as f64)?;
     single("halted", "Whether this replica has stopped following the ledger", vitals.is_halted.into())?;
-    if let Some(Backlog { unsettled, oldest_unsettled, still_served, silent_replicas }) = vitals.backlog {
+    if let Some(Backlog { unsettled, oldest_unsettled, still_served, incomplete, silent_replicas }) =
+        vitals.backlog
+    {
         single("unsettled_receipts", "Receipts that are pending or partial", unsettled as f64)?;
         single("oldest_unsettled_seconds", "The age of the oldest of those", oldest_unsettled.as_secs_f64())?;
         single(
             "still_served_receipts",
             "Receipts of the last day whose probes found old content",
             still_served as f64,
+        )?;
+        single(
+            "incomplete_receipts",
+            "Receipts of the last day with a target that was given up",
+            incomplete as f64,
         )?;
         single(
             "silent_replicas",

@@ -8,7 +8,7 @@ use ledger::{
     database::{Sql, millis},
     tasks::TaskStatus,
 };
-use model::{Caller, Dependency, ReplicaState, Seq, SiteName};
+use model::{Caller, Dependency, ReceiptState, ReplicaState, Seq, SiteName};
 
 use super::Dashboard;
 use crate::roster;
@@ -32,6 +32,8 @@ pub struct Backlog {
     pub oldest_unsettled: Duration,
     /// Of the last day, and not since restored.
     pub still_served: i64,
+    /// Likewise.
+    pub incomplete: i64,
     pub silent_replicas: usize,
 }
 
@@ -68,18 +70,23 @@ impl Dashboard {
         unsettled.filter(" AND site || '' = ", site);
         let (unsettled, oldest): (i64, Option<i64>) =
             unsettled.rows(&mut read).await?.pop().unwrap_or_default();
-        let mut found = Sql::new(
-            "SELECT COUNT(*) FROM busts b LEFT JOIN withdrawals w ON w.bust = b.seq
-             WHERE b.verdict = 'still_served' AND w.restored_by IS NULL AND b.at + 0 > ",
-        );
-        found.bind(millis(now - TimeDelta::days(1))).filter(" AND b.site || '' = ", site);
-        let (still_served,) = found.rows(&mut read).await?.pop().unwrap_or_default();
+        let mut of_today = async |state: ReceiptState| {
+            let mut found = Sql::new(
+                "SELECT COUNT(*) FROM busts b LEFT JOIN withdrawals w ON w.bust = b.seq WHERE w.restored_by IS NULL AND b.verdict = ",
+            );
+            found.bind(state.as_str()).push(" AND b.at + 0 > ").bind(millis(now - TimeDelta::days(1)));
+            found.filter(" AND b.site || '' = ", site);
+            Result::<i64>::Ok(found.rows(&mut read).await?.pop().map_or(0, |(count,)| count))
+        };
+        let still_served = of_today(ReceiptState::StillServed).await?;
+        let incomplete = of_today(ReceiptState::Incomplete).await?;
         Ok(Backlog {
             unsettled,
             oldest_unsettled: Duration::from_millis(
                 oldest.map_or(0, |at| (millis(now) - at).max(0).cast_unsigned()),
             ),
             still_served,
+            incomplete,
             silent_replicas: roster::list(&mut read)
                 .await?
                 .iter()

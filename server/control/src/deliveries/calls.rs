@@ -134,6 +134,10 @@ pub(super) async fn begin(
             }
             Err(error) => return Err(error),
         };
+        if plan.is_empty() && target.is_hook() {
+            steps.push(delivery.step(Happened::Waived(Waiver::Overtaken)));
+            continue;
+        }
         steps.extend(is_new.then(|| delivery.step(Happened::Planned)));
         let timing = Timing {
             clearing: target.clearing_time(&plan),

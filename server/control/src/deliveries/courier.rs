@@ -51,11 +51,18 @@ impl Courier {
     }
 }
 
-/// While nothing is due it costs one query for each poll, however many sites there are.
 pub async fn run(courier: Arc<Courier>) -> Result<()> {
+    let mut calls = JoinSet::new();
+    let ended = dispatch(courier, &mut calls).await;
+    // A call that was cut off would hold its target's lease until that ran out.
+    while calls.join_next().await.is_some() {}
+    ended
+}
+
+/// While nothing is due it costs one query for each poll, however many sites there are.
+async fn dispatch(courier: Arc<Courier>, calls: &mut JoinSet<Result<()>>) -> Result<()> {
     let database = courier.ledger.database();
-    let (mut nudges, mut calls, mut called) =
-        (courier.signals.deliveries_due(), JoinSet::new(), HashMap::new());
+    let (mut nudges, mut called) = (courier.signals.deliveries_due(), HashMap::new());
     while !courier.routes.is_empty() {
         nudges.mark_unchanged();
         let with_work =
@@ -72,7 +79,7 @@ pub async fn run(courier: Arc<Courier>) -> Result<()> {
         }
         tokio::select! {
             Some(ended) = calls.join_next_with_id() => {
-                let (id, outcome) = ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                let (id, outcome) = ended?;
                 called.remove(&id);
                 outcome?;
                 courier.signals.announce_progress();

@@ -35,6 +35,7 @@ pub(crate) async fn make(
         }
         _ => None,
     };
+    let has_nothing_to_say = urls.as_ref().is_some_and(Vec::is_empty);
     let mut selection = Selection::clone(&bust.selection);
     selection.urls = urls.unwrap_or(selection.urls);
     // A target further in knows the tags that it hides from the gateway.
@@ -50,22 +51,26 @@ pub(crate) async fn make(
         receipt: tracked.id.clone(),
         ultimate_tags: bust.for_framework.clone(),
     };
-    let items = target.plan(&notice, rules);
+    let items = if has_nothing_to_say { Vec::new() } else { target.plan(&notice, rules) };
     let row =
         PlanRow { bust: tracked.seq.0, target: target.name.clone(), items: serde_json::to_string(&items)? };
     Ok((items, row))
 }
 
 pub(crate) async fn save(connection: &mut Connection, plans: &[PlanRow]) -> Result<()> {
-    insert(connection, "delivery_plans", plans, OnConflict::Fail).await
+    insert(connection, "delivery_plans", plans, OnConflict::Replace(&["bust", "target"])).await
 }
 
-/// `None` if the replica that took the bust did not have this target.
+/// `None` if the replica that took the bust did not have this target, or if it must be made anew.
 pub(super) async fn stored(
     connection: &mut Connection,
     bust: &Tracked,
     target: &str,
 ) -> Result<Option<Vec<Item>>> {
+    // A URL may have been withdrawn again while the hook was failing.
+    if bust.kind == BustKind::Restore && target == Target::WITHDRAW_HOOK {
+        return Ok(None);
+    }
     let items = sqlx::query_scalar("SELECT items FROM delivery_plans WHERE bust = $1 AND target = $2");
     let items: Option<String> = items.bind(bust.seq.0).bind(target).fetch_optional(connection).await?;
     Ok(items.as_deref().map(serde_json::from_str).transpose()?)

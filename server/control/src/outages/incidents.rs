@@ -70,8 +70,10 @@ async fn read(connection: &mut Connection, site: Option<&SiteName>, id: Seq) -> 
         limit: Some(BUSTS_SHOWN),
         ..BustsQuery::default()
     };
-    let mut totals =
-        Sql::new("SELECT COUNT(*) - COUNT(confirmed_at), MAX(confirmed_at) FROM busts WHERE at >= ");
+    let mut totals = Sql::new(
+        "SELECT COUNT(*) - COUNT(CASE WHEN COALESCE(verdict, '') <> 'incomplete' THEN confirmed_at END),
+             MAX(confirmed_at) FROM busts WHERE at >= ",
+    );
     totals
         .bind(millis(started_at))
         .filter(" AND at <= ", ended_at.map(millis))

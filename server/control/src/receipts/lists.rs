@@ -185,7 +185,7 @@ async fn find(
     match query.state {
         Some(ReceiptState::Confirmed) => sql.push(" AND b.confirmed_at IS NOT NULL AND b.verdict IS NULL"),
         Some(verdict @ (ReceiptState::Incomplete | ReceiptState::Verified | ReceiptState::StillServed)) => {
-            sql.push(" AND b.verdict = ").bind(verdict.as_str())
+            sql.push(" AND b.confirmed_at + 0 IS NOT NULL AND b.verdict = ").bind(verdict.as_str())
         }
         Some(ReceiptState::Pending) => sql.push(" AND b.confirmed_at IS NULL AND b.late_at > ").bind(now),
         Some(ReceiptState::Partial) => sql.push(" AND b.confirmed_at IS NULL AND b.late_at <= ").bind(now),

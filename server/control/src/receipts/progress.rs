@@ -130,7 +130,7 @@ pub(crate) enum Step {
     Retry {
         only: Option<String>,
     },
-    /// `is_whole` if every replica and every edge was asked.
+    /// `is_whole` if every edge was asked.
     Probed {
         worst: Finding,
         is_whole: bool,
@@ -252,9 +252,9 @@ impl Progress {
         }
     }
 
-    /// A target was given up before it acknowledged.
+    /// A target was given up, if only for its second purge.
     pub fn is_incomplete(&self) -> bool {
-        self.deliveries.iter().any(|delivery| delivery.is_given_up() && delivery.acknowledged_at.is_none())
+        self.deliveries.iter().any(Delivery::is_given_up)
     }
 
     pub fn confirmed_at(&self) -> Option<Time> {

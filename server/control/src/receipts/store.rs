@@ -52,7 +52,7 @@ struct BustRow {
     inner_at: Option<i64>,
     /// When it settled, confirmed or not.
     confirmed_at: Option<i64>,
-    /// Its state, if that is settled and other than `confirmed`.
+    /// Its state, if that is settled and other than `confirmed`. `still_served` stays while it is open again.
     verdict: Option<String>,
     #[serde(skip)]
     delivery_count: i64,
@@ -119,8 +119,11 @@ impl Tracked {
 
     fn row(&self, now: Time) -> BustRow {
         let progress = &self.progress;
-        let state =
-            Some(progress.state(now)).filter(|state| state.is_settled() && *state != ReceiptState::Confirmed);
+        let state = match progress.verdict {
+            Some(Verdict::StillServed) => Some(ReceiptState::StillServed),
+            _ => Some(progress.state(now))
+                .filter(|state| state.is_settled() && *state != ReceiptState::Confirmed),
+        };
         BustRow {
             seq: self.seq.0,
             id: self.id.clone(),
