@@ -234,7 +234,8 @@ async fn a_target_that_only_one_replica_has_is_reached_from_any_and_its_outage_e
 
     let receipt = old.api("POST", "/busts", purge()).await;
     eventually!(old.outages("target").await.len() == 1);
-    old.bust(&format!("/busts/{}/waivers", receipt["id"].as_str().unwrap()), json!({ "target": "webhook" }))
-        .await;
+    let waivers = format!("/busts/{}/waivers", receipt["id"].as_str().unwrap());
+    old.api("POST", &waivers, json!({ "target": "webhook" })).await;
+    old.reaches(&receipt, "incomplete").await;
     eventually!(!old.outages("target").await[0]["ended_at"].is_null());
 }
