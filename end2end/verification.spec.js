@@ -17,7 +17,7 @@ test("a withdrawal is followed to verified", async ({ operator: page, demo }) =>
 });
 
 test("a target that refuses is retried, and one that lies ends as still served", async ({ page }) => {
-  let purgeStatus = 403;
+  let purgeStatus = 410;
   const site = createServer((request, answer) => {
     answer.writeHead(request.method === "POST" ? purgeStatus : 200).end("The old article");
   });
@@ -27,7 +27,7 @@ test("a target that refuses is retried, and one that lies ends as still served",
     await server.signIn(page, "/purge?action=withdraw&urls=/a");
     await page.getByLabel(/^Reason/).fill("Wrong figures");
     await page.getByRole("button", { name: "Withdraw 1 URL" }).click();
-    await expect(page.getByRole("row", { name: /cdn answered 403.*failed/ })).toBeVisible();
+    await expect(page.getByRole("row", { name: /cdn answered 410.*failed/ })).toBeVisible();
     purgeStatus = 204;
     await page.getByRole("button", { name: "Retry" }).click();
 
