@@ -1,11 +1,12 @@
 //! From flags, environment and config file to checked settings. A flag wins over the file.
 
-mod names;
+mod name_lists;
 mod options;
 mod site;
 mod snapshot;
 mod source;
 mod target;
+mod web_url;
 
 use std::{net::SocketAddr, time::Duration};
 
@@ -17,7 +18,8 @@ use replica::Settings;
 use source::Source;
 use url::Url;
 
-pub use options::{Options, WebUrl, socket_address};
+pub use options::{Options, socket_address};
+pub use web_url::WebUrl;
 
 const ADMIN_TOKEN: &str = "PURGEBOARD_ADMIN_TOKEN";
 /// Below this hardly a page would fit, so the unit was likely forgotten.

@@ -99,7 +99,7 @@ pub async fn run(options: Options) -> Result<()> {
 
     println!(
         "Switch:   {origin}{}  (breaks and repairs the origin{})",
-        blog::SWITCH,
+        pages::SWITCH,
         if nats.is_some() { " and the bus" } else { "" }
     );
     server.announce(true).await?;

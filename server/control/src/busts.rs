@@ -6,18 +6,18 @@ pub(crate) mod plan;
 use std::{collections::BTreeSet, sync::Arc};
 
 use drivers::Target;
-use isr::Selection;
 use ledger::{
     Bust, Event, Result, Tx,
     rows::{OnConflict, insert},
 };
 use model::{BustKind, Layer, Seq};
+use names::Selection;
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::{
     deliveries::{known::Known, plans},
-    names::{path_name, prefix_name, tag_name},
+    index_names::{path_name, prefix_name, tag_name},
     receipts::{
         probe_schedule,
         progress::{Ring, Step},

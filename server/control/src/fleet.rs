@@ -6,9 +6,10 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use isr::{PageFilter, Selection};
+use isr::PageFilter;
 use ledger::{Result, database::Database};
 use model::*;
+use names::Selection;
 
 use crate::{
     bus::Bus,

@@ -1,7 +1,8 @@
 //! Checks on what callers send.
 
-use isr::{Selection, SelectionError, Tag, UrlRule, limits};
+use isr::limits;
 use model::{Code, Problem};
+use names::{Selection, SelectionError, Tag, UrlRule};
 use url::{Position, Url};
 
 use crate::sites::Site;
@@ -56,7 +57,7 @@ pub(crate) fn selection(
     urls: &[String],
     prefixes: &[String],
 ) -> Result<Selection, Problem> {
-    Selection::parse(&site.rules(), tags, urls, prefixes).map_err(|error| match error {
+    site.rules().select(tags, urls, prefixes).map_err(|error| match error {
         SelectionError::TooMany(_) => {
             Code::TooLarge.because(format!("{error}."), "Split them over several calls.")
         }

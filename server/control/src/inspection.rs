@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use isr::UrlRule;
 use ledger::{
     Result,
     database::{Connection, Database, Sql},
 };
 use model::{Caller, InspectQuery, Inspection, Outlook, Seq, SiteName};
+use names::UrlRule;
 use url::{Position, Url};
 
 use crate::{
     fleet::Fleet,
+    index_names::{path_name, prefix_name, tag_name},
     input,
-    names::{path_name, prefix_name, tag_name},
     questions::{Question, StoreAnswer},
     receipts::report,
     sites::Sites,

@@ -1,18 +1,18 @@
 //! Saves and forgets posts.
 
-use isr::Selection;
 use ledger::{
     Bust, Event, Result, Tx, bust_at,
     database::Connection,
     rows::{OnConflict, insert},
 };
 use model::{Caller, Code, NewPost, Post, SiteName};
+use names::Selection;
 use serde_json::json;
 
 use crate::{
     busts::Recorder,
+    index_names::texts,
     input,
-    names::texts,
     posts::{LONGEST_ID, find, get},
     revisions,
     sites::Site,
@@ -94,7 +94,7 @@ async fn replace_urls(
     connection: &mut Connection,
     site: &SiteName,
     id: &str,
-    urls: &[isr::UrlRule],
+    urls: &[names::UrlRule],
 ) -> Result<()> {
     sqlx::query("DELETE FROM post_urls WHERE site = $1 AND post = $2")
         .bind(site.as_str())
@@ -102,7 +102,7 @@ async fn replace_urls(
         .execute(&mut *connection)
         .await?;
     let row =
-        |url: &isr::UrlRule| json!({ "site": site, "post": id, "page": url.page(), "query": url.query() });
+        |url: &names::UrlRule| json!({ "site": site, "post": id, "page": url.page(), "query": url.query() });
     insert(connection, "post_urls", &Vec::from_iter(urls.iter().map(row)), OnConflict::Fail).await
 }
 

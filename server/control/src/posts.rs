@@ -78,7 +78,7 @@ pub(crate) async fn get(connection: &mut Connection, site: &SiteName, id: &str) 
 pub(crate) async fn owner(
     connection: &mut Connection,
     site: &SiteName,
-    urls: &[isr::UrlRule],
+    urls: &[names::UrlRule],
 ) -> Result<Option<String>> {
     let Some(url) = urls.first() else { return Ok(None) };
     let query = sqlx::query_scalar(

@@ -10,7 +10,7 @@ use model::{BustKind, Caller, Command, Post, Preview};
 use crate::{
     busts::{Recorder, plan::Plan},
     fleet::Fleet,
-    names::texts,
+    index_names::texts,
     posts,
     sites::Sites,
 };

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use isr::{PageFilter, Selection, UrlRule};
+use isr::PageFilter;
 use ledger::Result;
 use model::*;
+use names::{Selection, UrlRule};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]

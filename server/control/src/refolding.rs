@@ -6,15 +6,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use isr::UrlRule;
 use ledger::{
     Result, Tx,
     database::{Connection, Database, parsed},
 };
+use names::UrlRule;
 use serde::Serialize;
 use sqlx::FromRow;
 
-use crate::{names::path_name, revisions};
+use crate::{index_names::path_name, revisions};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, FromRow, Serialize)]
 struct Folding {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use drivers::Target;
-use isr::Tag;
 use ledger::DatabaseUrl;
 use model::{Layer, Mode, SiteName};
+use names::Tag;
 use url::Url;
 
 #[derive(Clone, Default, PartialEq)]

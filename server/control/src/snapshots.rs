@@ -8,6 +8,7 @@ mod declared;
 mod edition;
 pub mod history;
 mod posts;
+mod rows;
 mod serving;
 mod sqlite_rows;
 mod status;

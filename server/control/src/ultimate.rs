@@ -8,13 +8,14 @@ use std::{collections::VecDeque, time::Duration};
 
 use chrono::{TimeDelta, Utc};
 use futures_util::{FutureExt, StreamExt};
-use isr::{Selection, Tag, limits};
+use isr::limits;
 use ledger::{
     Bust, Error, Ledger, Result, Tx,
     database::{millis, time},
     tasks::{TaskName, Tasks},
 };
 use model::{Dependency, SiteName, Time};
+use names::{Selection, Tag};
 use tokio::sync::watch;
 
 use crate::{

@@ -7,9 +7,9 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use chrono::{TimeDelta, Utc};
 use futures_util::future::join_all;
-use isr::{Selection, UrlRule};
 use ledger::{Bust, Event, Ledger, Result, SYSTEM, Tx, bust_at, database::millis};
 use model::{BustKind, DeliveryState, Finding, Layer, Receipt, ReceiptState, Seq, Verification};
+use names::{Selection, UrlRule};
 
 use crate::{
     alerts,

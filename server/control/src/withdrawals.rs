@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use isr::{Block, UrlRule};
+use isr::Block;
 use ledger::{
     Bust, Result, Tx,
     database::{Connection, parsed},
@@ -10,6 +10,7 @@ use ledger::{
     secret::digest,
 };
 use model::{BustKind, Caller, Code, Gone, Seq, SiteName};
+use names::UrlRule;
 
 use crate::{posts, receipts::ids, revisions};
 

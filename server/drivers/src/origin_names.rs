@@ -1,7 +1,8 @@
 //! An upstream cache knows its pages by the origin's tags, hosts and paths, and not by our keys.
 
-use isr::{Rules, Selection, Tag};
+use isr::Rules;
 use model::Layer;
+use names::{Selection, Tag};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use crate::{

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use isr::{Selection, Tag, purge_keys};
 use model::{BustKind, Mode, SiteName};
+use names::{Selection, Tag, purge_keys};
 use serde::{Deserialize, Serialize};
 
 /// A bust, as a target may hear of it.

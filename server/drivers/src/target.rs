@@ -3,8 +3,9 @@
 use std::{any::Any, mem::discriminant, sync::Arc, time::Duration};
 
 use http::HeaderMap;
-use isr::{KeyHeader, Rules, Selection};
+use isr::{KeyHeader, Rules};
 use model::{Layer, SiteName};
+use names::Selection;
 use url::Url;
 
 use crate::{

@@ -2,7 +2,6 @@
 
 pub(crate) mod cookies;
 mod diff;
-mod name_list;
 pub(crate) mod request_headers;
 mod route;
 mod routes;
@@ -10,17 +9,17 @@ mod routes;
 use std::{fmt, str::FromStr, time::Duration};
 
 use http::uri::{Authority, Scheme};
+use names::{NameList, Selection, SelectionError, TRACKING_PARAMETERS, address::is_among};
 use serde::Deserialize;
 use url::{Position, Url};
 
+use crate::{KeyHeader, headers::MAX_SECONDS, limits};
+
 pub use cookies::{CookieLists, CookieRules};
 pub use diff::{RouteChange, diff_routes};
-pub use name_list::NameList;
 pub use request_headers::HeaderRules;
 pub use route::{Route, RouteConfig};
 pub use routes::Routes;
-
-use crate::{KeyHeader, TRACKING_PARAMETERS, headers::MAX_SECONDS, limits};
 
 pub struct Rules {
     pub origin: OriginUrl,
@@ -57,8 +56,18 @@ impl Rules {
         }
     }
 
+    /// Reads what a person asked for.
+    pub fn select(
+        &self,
+        tags: &[String],
+        urls: &[String],
+        prefixes: &[String],
+    ) -> Result<Selection, SelectionError> {
+        Selection::parse(&self.hosts, &self.ignore_parameters, tags, urls, prefixes)
+    }
+
     pub fn names_host(&self, host: &str) -> bool {
-        self.hosts.iter().any(|own| own == host.trim_end_matches('.'))
+        is_among(&self.hosts, host)
     }
 
     /// Whether a URL in a sitemap can be of this site. Generators often write the origin's own name.

@@ -4,16 +4,13 @@ use std::collections::HashMap;
 
 use http::HeaderName;
 use model::{CostKind, HitCost};
+use names::address::{
+    companions,
+    query::{self, Parameter},
+};
 use parking_lot::Mutex;
 
-use crate::{
-    Rules,
-    address::{
-        companions,
-        query::{self, Parameter},
-    },
-    config::request_headers::may_identify,
-};
+use crate::{Rules, config::request_headers::may_identify};
 
 /// Visitors choose the names, so only so many of them, and only short ones, are kept.
 const MOST_NAMES: usize = 32;

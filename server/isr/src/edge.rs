@@ -1,16 +1,10 @@
-//! The keys by which an edge finds the pages to purge. Answers and purges both get theirs from here.
-//!
-//! Every key starts with its site's name, since edges share one space of keys between hosts.
-
-use std::fmt::Write;
+//! What an answer tells the edges: its keys, its stamp, and whether they may keep it.
 
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use model::{Seq, SiteName};
-use sha2::{Digest, Sha256};
+use names::{FoldedPath, Tag, address::split_url, edge_keys};
 
 use crate::{
-    FoldedPath, Selection, Tag,
-    address::split_url,
     headers::{
         self,
         cache_control::{self, CacheControl},
@@ -21,11 +15,6 @@ use crate::{
 
 /// The replica's cursor when it fetched the answer. A probe reads it to tell old from new.
 pub const STAMP_HEADER: HeaderName = HeaderName::from_static("purgeboard-stamp");
-
-/// Safe on every edge.
-const KEY_BYTES: usize = 256;
-/// A deeper prefix purges its ancestor at this depth.
-const FOLDER_DEPTH: usize = 4;
 
 /// The header in which one kind of edge reads a page's keys.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,41 +33,6 @@ impl KeyHeader {
             Self::CacheTag => ("cache-tag", ",", 16_000),
         }
     }
-}
-
-/// Lower-case visible ASCII without a comma. Anything else is escaped, and a long key is hashed.
-fn key(site: &SiteName, kind: &str, name: &str) -> String {
-    let mut key = format!("{site}:{kind}:");
-    let start = key.len();
-    for byte in name.bytes() {
-        if byte.is_ascii_graphic()
-            && !byte.is_ascii_uppercase()
-            && !matches!(byte, b',' | b'%' | b'"' | b'\\')
-        {
-            key.push(byte.into());
-        } else {
-            let _ = write!(key, "%{byte:02x}");
-        }
-    }
-    if key.len() > KEY_BYTES {
-        key.truncate(start);
-        let _ = write!(key, "%%{:x}", Sha256::digest(name));
-    }
-    key
-}
-
-/// The folders that hold a path, from the root down.
-fn folders(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').take(FOLDER_DEPTH + 1).map(|(at, _)| &path[..=at])
-}
-
-/// The keys that purge a selection. The root folder stands for the whole site.
-pub fn purge_keys(site: &SiteName, selection: &Selection) -> Vec<String> {
-    let prefixes = selection.folded_prefixes();
-    (selection.tags_reached().map(|tag| key(site, "tag", tag.as_str())))
-        .chain(selection.urls.iter().map(|url| key(site, "url", url.page().as_str())))
-        .chain(prefixes.filter_map(|prefix| folders(prefix).last()).map(|folder| key(site, "dir", folder)))
-        .collect()
 }
 
 /// What an answer tells the edges.
@@ -141,14 +95,7 @@ impl EdgeFields {
         if edges.is_empty() {
             return Self::default();
         }
-        let pages: Vec<_> = [page].into_iter().chain(alias).collect();
-        let folders = pages.iter().chain([&path]).flat_map(|path| folders(path.as_str()));
-        let mut keys: Vec<String> = (tags.iter().map(|tag| key(site, "tag", tag.as_str())))
-            .chain(pages.iter().map(|page| key(site, "url", page.as_str())))
-            .chain(folders.map(|folder| key(site, "dir", folder)))
-            .collect();
-        keys.sort_unstable();
-        keys.dedup();
+        let keys = edge_keys::of_page(site, [path, page], alias, tags);
         let field = |edge: &KeyHeader| {
             let (name, separator, most_bytes) = edge.format();
             let value = Some(keys.join(separator)).filter(|value| value.len() <= most_bytes)?;

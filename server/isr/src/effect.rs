@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use model::{Mode, Seq, SiteName};
+use names::Selection;
 
-use crate::{Block, Selection};
+use crate::Block;
 
 /// What a ledger event does to a replica.
 #[derive(Debug, Clone)]

@@ -10,47 +10,23 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{
-        LazyLock,
-        atomic::{AtomicI64, AtomicU32, Ordering},
-    },
+    sync::atomic::{AtomicI64, AtomicU32, Ordering},
 };
 
-use ahash::{HashMap, RandomState};
+use ahash::HashMap;
 use model::{Mode, Seq};
+use names::Selection;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 use tokio::time::Instant;
 
-use crate::{FoldedPath, Selection, SiteId, Tag, page::Page};
+use crate::{
+    SiteId,
+    page::Page,
+    stamp::{Name, Stamp},
+};
 
 const BUCKETS: usize = 8_192;
-
-#[derive(Hash)]
-enum Name<'a> {
-    Site,
-    Tag(&'a str),
-    Url(&'a str),
-    Prefix(&'a [u8]),
-}
-
-impl Name<'_> {
-    /// Names are kept as hashes. A collision voids a page too many, never one too few.
-    fn on(self, site: SiteId) -> u64 {
-        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        HASHER.hash_one((site, self))
-    }
-}
-
-/// All that a bust can name a page by, but for prefixes.
-pub(crate) fn names<'a>(
-    site: SiteId,
-    urls: impl Iterator<Item = &'a FoldedPath>,
-    tags: &'a [Tag],
-) -> Box<[u64]> {
-    let named = urls.map(|url| Name::Url(url.as_str())).chain(tags.iter().map(|tag| Name::Tag(tag.as_str())));
-    named.chain([Name::Site]).map(|name| name.on(site)).collect()
-}
 
 pub(crate) struct Fence {
     cursor: AtomicI64,
@@ -78,20 +54,6 @@ struct Generation {
     prefix_lengths: BTreeSet<usize>,
     marks: usize,
     last: Seq,
-}
-
-/// Where the fence stood when a fetch began.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Stamp {
-    pub epoch: u32,
-    pub seq: Seq,
-    pub at: Instant,
-}
-
-impl Stamp {
-    pub fn of_body_from(self, earlier: Self) -> Self {
-        Self { at: earlier.at, ..self }
-    }
 }
 
 /// A page is void: because of this bust, or because it lies below the floor.

@@ -29,13 +29,25 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use answer::{Answer, own_answer};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Parts};
 use hyper::body::Body as _;
 use ipnet::IpNet;
 use model::{Seq, SiteName, Unstored};
+use names::address::is_ambiguous;
 use tokio::sync::Semaphore;
+use visit::Visit;
+
+use crate::{
+    Block, Body, BoxError, Effect, Origin, Rules, Site, SiteId, Store,
+    config::cookies::CookieRole,
+    full,
+    headers::{cache_status::CacheStatus, cookies::SortedCookies, forwarding::Arrival},
+    lifetime::has_static_ending,
+    limits, streamed,
+};
 
 pub(crate) use audience::Audience;
 pub use audience::Habits;
@@ -47,17 +59,6 @@ pub(crate) use turns::Turns;
 pub use warming::Visitors;
 
 pub use crate::headers::cookies::SESSION_COOKIE;
-use crate::{
-    Block, Body, BoxError, Effect, Origin, Rules, Site, SiteId, Store,
-    address::is_ambiguous,
-    config::cookies::CookieRole,
-    full,
-    headers::{cache_status::CacheStatus, cookies::SortedCookies, forwarding::Arrival},
-    lifetime::has_static_ending,
-    limits, streamed,
-};
-use answer::{Answer, own_answer};
-use visit::Visit;
 
 /// Paths under this prefix are answered by [`Documents`], never by the origin.
 const OWN_PATHS: &str = "/_purgeboard/";

@@ -3,7 +3,6 @@
 //! Nothing here knows about the ledger. Its follower calls [`Gateway::apply`] with each event's
 //! [`Effect`]s, and reads what the gateway saw from each [`Site`].
 
-mod address;
 mod body;
 mod budget;
 mod config;
@@ -14,7 +13,6 @@ mod fence;
 mod gateway;
 mod headers;
 mod health;
-mod interner;
 mod lifetime;
 pub mod limits;
 mod listener;
@@ -22,22 +20,20 @@ mod next;
 mod origin;
 mod page;
 mod reading;
-mod selection;
 mod shared;
 mod site;
 pub mod sitemap;
+mod stamp;
 mod stats;
 mod store;
-mod tag;
 mod tombstones;
 
-pub use address::{FoldedPath, Prefix, UrlRule, companions::COMMON_COMPANIONS, query::TRACKING_PARAMETERS};
 pub use body::{Body, BoxError, full, streamed};
 pub use config::{
-    CookieLists, CookieRules, HeaderRules, NameList, OriginUrl, Route, RouteChange, RouteConfig, Routes,
-    Rules, Span, diff_routes, parse_duration,
+    CookieLists, CookieRules, HeaderRules, OriginUrl, Route, RouteChange, RouteConfig, Routes, Rules, Span,
+    diff_routes, parse_duration,
 };
-pub use edge::{KeyHeader, STAMP_HEADER, purge_keys};
+pub use edge::{KeyHeader, STAMP_HEADER};
 pub use effect::Effect;
 pub use gateway::{
     Documents, EntryName, EntryRead, EntryRefusal, Gateway, GatewayOptions, GroupInvalidations, Habits,
@@ -48,9 +44,7 @@ pub use health::{Failing, Health, Impact, Transition};
 pub use listener::serve;
 pub use next::FENCE_HEADER;
 pub use origin::{HttpOrigin, Origin, OriginError, cause_chain};
-pub use selection::{Selection, SelectionError};
 pub use shared::{SharedPage, SharedStore, SharedWrite};
 pub use site::{Site, SiteId};
 pub use store::{PageFilter, Size, Store, Swept};
-pub use tag::Tag;
 pub use tombstones::Block;

@@ -7,11 +7,11 @@ use std::{
 
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use model::{Mode, Unstored};
+use names::Interner;
 
 use crate::{
     Route,
     headers::{self, cache_control::CacheControl},
-    interner::Interner,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

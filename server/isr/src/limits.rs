@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+pub use names::{TAG_BYTES, URL_BYTES};
+
 /// A larger body streams through.
 pub const PAGE_BYTES: usize = 16 << 20;
 /// Up to this size a body takes no more than a connection's buffers do, and is not counted.
@@ -14,12 +16,8 @@ pub const STREAM_CHUNK: usize = 16 << 10;
 pub const ERROR_PAGE_BYTES: usize = 256 << 10;
 /// A page with more is not stored: dropping tags would let it outlive a purge.
 pub const TAGS_PER_PAGE: usize = 4_096;
-/// Fastly's limit, the most generous of the edges.
-pub const TAG_BYTES: usize = 1_024;
 /// Tags, URLs and prefixes together.
 pub const NAMES_PER_BUST: usize = model::NAMES_PER_BUST;
-/// In a bust. An index entry in PostgreSQL holds about 2,700 bytes.
-pub const URL_BYTES: usize = 2_048;
 pub const VARIANTS_PER_URL: usize = 32;
 /// Each of the fence's two generations; about 15 MB when full.
 pub const FENCE_MARKS: usize = 200_000;

@@ -10,18 +10,17 @@ use std::{
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use model::{PageRow, PageState, Seq};
+use names::{FoldedPath, Tag, address::split_url, implicit_tags::rewritten};
 use tokio::time::Instant;
 
 use crate::{
-    FoldedPath, Site, SiteId, Tag,
-    address::split_url,
+    Site, SiteId,
     budget::{Budget, Hold},
     edge::{EdgeFields, Privacy},
-    fence::{self, Stamp},
     headers::{encoding::Bodies, stored::StoredFields, vary::Variant},
     lifetime::Lifetime,
     limits,
-    next::rewritten,
+    stamp::{Stamp, names_of},
 };
 
 /// What a page costs beyond its own bytes: its struct, and its entries in the store's indexes.
@@ -137,7 +136,7 @@ impl Page {
         let belongs_to = path.page_with(query);
         let alias = rewritten(&path, &tags).map(|(_, alias)| alias).or_else(|| path.likely_page(query));
         let alias = alias.filter(|alias| *alias != belongs_to);
-        let names = fence::names(site.id, [&belongs_to].into_iter().chain(&alias), &tags);
+        let names = names_of(site.id, [&belongs_to].into_iter().chain(&alias), &tags);
         let edges = &site.rules.load().edges;
         let mut edge =
             EdgeFields::new(&site.name, edges, [&path, &belongs_to], alias.as_ref(), &tags, stamp.seq);

@@ -6,15 +6,16 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use model::{RouteManifest, Seq};
+use names::{FoldedPath, Tag};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use crate::{
-    FoldedPath, Route, Rules, Tag,
-    fence::Stamp,
+    Route, Rules,
     headers::{encoding::Bodies, vary::Variant},
     lifetime::Lifetime,
     page::{Fetched, Page},
+    stamp::Stamp,
 };
 
 pub trait SharedStore: Send + Sync + 'static {

@@ -89,7 +89,7 @@ impl Site {
         self.stats.sample(until);
     }
 
-    pub fn has_withdrawal_tagged(&self, tags: &[crate::Tag]) -> bool {
+    pub fn has_withdrawal_tagged(&self, tags: &[names::Tag]) -> bool {
         self.tombstones.any_tagged(tags)
     }
 

@@ -12,21 +12,21 @@ mod wanted;
 use std::sync::Arc;
 
 use http::HeaderMap;
+use names::{FoldedPath, Tag, address::query};
 use parking_lot::RwLock;
 
 use self::{shelf::Shelf, sweep::Sweeper};
-pub use horizon::Horizon;
-pub use listing::{PageFilter, Size};
-pub use sweep::Swept;
-
 use crate::{
-    FoldedPath, SiteId, Tag,
-    address::query,
+    SiteId,
     budget::Budget,
     fence::Fence,
     limits,
     page::{Key, Page},
 };
+
+pub use horizon::Horizon;
+pub use listing::{PageFilter, Size};
+pub use sweep::Swept;
 
 pub struct Store {
     pub(crate) fence: Fence,
@@ -180,7 +180,7 @@ impl Store {
     }
 
     /// Every page leaves through here, so a busted page is counted even if the sweep comes second.
-    fn remove(&self, shelf: &mut Shelf, id: shelf::PageId) {
+    fn remove(&self, shelf: &mut Shelf, id: ranked::PageId) {
         let page = shelf.remove(id);
         self.budget.note_stored(shelf.bytes());
         page.count_outside(&self.budget);

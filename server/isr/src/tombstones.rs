@@ -2,11 +2,10 @@ use std::collections::BTreeMap;
 
 use ahash::HashMap;
 use model::{Gone, Seq, SiteName};
+use names::{FoldedPath, Tag, UrlRule, address::FoldedParameter};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
-
-use crate::{FoldedPath, Tag, UrlRule, address::FoldedParameter};
 
 /// URLs that one withdrawal blocks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
-use isr::{Block, Effect, Selection, Tag};
+use isr::{Block, Effect};
 use model::{BustKind, Dependency, Gone, Layer, Mode, ReceiptState, Role, Seq, SiteName, Time, Topic};
+use names::{Selection, Tag};
 use serde::{Deserialize, Serialize};
 
 /// What the ledger records. This JSON is stored and hashed, so a variant never changes its meaning.

@@ -3,12 +3,13 @@
 use std::{collections::HashSet, sync::Arc};
 
 use control::{deliveries::known, refolding, roster, withdrawals};
-use isr::{Block, Selection};
+use isr::Block;
 use ledger::{
     Bust, Cursor, Error, Result, Standing, StartError, Tx, read_strictly,
     secret::{digest, random_id},
 };
 use model::{BustKind, Code, Seq};
+use names::Selection;
 
 use crate::member::Member;
 

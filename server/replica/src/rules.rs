@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use control::sites::Sites;
-use isr::{Gateway, Rules, Selection, Site, diff_routes};
+use isr::{Gateway, Rules, Site, diff_routes};
 use ledger::{Bust, Event, secret::digest};
 use model::SiteName;
+use names::Selection;
 use parking_lot::Mutex;
 
 use crate::own_busts::OwnBusts;

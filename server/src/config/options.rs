@@ -15,7 +15,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
-use super::site::SiteTable;
+use super::{site::SiteTable, web_url::WebUrl};
 use crate::log::LogFormat;
 
 /// Each setting is a flag, a `PURGEBOARD_*` variable and a key at the top of the config file.
@@ -177,27 +177,6 @@ impl FromStr for Proxies {
 }
 
 impl TryFrom<String> for Proxies {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-/// It may hold a secret, so an error does not repeat it.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct WebUrl(pub Url);
-
-impl FromStr for WebUrl {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        drivers::web_url(text).map(Self)
-    }
-}
-
-impl TryFrom<String> for WebUrl {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {

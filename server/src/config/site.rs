@@ -10,20 +10,19 @@ use std::{
 use anyhow::Result;
 use control::settings::{SiteSettings, SitemapSettings, SnapshotSettings};
 use drivers::{Target, Webhook};
-use isr::{
-    CookieLists, CookieRules, NameList, OriginUrl, RouteConfig, Routes, Rules, Span, TRACKING_PARAMETERS,
-};
+use isr::{CookieLists, CookieRules, OriginUrl, RouteConfig, Routes, Rules, Span};
 use model::{Layer, SiteName};
+use names::{NameList, TRACKING_PARAMETERS};
 use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
 use super::{
-    names::Names,
-    options::WebUrl,
+    name_lists::Names,
     snapshot::SnapshotTable,
     source::Source,
     target::{TargetTable, secret},
+    web_url::WebUrl,
 };
 
 const ULTIMATE_SUBJECT: &str = "x.cache.invalidate";

@@ -25,12 +25,10 @@ use tokio::net::TcpListener;
 use super::{
     articles::{self, Article, Locale},
     bus::Relay,
-    pages,
+    pages::{self, BUS_SWITCH, SWITCH},
 };
 
 pub const HOOK: &str = "/_cms/withdrawals";
-pub const SWITCH: &str = "/_switch";
-pub const BUS_SWITCH: &str = "/_switch/bus";
 
 struct Blog {
     address: String,

@@ -1,10 +1,10 @@
 use axum::response::Html;
 use leptos::prelude::*;
 
-use super::{
-    articles::{Article, Locale},
-    blog::{BUS_SWITCH, SWITCH},
-};
+use super::articles::{Article, Locale};
+
+pub const SWITCH: &str = "/_switch";
+pub const BUS_SWITCH: &str = "/_switch/bus";
 
 const STYLE: &str = ":root{color-scheme:light dark}body{max-width:40rem;margin:2rem auto;padding:0 1rem;\
                      font:17px/1.5 system-ui,sans-serif}nav,footer{display:flex;flex-wrap:wrap;gap:1rem;margin:2rem 0}\

@@ -146,6 +146,6 @@ fn a_name_that_the_console_fills_in_reads_back_as_itself() {
     assert_eq!(read(&model::Draft::of_url("/say\"hi\" /b").urls).0, ["/say%22hi%22%20/b"]);
     for tag in ["post:1", "#news", "a;b", "say\"hi\"", "“hi”"] {
         let names = tags(&model::Draft::of_tag(tag).tags, 1).unwrap().names;
-        assert_eq!(names[0].parse::<isr::Tag>(), tag.parse());
+        assert_eq!(names[0].parse::<names::Tag>(), tag.parse());
     }
 }

@@ -1,7 +1,10 @@
 //! Everything that the console's port answers, and who may call it. Nothing is routed any other way.
 
+use std::sync::LazyLock;
+
 use app::paths;
 use axum::{
+    Json,
     handler::Handler,
     routing::{MethodFilter, MethodRouter, on},
 };
@@ -10,6 +13,7 @@ use model::{
     Action, CommandKind, Declaration,
     Role::{self, Admin, Operator, Viewer},
 };
+use serde_json::Value;
 
 use super::{
     Web, api, assets, commands, entries, export, forms, health, live, metrics,
@@ -109,6 +113,19 @@ fn form(path: &str, role: Role, reader: forms::Reader) -> Endpoint {
     })
 }
 
+async fn describe_api() -> Json<&'static Value> {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
+        openapi::document(endpoints().iter().filter_map(|endpoint| {
+            let (Some((summary, describe)), Access::Api(role)) = (endpoint.description, endpoint.access)
+            else {
+                return None;
+            };
+            Some(openapi::Listed { method: &endpoint.method, path: &endpoint.path, role, summary, describe })
+        }))
+    });
+    Json(&DOCUMENT)
+}
+
 #[rustfmt::skip]
 pub fn endpoints() -> Vec<Endpoint> {
     use Access::{Api, Console, Public, ServerFunction, Socket};
@@ -120,7 +137,7 @@ pub fn endpoints() -> Vec<Endpoint> {
         endpoint(GET,    "/healthz",                          Public,            health::alive),
         endpoint(GET,    "/readyz",                           Public,            health::ready),
         endpoint(GET,    "/metrics",                          Api(Viewer),       metrics::scrape),
-        endpoint(GET,    openapi::PATH,                       Api(Viewer),       openapi::serve),
+        endpoint(GET,    "/api/v1/openapi.json",              Api(Viewer),       describe_api),
         endpoint(GET,    "/assets/{name}",                    Public,            assets::get),
 
         call(GET, "/busts",              Viewer,   api::receipts,        "List receipts, newest first"),

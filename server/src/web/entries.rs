@@ -8,8 +8,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
-use isr::{EntryName, EntryRead, EntryRefusal, FENCE_HEADER, NewEntry, Tag, etag_matches, limits};
+use isr::{EntryName, EntryRead, EntryRefusal, FENCE_HEADER, NewEntry, etag_matches, limits};
 use model::{Code, Gone, Problem, Seq, SiteName};
+use names::Tag;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;

@@ -1,23 +1,20 @@
 //! The OpenAPI document. What a handler takes and gives is read from its signature.
 
-use std::sync::LazyLock;
-
 use axum::{
     Json,
     handler::Handler,
     routing::{MethodFilter, MethodRouter, on},
 };
+use http::Method;
 use model::Role;
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use super::{
-    Access, Web, endpoints,
+    Web,
     extract::{Call, JsonBody, Named, QueryString},
     refusal::{ProblemBody, Refusal},
 };
-
-pub const PATH: &str = "/api/v1/openapi.json";
 
 pub struct Operation<'a> {
     path: &'a str,
@@ -140,19 +137,25 @@ impl<T: Described> Described for Result<T, Refusal> {
     }
 }
 
-fn document() -> Value {
+/// One call of the API, as the table of endpoints has it.
+pub struct Listed<'a> {
+    pub method: &'a Method,
+    pub path: &'a str,
+    pub role: Role,
+    pub summary: &'a str,
+    pub describe: fn(&mut Operation<'_>),
+}
+
+pub fn document<'a>(calls: impl Iterator<Item = Listed<'a>>) -> Value {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into());
     let (mut schemas, mut paths) = (settings.into_generator(), json!({}));
-    for endpoint in endpoints() {
-        let (Some((summary, describe)), Access::Api(role)) = (endpoint.description, endpoint.access) else {
-            continue;
-        };
+    for Listed { method, path, role, summary, describe } in calls {
         let json =
             json!({ "summary": summary, "security": [{ "bearer": [Role::as_str(role)] }], "parameters": [] });
-        let mut operation = Operation { path: &endpoint.path, json, schemas: &mut schemas };
+        let mut operation = Operation { path, json, schemas: &mut schemas };
         describe(&mut operation);
-        paths[&endpoint.path][endpoint.method.as_str().to_lowercase()] = operation.json;
+        paths[path][method.as_str().to_lowercase()] = operation.json;
     }
     json!({
         "openapi": "3.1.0",
@@ -163,9 +166,4 @@ fn document() -> Value {
             "securitySchemes": { "bearer": { "type": "http", "scheme": "bearer" } },
         },
     })
-}
-
-pub async fn serve() -> Json<&'static Value> {
-    static DOCUMENT: LazyLock<Value> = LazyLock::new(document);
-    Json(&DOCUMENT)
 }

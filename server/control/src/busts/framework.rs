@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use isr::Tag;
 use ledger::Bust;
+use names::Tag;
 
 /// The tags that a bust of these reaches, by the framework's rule: `post:1` matches itself and
 /// `post`, while `post` matches every row, each of which carries `e:post`.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use isr::Selection;
 use ledger::{Bust, Result, database::Connection};
 use model::{BustKind, Caller, Code, Command, NewBust, NewWithdrawal, Problem};
+use names::Selection;
 
 use super::Recorder;
 use crate::{input, posts, withdrawals};

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use drivers::{Item, Notice, Target};
-use isr::{Rules, Selection};
+use isr::Rules;
 use ledger::{
     Bust, Result,
     database::Connection,
     rows::{OnConflict, insert},
 };
 use model::{BustKind, Layer};
+use names::Selection;
 use serde::Serialize;
 
 use crate::{receipts::store::Tracked, withdrawals};

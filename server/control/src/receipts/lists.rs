@@ -15,8 +15,8 @@ use super::{
     report,
 };
 use crate::{
+    index_names::{path_name, tag_name},
     input,
-    names::{path_name, tag_name},
     sites::Sites,
 };
 

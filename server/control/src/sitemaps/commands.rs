@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use isr::{Selection, limits};
+use isr::limits;
 use ledger::{
     Bust, Event, Result, SYSTEM, Tx,
     database::{Connection, millis, parsed},
 };
 use model::{Caller, Code, NewWalk, Problem, Seq, SiteName, WalkState};
+use names::Selection;
 use url::Url;
 
 use super::{

@@ -6,13 +6,16 @@ use std::{
 };
 
 use futures_util::TryStreamExt;
-use serde_json::value::RawValue;
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Executor, PgConnection, SqliteConnection, postgres::PgConnectOptions,
     sqlite::SqliteConnectOptions,
 };
 
-use super::{edition::Row, sqlite_rows};
+use super::{
+    edition::Row,
+    rows::{Rows, failure},
+    sqlite_rows,
+};
 use crate::settings::Declared;
 
 /// The database cancels a query at its timeout. This much later, the database itself is given up.
@@ -29,25 +32,6 @@ pub(super) struct Reader {
 enum Link {
     Sqlite(SqliteConnection),
     Postgres(PgConnection),
-}
-
-/// Rows so far, within a size.
-pub(super) struct Rows {
-    rows: Vec<Row>,
-    room: u64,
-}
-
-impl Rows {
-    pub fn push(&mut self, json: String) -> sqlx::Result<()> {
-        let too_large = || failure("its rows are larger than max_size");
-        self.room = self.room.checked_sub(json.len() as u64 + 1).ok_or_else(too_large)?;
-        self.rows.push(RawValue::from_string(json).map_err(failure)?);
-        Ok(())
-    }
-}
-
-pub(super) fn failure(cause: impl ToString) -> sqlx::Error {
-    sqlx::Error::InvalidArgument(cause.to_string())
 }
 
 /// A query that can stand in parentheses, even if it ends in a semicolon or a comment.

@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use isr::Selection;
 use ledger::{Bust, Error, Event, Ledger, Result, Tx, database::millis, error::none_in_outage};
 use model::{Caller, Code, SiteName};
+use names::Selection;
 use similar::{Algorithm, ChangeTag};
 use tokio::sync::watch;
 

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use serde_json::{json, value::RawValue};
 use sqlx::{AssertSqlSafe, Row, SqliteConnection, TypeInfo, ValueRef, sqlite::SqliteRow};
 
-use super::declared::{Rows, failure};
+use super::rows::{Rows, failure};
 
 /// Call it in a transaction that is rolled back, which drops the view again.
 pub(super) async fn read(

@@ -4,8 +4,9 @@ use chrono::Utc;
 use drivers::Answer;
 use futures_util::future::join_all;
 use http::{HeaderMap, header};
-use isr::{Rules, STAMP_HEADER, UrlRule, limits};
+use isr::{Rules, STAMP_HEADER, limits};
 use model::{Finding, Gone, Layer, Probe, Seq};
+use names::UrlRule;
 use url::{Position, Url};
 
 use super::vantages::Vantage;

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use isr::{Rules, Selection, Tag};
+use isr::Rules;
+use names::{Selection, Tag};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use isr::{Rules, purge_keys};
+use isr::Rules;
 use model::Layer;
+use names::purge_keys;
 use serde_json::json;
 
 use crate::{

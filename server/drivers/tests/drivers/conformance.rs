@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use http::HeaderMap;
-use isr::{Selection, purge_keys};
 use kit::{Fault, Proxy, Reply, Server, vendors::Purge};
 use model::Layer;
+use names::{Selection, purge_keys};
 use purgeboard_drivers::{Accepted, Item};
 
 use crate::rig::*;

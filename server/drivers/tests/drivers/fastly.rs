@@ -2,9 +2,12 @@ use std::time::Duration;
 
 use chrono::Utc;
 use http::HeaderMap;
-use isr::Selection;
-use kit::{Reply, vendors, vendors::Purge};
+use kit::{
+    Reply,
+    vendors::{self, Purge},
+};
 use model::Layer;
+use names::Selection;
 
 use crate::rig::*;
 

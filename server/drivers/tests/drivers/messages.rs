@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use isr::Selection;
 use kit::{Reply, vendors::Purge};
 use model::Layer;
+use names::Selection;
 use purgeboard_drivers::{Notice, Target};
 
 use crate::rig::*;

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use isr::{Routes, Rules, Selection};
+use isr::{Routes, Rules};
 use kit::{
     Server,
     vendors::{self, Mock, Purge, TOKEN},
 };
 use model::Layer;
+use names::Selection;
 use parking_lot::Mutex;
 use purgeboard_drivers::{
     Accepted, Bus, Failure, Item, Notice, Target, TargetConfig, Webhook, client, kinds,
@@ -58,7 +59,7 @@ pub fn notice_of(selection: Selection) -> Notice {
 pub fn notice(tags: &[&str], urls: &[&str], prefixes: &[&str]) -> Notice {
     let [tags, urls, prefixes] =
         [tags, urls, prefixes].map(|names| Vec::from_iter(names.iter().map(ToString::to_string)));
-    notice_of(Selection::parse(&rules(), &tags, &urls, &prefixes).unwrap())
+    notice_of(rules().select(&tags, &urls, &prefixes).unwrap())
 }
 
 /// A bus with an Ultimate app on it.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::NameList;
+use names::NameList;
 
 /// Set for analytics, advertising, consent, bot checks and load balancing. No origin renders a page from them.
 const IGNORED: &str = "

@@ -3,8 +3,7 @@
 use std::{fmt, time::Duration};
 
 use model::{Mode, RouteManifest};
-
-use crate::Prefix;
+use names::Prefix;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RouteChange {

@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 
 use http::{HeaderName, HeaderValue};
-
-use super::NameList;
+use names::NameList;
 
 /// Sent by browsers and crawlers, by frameworks' routers, and by CDNs, load balancers and tracers.
 const FAMILIAR: &str = "

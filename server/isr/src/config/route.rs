@@ -1,15 +1,14 @@
 use std::{borrow::Cow, time::Duration};
 
 use model::{Mode, RouteManifest};
+use names::{
+    NameList, Tag,
+    address::{companions, query},
+};
 use serde::Deserialize;
 
-use super::{NameList, Span};
-use crate::{
-    Tag,
-    address::{companions, query},
-    limits,
-    stats::RouteStats,
-};
+use super::Span;
+use crate::{limits, stats::RouteStats};
 
 /// A `[[site.route]]` as it is written.
 #[derive(Debug, Clone, Default, Deserialize)]

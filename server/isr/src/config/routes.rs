@@ -1,12 +1,12 @@
 use std::{sync::Arc, time::Duration};
 
 use model::RouteManifest;
-
-use super::{Route, RouteConfig};
-use crate::{
+use names::{
     Tag,
     address::{companions, route_path, split_url},
 };
+
+use super::{Route, RouteConfig};
 
 /// One of each depth. A route that begins with a parameter matches them by accident.
 const NEEDING_THEIR_QUERY: [&str; 5] = [

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use http::{HeaderValue, Method, Response, header};
+use names::address::companions;
 
 use super::{
     Gateway,
@@ -11,15 +12,13 @@ use super::{
     upstream::Outgoing,
 };
 use crate::{
-    Body, OriginError, Site,
-    address::companions,
-    fence::Stamp,
-    full,
+    Body, OriginError, Site, full,
     headers::{
         self, cache_control::forbid_storing, conditional::is_conditional_field, encoding::accepts_gzip,
     },
     next::take_fence,
     page::Page,
+    stamp::Stamp,
 };
 
 const TRIES_FOR_A_CURRENT_FENCE: u32 = 3;

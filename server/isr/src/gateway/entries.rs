@@ -9,18 +9,18 @@ use std::{
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use model::{Gone, Mode, PageState, Seq};
+use names::{FoldedPath, Tag, implicit_tags::rewritten};
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
 use super::Gateway;
 use crate::{
-    FoldedPath, Site, Tag,
-    fence::Stamp,
+    Site,
     headers::{MAX_SECONDS, encoding::Bodies},
     lifetime::Lifetime,
     limits,
-    next::rewritten,
     page::{Fetched, Key, Page},
+    stamp::Stamp,
     store::Lookup,
 };
 

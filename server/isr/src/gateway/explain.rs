@@ -1,10 +1,11 @@
 //! Says what a request would get, and changes nothing.
 
 use model::{Outlook, PageState, RouteManifest, Served, StoredCopy};
+use names::{FoldedPath, Tag};
 use tokio::time::Instant;
 
 use super::{Gateway, flights::Memo, visit::key_of};
-use crate::{FoldedPath, Rules, Site, Tag, lifetime::Readers, page::Page, store::Lookup};
+use crate::{Rules, Site, lifetime::Readers, page::Page, store::Lookup};
 
 const SHOWN_BYTES: usize = 32 << 10;
 

@@ -19,11 +19,11 @@ use super::{
 use crate::{
     Body, OriginError, Site,
     edge::Privacy,
-    fence::Stamp,
     full,
     headers::{cache_control::CacheControl, conditional, encoding::Bodies, vary::Variant},
     limits,
     page::{Fetched, Page},
+    stamp::Stamp,
 };
 
 /// A body that is whole this soon is sent as a stored one is: compressed, and with its length.

@@ -1,9 +1,10 @@
 use std::{collections::BTreeSet, time::Duration};
 
+use names::{Selection, Tag};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
-use crate::{Selection, Tag, limits};
+use crate::limits;
 
 /// How long a reply waits for its bust, so that the writer's next request sees the change.
 const WAIT: Duration = Duration::from_millis(1_500);

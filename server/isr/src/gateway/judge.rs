@@ -4,10 +4,11 @@ use std::time::SystemTime;
 
 use http::{HeaderMap, StatusCode, Uri, response::Parts};
 use model::Unstored;
+use names::{FoldedPath, Tag};
 
 use super::{Gateway, redirects, visit::Visit};
 use crate::{
-    FoldedPath, Rules, Site, Tag,
+    Rules, Site,
     headers::{self, conditional::is_about_another_body, tags, vary::Variant},
     lifetime::Lifetime,
     page::Page,

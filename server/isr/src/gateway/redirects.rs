@@ -3,14 +3,11 @@
 use std::net::IpAddr;
 
 use http::{HeaderMap, HeaderValue, header};
+use names::address::{query, split_url};
 use url::{Host, Position, Url};
 
 use super::visit::{Visit, key_of};
-use crate::{
-    Rules,
-    address::{query, split_url},
-    headers::forwarding::Arrival,
-};
+use crate::{Rules, headers::forwarding::Arrival};
 
 fn resolve(arrival: &Arrival, url: &str, location: &HeaderValue) -> Option<(Url, Url)> {
     let base = Url::parse(&format!("{}://{}{url}", arrival.scheme, arrival.host)).ok()?;

@@ -10,10 +10,10 @@ use crate::{
     Body, Rules, Site, SiteId,
     body::watched,
     edge::Privacy,
-    fence::Stamp,
     headers::{self, conditional::remove_nonces, tags},
     limits,
     page::{Fetched, Key, Page},
+    stamp::Stamp,
 };
 
 impl Gateway {

@@ -7,10 +7,9 @@ use tokio::time::Instant;
 
 use super::{Gateway, visit::Visit};
 use crate::{
-    SharedWrite, Site,
-    fence::Stamp,
-    limits,
+    SharedWrite, Site, limits,
     page::{Key, Page},
+    stamp::Stamp,
 };
 
 impl Site {

@@ -7,13 +7,13 @@ use chrono::Utc;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri, header};
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
+use names::address::split_url;
 use tokio::time::Instant;
 use tower_http::timeout::TimeoutBody;
 
 use super::{Gateway, answer::own_answer, redirects, turns::Turn};
 use crate::{
     Body, OriginError, Rules, Site,
-    address::split_url,
     body::watched,
     full,
     headers::{self, forwarding::Arrival},

@@ -2,8 +2,7 @@ use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue};
-
-use crate::interner::Interner;
+use names::Interner;
 
 /// A page's fields, with their values in one block. As parsed, each would keep a connection's read buffer alive.
 pub(crate) struct StoredFields {

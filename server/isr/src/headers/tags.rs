@@ -1,10 +1,11 @@
 //! The fields in which origins name a page's tags.
 
 use http::{HeaderMap, HeaderName};
+use names::Tag;
 use sfv::{List, ListEntry, Parser};
 
 use super::{joined, remove_where};
-use crate::{FENCE_HEADER, STAMP_HEADER, Tag, limits};
+use crate::{FENCE_HEADER, STAMP_HEADER, limits};
 
 const CACHE_GROUPS: &str = "cache-groups";
 const GROUP_INVALIDATION: &str = "cache-group-invalidation";

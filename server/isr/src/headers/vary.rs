@@ -1,10 +1,11 @@
 use std::hash::{Hash, Hasher};
 
 use http::{HeaderMap, HeaderName, header};
+use names::address::query;
 use serde::{Deserialize, Serialize};
 
 use super::{encoding::accepts_gzip, forwarding::FORWARDED_FOR, members};
-use crate::{address::query, config::request_headers::may_identify};
+use crate::config::request_headers::may_identify;
 
 /// The request fields that an answer varies on, with the values that it was fetched with. Every answer varies
 /// on the cookies that choose a variant, which are all that a shared fetch has.

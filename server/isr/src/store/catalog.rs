@@ -5,14 +5,14 @@ use std::{
 };
 
 use ahash::HashMap;
+use names::{
+    FoldedPath, Selection, Tag,
+    implicit_tags::{AFTER_IMPLICIT, IMPLICIT},
+};
 use smallvec::SmallVec;
 
-use super::{ranked::Ranked, shelf::PageId};
-use crate::{
-    FoldedPath, Selection, Tag,
-    next::{AFTER_IMPLICIT, IMPLICIT},
-    page::{Key, Page},
-};
+use super::ranked::{PageId, Ranked};
+use crate::page::{Key, Page};
 
 type Ids = SmallVec<[PageId; 4]>;
 

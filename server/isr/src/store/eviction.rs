@@ -3,7 +3,7 @@
 //! A new page waits in a short queue, and stays only if it is asked for again. So pages that are asked for
 //! once, however many, push out each other and not those that are in demand.
 
-use super::shelf::PageId;
+use super::ranked::PageId;
 
 /// Errors and newcomers each keep this part of the store's bytes for themselves.
 const SHORT_QUEUE_PARTS: usize = 10;

@@ -3,16 +3,17 @@
 use std::{collections::BTreeMap, ops::Bound};
 
 use model::{Listing, PageRow, Pages, Problem, TagOrder, TagRow, bad_cursor};
+use names::{FoldedPath, Prefix, Selection, Tag};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::{
     Store,
     catalog::{Catalog, Tagged},
-    shelf::PageId,
+    ranked::PageId,
     sweep::Tally,
 };
-use crate::{FoldedPath, Prefix, Selection, SiteId, Tag, limits, page::Page};
+use crate::{SiteId, limits, page::Page};
 
 /// It sorts before anything in a folded path, so positions sort as text in the order of the list.
 const BEFORE_RANK: char = '\t';

@@ -1,6 +1,7 @@
 use std::{collections::BTreeSet, ops::Bound};
 
-use super::shelf::PageId;
+/// A page's place on the shelf.
+pub(super) type PageId = u32;
 
 pub(super) type Place = (u64, PageId);
 

@@ -2,10 +2,8 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use slab::Slab;
 
-use super::{catalog::Catalog, eviction::Eviction};
+use super::{catalog::Catalog, eviction::Eviction, ranked::PageId};
 use crate::{SiteId, page::Page};
-
-pub(super) type PageId = u32;
 
 /// All sites' pages under one budget of bytes.
 pub(super) struct Shelf {

@@ -9,10 +9,11 @@ use std::{
 };
 
 use model::{Mode, Pages, Seq};
+use names::{FoldedPath, Selection, UrlRule};
 use parking_lot::Mutex;
 
-use super::{Store, shelf::PageId};
-use crate::{FoldedPath, Selection, SiteId, UrlRule, fence::Void, page::Page};
+use super::{Store, ranked::PageId};
+use crate::{SiteId, fence::Void, page::Page};
 
 /// Pages looked at per hold of the store's lock, so that hits wait microseconds at most.
 const BATCH: usize = 128;

@@ -1,5 +1,6 @@
 use model::{Mode, SiteName};
-use purgeboard_isr::{GatewayOptions, Selection};
+use names::Selection;
+use purgeboard_isr::GatewayOptions;
 
 use crate::world::*;
 

@@ -1,6 +1,7 @@
 //! Only a fetch with no credentials fills a page that others get.
 
-use purgeboard_isr::{CookieLists, CookieRules, NameList, OriginError, full};
+use names::NameList;
+use purgeboard_isr::{CookieLists, CookieRules, OriginError, full};
 
 use crate::world::*;
 

@@ -1,5 +1,6 @@
 use model::SiteName;
-use purgeboard_isr::{GatewayOptions, KeyHeader, Selection, purge_keys};
+use names::{Selection, purge_keys};
+use purgeboard_isr::{GatewayOptions, KeyHeader};
 
 use crate::world::*;
 

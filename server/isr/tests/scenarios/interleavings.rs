@@ -6,12 +6,13 @@
 use std::sync::Arc;
 
 use model::{Mode, SiteName};
+use names::Selection;
 use parking_lot::Mutex;
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use purgeboard_isr::{GatewayOptions, Selection, full};
+use purgeboard_isr::{GatewayOptions, full};
 
 use crate::world::*;
 

@@ -3,7 +3,8 @@ use futures_util::stream;
 use http_body_util::StreamBody;
 use hyper::body::Frame;
 use model::SiteName;
-use purgeboard_isr::{GatewayOptions, Selection, SelectionError, full, limits, streamed};
+use names::SelectionError;
+use purgeboard_isr::{GatewayOptions, full, limits, streamed};
 
 use crate::world::*;
 
@@ -100,7 +101,7 @@ fn a_selection_that_would_miss_is_refused() {
     let mut rules = rules("");
     rules.hosts = strings(&["site.test"]);
     let refused = |tags: &[&str], urls: &[&str], prefixes: &[&str]| {
-        Selection::parse(&rules, &strings(tags), &strings(urls), &strings(prefixes)).unwrap_err().to_string()
+        rules.select(&strings(tags), &strings(urls), &strings(prefixes)).unwrap_err().to_string()
     };
     assert!(refused(&[" "], &[], &[]).contains("empty"));
     assert!(refused(&[], &[""], &[]).contains("empty"));
@@ -113,6 +114,6 @@ fn a_selection_that_would_miss_is_refused() {
     assert!(refused(&[], &[], &["/blog/*"]).contains("needs no `*`"));
 
     let tags: Vec<_> = (0..=limits::NAMES_PER_BUST).map(|n| n.to_string()).collect();
-    assert_eq!(Selection::parse(&rules, &tags[1..], &[], &[]).unwrap().tags.len(), 10_000);
-    assert_eq!(Selection::parse(&rules, &tags, &[], &[]), Err(SelectionError::TooMany(10_001)));
+    assert_eq!(rules.select(&tags[1..], &[], &[]).unwrap().tags.len(), 10_000);
+    assert_eq!(rules.select(&tags, &[], &[]), Err(SelectionError::TooMany(10_001)));
 }

@@ -1,8 +1,8 @@
 //! Seeded property tests of what the gateway reads from visitors and origins.
 
+use names::{FoldedPath, Tag, UrlRule};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::{prelude::*, test_runner::RngSeed};
-use purgeboard_isr::{FoldedPath, Tag, UrlRule};
 
 use crate::world::*;
 

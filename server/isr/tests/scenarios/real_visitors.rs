@@ -1,7 +1,8 @@
 //! What browsers, CDNs and campaigns add to a request costs no hit.
 
 use model::CostKind;
-use purgeboard_isr::{CookieLists, CookieRules, NameList, TRACKING_PARAMETERS, full};
+use names::{NameList, TRACKING_PARAMETERS};
+use purgeboard_isr::{CookieLists, CookieRules, full};
 
 use crate::world::*;
 

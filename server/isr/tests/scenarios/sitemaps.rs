@@ -189,7 +189,7 @@ async fn withdrawn_urls_are_left_out_of_the_last_good_copy_too() {
     }
     world.origin.answers(503, &[]);
     let withdrawal = world.withdraw(&["/a"], &[]);
-    world.bust(purgeboard_isr::Selection::whole_site(), model::Mode::Purge);
+    world.bust(names::Selection::whole_site(), model::Mode::Purge);
     assert_eq!(
         world.get("/map.php").await.text(),
         "<urlset><url><loc>http://site.test/b</loc></url><url><loc>/v2</loc></url></urlset>"

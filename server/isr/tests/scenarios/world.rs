@@ -15,10 +15,11 @@ use http::{HeaderMap, Request, Response};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use model::{Gone, Mode, Pages, Seq, SiteName, TagRow};
+use names::Selection;
 use parking_lot::Mutex;
 use purgeboard_isr::{
-    Block, Body, Effect, Gateway, GatewayOptions, Origin, OriginError, RouteConfig, Routes, Rules, Selection,
-    Site, full, streamed,
+    Block, Body, Effect, Gateway, GatewayOptions, Origin, OriginError, RouteConfig, Routes, Rules, Site,
+    full, streamed,
 };
 use serde::Deserialize;
 use tokio::{
@@ -301,7 +302,7 @@ impl World {
     }
 
     pub fn select(&self, tags: &[&str], urls: &[&str], prefixes: &[&str]) -> Selection {
-        Selection::parse(&self.site().rules(), &strings(tags), &strings(urls), &strings(prefixes)).unwrap()
+        self.site().rules().select(&strings(tags), &strings(urls), &strings(prefixes)).unwrap()
     }
 
     fn apply(&self, effects: impl FnOnce(Seq, SiteName) -> Vec<Effect>) -> Seq {

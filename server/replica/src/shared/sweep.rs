@@ -1,16 +1,17 @@
 //! Applies busts to the shared store, in order. A stale bust deletes too: memory has the stale copy.
 
 use control::{
-    names::{path_name, tag_name},
+    index_names::{path_name, tag_name},
     receipts::removals::{self, SHARED_STORE},
 };
-use isr::{Effect, Selection};
+use isr::Effect;
 use ledger::{
     Recorded, Result, Tx,
     database::{Connection, Sql, VALUES_PER_LIST},
     events_from,
 };
 use model::{Pages, Seq, SiteName};
+use names::Selection;
 
 use super::{
     Shared,

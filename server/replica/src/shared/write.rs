@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use control::names::{path_name, tag_name};
+use control::index_names::{path_name, tag_name};
 use isr::{SharedWrite, limits};
 use ledger::{
     Result, Tx,

@@ -4,15 +4,11 @@ use std::collections::HashSet;
 
 use arc_swap::ArcSwap;
 use http::Uri;
+use names::{FoldedPath, address::query};
 use url::Url;
 
 use super::ROBOTS;
-use crate::{
-    Rules,
-    address::{FoldedPath, query},
-    gateway::visit::Visit,
-    page::Key,
-};
+use crate::{Rules, gateway::visit::Visit, page::Key};
 
 const MOST_KNOWN: usize = 50_000;
 /// Stands for the site in a URL that names no host.

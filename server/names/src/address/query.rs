@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
-use crate::NameList;
+use crate::name_list::NameList;
 
 /// They say how a visitor came, and not which page they want. In lower case.
 pub const TRACKING_PARAMETERS: &str = "
@@ -32,13 +32,13 @@ const FORMAT_PARAMETERS: [&str; 8] =
 
 /// One `name=value` as it is spelled.
 #[derive(Clone, Copy)]
-pub(crate) struct Parameter<'a>(pub &'a str);
+pub struct Parameter<'a>(pub &'a str);
 
-pub(crate) fn parameters(query: &str) -> impl Iterator<Item = Parameter<'_>> {
+pub fn parameters(query: &str) -> impl Iterator<Item = Parameter<'_>> {
     query.split('&').filter(|pair| !pair.is_empty()).map(Parameter)
 }
 
-pub(crate) fn joined<'a>(parameters: impl Iterator<Item = Parameter<'a>>) -> String {
+pub fn joined<'a>(parameters: impl Iterator<Item = Parameter<'a>>) -> String {
     parameters.map(|parameter| parameter.0).collect::<Vec<_>>().join("&")
 }
 

@@ -24,7 +24,7 @@ pub(super) fn fold_onto(folded: &mut String, text: &str) {
 
 /// Without the invisible characters that chat programs and word processors add, raw or escaped.
 /// Joiners and variation selectors stay inside a word, where Persian and emoji need them.
-pub(crate) fn visible(pasted: &str) -> Cow<'_, str> {
+pub fn visible(pasted: &str) -> Cow<'_, str> {
     if pasted.is_ascii() && !pasted.contains('%') {
         return pasted.trim().into();
     }

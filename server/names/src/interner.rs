@@ -3,7 +3,7 @@ use std::{hash::Hash, sync::Arc};
 use quick_cache::sync::Cache;
 
 /// Lets pages share one copy of what they have in common. It knows only the values that it saw lately.
-pub(crate) struct Interner<T: ?Sized>(Cache<Arc<T>, Arc<T>>);
+pub struct Interner<T: ?Sized>(Cache<Arc<T>, Arc<T>>);
 
 impl<T: Hash + Eq + ?Sized> Interner<T> {
     pub fn new(values: usize) -> Self {

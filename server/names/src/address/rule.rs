@@ -9,10 +9,10 @@ use super::{
     query::{self, Parameter},
     split_url, unicode,
 };
-use crate::NameList;
+use crate::name_list::NameList;
 
 /// A name and a value, folded as paths are.
-pub(crate) type FoldedParameter = (String, String);
+pub type FoldedParameter = (String, String);
 
 /// A URL named by a bust or a tombstone: a path, and perhaps a query.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ impl From<UrlRule> for String {
 
 impl UrlRule {
     /// Settles which parameters only track, so that no later change of the site's list lifts a tombstone.
-    pub(crate) fn without_tracking(url: &str, tracking: &NameList) -> Self {
+    pub fn without_tracking(url: &str, tracking: &NameList) -> Self {
         let (path, query) = split_url(url);
         let kept = query::parameters(query).filter(|each| !each.is_in(tracking)).map(|each| {
             // With an escape it is the same to an origin, and no longer on the default list.
@@ -78,12 +78,12 @@ impl UrlRule {
         &self.spelled
     }
 
-    pub(crate) fn parameters(&self) -> &[FoldedParameter] {
+    pub fn parameters(&self) -> &[FoldedParameter] {
         &self.parameters
     }
 
     /// All of a request's parameters, to compare with those of rules.
-    pub(crate) fn parameters_in(query: &str) -> Vec<FoldedParameter> {
+    pub fn parameters_in(query: &str) -> Vec<FoldedParameter> {
         fold(query::parameters(query))
     }
 

@@ -1,24 +1,29 @@
 //! The spellings of a URL, and which of them count as the same page.
 
-pub(crate) mod companions;
-pub(crate) mod query;
+pub mod companions;
+pub mod query;
 mod rule;
-pub(crate) mod unicode;
+pub mod unicode;
 
 use std::{borrow::Borrow, borrow::Cow, sync::Arc};
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use rule::FoldedParameter;
+pub use rule::FoldedParameter;
 pub use rule::{Prefix, UrlRule};
 
 use self::companions::Original;
 use crate::tag::escape;
 
 /// The path, and the query without its `?`.
-pub(crate) fn split_url(url: &str) -> (&str, &str) {
+pub fn split_url(url: &str) -> (&str, &str) {
     url.split_once('?').unwrap_or((url, ""))
+}
+
+/// `hosts` are in lower case, without ports.
+pub fn is_among(hosts: &[String], host: &str) -> bool {
+    hosts.iter().any(|own| own == host.trim_end_matches('.'))
 }
 
 /// Resolves empty and dot segments.
@@ -35,7 +40,7 @@ fn resolve<'a>(segments: impl Iterator<Item = Cow<'a, str>>) -> Vec<Cow<'a, str>
 }
 
 /// The path that routes match: escapes, doubled slashes, dot segments and a trailing slash folded.
-pub(crate) fn route_path(path: &str) -> Cow<'_, str> {
+pub fn route_path(path: &str) -> Cow<'_, str> {
     let is_plain = path.starts_with('/') && !["%", "//", "/."].iter().any(|odd| path.contains(odd));
     if is_plain {
         return path.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(path).into();
@@ -46,7 +51,7 @@ pub(crate) fn route_path(path: &str) -> Cow<'_, str> {
 
 /// Whether origins disagree on where a path leads: `/a/;/../b` is `/a/b` to one and `/b` to another.
 /// No tombstone could cover every reading, and no browser sends such a path.
-pub(crate) fn is_ambiguous(path: &str) -> bool {
+pub fn is_ambiguous(path: &str) -> bool {
     if !path.contains("..") && !path.contains('%') {
         return false;
     }
@@ -91,7 +96,7 @@ impl FoldedPath {
     }
 
     /// Also the query of that page, which for a resized image is the original's.
-    pub(crate) fn page_and_query<'a>(&self, query: &'a str) -> (Self, Cow<'a, str>) {
+    pub fn page_and_query<'a>(&self, query: &'a str) -> (Self, Cow<'a, str>) {
         match companions::resized_by(&self.0, query) {
             Some(Original::Anywhere { parameter, .. }) => (self.clone(), parameter.into()),
             Some(Original::Own(original)) => {
@@ -103,7 +108,7 @@ impl FoldedPath {
     }
 
     /// Another page that it goes with, though naming it does not mean that page.
-    pub(crate) fn likely_page(&self, query: &str) -> Option<Self> {
+    pub fn likely_page(&self, query: &str) -> Option<Self> {
         Some(Self::of(&companions::likely_page_of(&self.0, query)?).page())
     }
 

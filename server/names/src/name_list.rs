@@ -42,18 +42,18 @@ impl NameList {
         Self { written: more, ..Self::new(all, defaults) }
     }
 
-    pub(crate) fn contains(&self, name: &[u8]) -> bool {
+    pub fn contains(&self, name: &[u8]) -> bool {
         let up_to = self.starts.partition_point(|start| **start <= *name);
         self.starts[..up_to].last().is_some_and(|start| name.starts_with(start)) || self.whole.contains(name)
     }
 
     /// By its whole name, and not by a `*`.
-    pub(crate) fn has_whole(&self, name: &[u8]) -> bool {
+    pub fn has_whole(&self, name: &[u8]) -> bool {
         self.whole.contains(name)
     }
 
     /// The config line that sets `key` to this list and one more name.
-    pub(crate) fn line_with(&self, key: &str, name: &str) -> String {
+    pub fn line_with(&self, key: &str, name: &str) -> String {
         let names = self.written.iter().map(String::as_str).chain([name]);
         let quoted: Vec<_> = names.map(|name| serde_json::Value::from(name).to_string()).collect();
         format!("{key} = [{}]", quoted.join(", "))

@@ -10,7 +10,10 @@ use percent_encoding::percent_decode;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{interner::Interner, limits};
+use crate::interner::Interner;
+
+/// Fastly's limit, the most generous of the edges.
+pub const TAG_BYTES: usize = 1_024;
 
 /// A tag in its one spelling: percent escapes are decoded, and only blanks, commas, `%`, control
 /// characters and bytes that are not UTF-8 are escaped again. Letter case is kept.
@@ -22,7 +25,7 @@ pub struct Tag(Arc<str>);
 pub enum TagError {
     #[error("it is empty")]
     Empty,
-    #[error("it is longer than {} bytes", limits::TAG_BYTES)]
+    #[error("it is longer than {TAG_BYTES} bytes")]
     TooLong,
     #[error("it has a blank or a comma (list tags one by one, or write %20 or %2C if it is part of the tag)")]
     Separator,
@@ -35,19 +38,19 @@ impl Tag {
         let tag = escape(&decoded, |c| c.is_whitespace() || matches!(c, ',' | '%'));
         match tag.len() {
             0 => Err(TagError::Empty),
-            1..=limits::TAG_BYTES => Ok(Self(tag.into())),
+            1..=TAG_BYTES => Ok(Self(tag.into())),
             _ => Err(TagError::TooLong),
         }
     }
 
     /// On a companion whose page's tags were not known. Every bust of a tag takes it too.
-    pub(crate) fn of_unknown_page() -> &'static Self {
+    pub fn of_unknown_page() -> &'static Self {
         static TAG: LazyLock<Tag> = LazyLock::new(|| Tag("purgeboard:companion".into()));
         &TAG
     }
 
     /// The same tag, in the memory that it already takes on other pages.
-    pub(crate) fn shared(&self) -> Self {
+    pub fn shared(&self) -> Self {
         static TAGS: LazyLock<Interner<str>> = LazyLock::new(|| Interner::new(8_192));
         Self(TAGS.share(self.0.clone()))
     }
@@ -58,7 +61,7 @@ impl Tag {
 }
 
 /// Turns bytes into text without loss, escaping controls, invalid UTF-8 and the `special` characters.
-pub(crate) fn escape(bytes: &[u8], special: impl Fn(char) -> bool) -> String {
+pub fn escape(bytes: &[u8], special: impl Fn(char) -> bool) -> String {
     let mut text = String::with_capacity(bytes.len() + 1);
     let push_escaped = |text: &mut String, bytes: &[u8]| {
         for byte in bytes {

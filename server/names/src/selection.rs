@@ -1,7 +1,14 @@
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::{Prefix, Rules, Tag, UrlRule, address::unicode::visible, limits};
+use crate::{
+    address::{Prefix, UrlRule, is_among, unicode::visible},
+    name_list::NameList,
+    tag::Tag,
+};
+
+/// In a bust. An index entry in PostgreSQL holds about 2,700 bytes.
+pub const URL_BYTES: usize = 2_048;
 
 /// The pages that a bust names.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,7 +26,7 @@ pub struct Selection {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SelectionError {
-    #[error("{0} tags, URLs and prefixes are more than the {limit} that one bust takes", limit = limits::NAMES_PER_BUST)]
+    #[error("{0} tags, URLs and prefixes are more than the {limit} that one bust takes", limit = model::NAMES_PER_BUST)]
     TooMany(usize),
     #[error("The {what} {text:?} cannot be used: {why}")]
     Invalid { what: &'static str, text: String, why: String },
@@ -30,20 +37,20 @@ impl Selection {
         Self { whole_site: true, ..Self::default() }
     }
 
-    /// Reads what a person asked for. URLs may be paths, or absolute on one of the site's hosts.
+    /// Reads what a person asked for. URLs may be paths, or absolute on one of the site's `hosts`, if it has any.
     pub fn parse(
-        rules: &Rules,
+        hosts: &[String],
+        tracking: &NameList,
         tags: &[String],
         urls: &[String],
         prefixes: &[String],
     ) -> Result<Self, SelectionError> {
         let names = tags.len() + urls.len() + prefixes.len();
-        if names > limits::NAMES_PER_BUST {
+        if names > model::NAMES_PER_BUST {
             return Err(SelectionError::TooMany(names));
         }
-        let untracked = |text: &str| {
-            path_and_query(rules, text).map(|url| UrlRule::without_tracking(&url, &rules.ignore_parameters))
-        };
+        let untracked =
+            |text: &str| path_and_query(hosts, text).map(|url| UrlRule::without_tracking(&url, tracking));
         Ok(Self {
             tags: read_each("tag", tags, |tag| match tag.trim() {
                 tag if tag.ends_with('*') => Err(TAG_WILDCARD.to_owned()),
@@ -109,13 +116,13 @@ fn read_each<T: ToString>(
     Ok(values)
 }
 
-fn path_and_query(rules: &Rules, text: &str) -> Result<String, String> {
+fn path_and_query(hosts: &[String], text: &str) -> Result<String, String> {
     let text = &*visible(text);
     if text.is_empty() {
         return Err("it is empty".to_owned());
     }
-    if text.len() > limits::URL_BYTES {
-        return Err(format!("it is longer than {} bytes", limits::URL_BYTES));
+    if text.len() > URL_BYTES {
+        return Err(format!("it is longer than {URL_BYTES} bytes"));
     }
     if text.contains(char::is_control) {
         return Err("it has a line break or control character (list URLs one by one)".to_owned());
@@ -131,8 +138,8 @@ fn path_and_query(rules: &Rules, text: &str) -> Result<String, String> {
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or("it must start with `/`, `http://` or `https://`")?;
     let host = url.host_str().unwrap_or_default();
-    if !rules.answers_for(host) {
-        return Err(format!("this site's hosts are {}", rules.hosts.join(", ")));
+    if !hosts.is_empty() && !is_among(hosts, host) {
+        return Err(format!("this site's hosts are {}", hosts.join(", ")));
     }
     Ok(url[Position::BeforePath..Position::AfterQuery].to_owned())
 }

@@ -94,7 +94,7 @@ fn original_format(path: &str) -> Option<&str> {
 }
 
 /// For a companion such as `/a/_payload.json`, the path of its page, without a trailing slash.
-pub(crate) fn page_of(path: &str) -> Option<Cow<'_, str>> {
+pub fn page_of(path: &str) -> Option<Cow<'_, str>> {
     let path = path.strip_suffix('/').unwrap_or(path);
     if !path.contains('.') {
         return None;
@@ -110,7 +110,7 @@ pub(crate) fn page_of(path: &str) -> Option<Cow<'_, str>> {
 }
 
 /// The parameter that names the original, if this is the path of an image resizer.
-pub(crate) fn resizer_parameter(path: &str) -> Option<&'static str> {
+pub fn resizer_parameter(path: &str) -> Option<&'static str> {
     let given = path.strip_suffix('/').unwrap_or(path);
     CONVENTIONS.iter().find_map(|convention| match convention {
         Resizer { path, parameter } if given.ends_with(path) => Some(*parameter),
