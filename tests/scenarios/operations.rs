@@ -83,13 +83,14 @@ async fn a_failing_task_is_logged_shown_and_restarted() {
     sql(
         &database,
         "INSERT INTO sitemaps (id, site, url, warm) VALUES (1, 'default', 'no URL', 0);
-         INSERT INTO walks (id, root, state, started_at, progress) VALUES (1, 1, 'running', 0, '{}')",
+         INSERT INTO walks (id, root, state, started_at, progress) VALUES (1, 1, 'running', 0, '{}');
+         INSERT INTO jobs (kind, subject, due_at) VALUES ('sitemap walk', 1, 0)",
     )
     .await;
-    let failing = json!({ "status": "degraded", "degraded": [], "failing_tasks": ["sitemap walker"] });
+    let failing = json!({ "status": "degraded", "degraded": [], "failing_tasks": ["sitemap walk"] });
     eventually!(server.readiness().await == (200, failing.clone()));
     eventually!(read("/metrics").await.lines().any(|line| {
-        line.starts_with("purgeboard_task_up{") && line.ends_with("task=\"sitemap walker\"} 0")
+        line.starts_with("purgeboard_task_up{") && line.ends_with("task=\"sitemap walk\"} 0")
     }));
     eventually!(read("/").await.contains("is failing: a stored record cannot be read: no URL."));
     assert!(server.log().contains("a stored record cannot be read: no URL"), "{}", server.log());

@@ -39,8 +39,9 @@ pub(crate) async fn retry(tx: &mut Tx, caller: &Caller, id: &str) -> Result<Seq>
             .into());
     }
     let retried = store::advance(tx, alike, |_: &Tracked| refusing.clone()).await?;
-    probe_schedule::probe_again(tx, &Vec::from_iter(retried.iter().map(|bust| bust.seq).chain([seq])))
-        .await?;
+    for bust in retried.iter().map(|bust| bust.seq).chain([seq]) {
+        probe_schedule::probe_again(tx, bust).await?;
+    }
     tx.append(&caller.actor, &Event::DeliveriesRetried { bust: seq }).await?;
     Ok(seq)
 }

@@ -2,7 +2,7 @@
 
 pub(crate) mod ids;
 pub mod lists;
-pub(crate) mod probe_schedule;
+pub mod probe_schedule;
 pub mod progress;
 pub mod removals;
 pub(crate) mod report;

@@ -18,7 +18,7 @@ const UNNEEDED: &str =
     " AND NOT EXISTS (SELECT 1 FROM withdrawals WHERE bust = e.seq AND restored_by IS NULL)
     AND NOT EXISTS (SELECT 1 FROM busts WHERE seq = e.seq AND confirmed_at IS NULL)
     AND NOT EXISTS (SELECT 1 FROM deliveries WHERE bust = e.seq AND stage <> 'done')
-    AND NOT EXISTS (SELECT 1 FROM verifications WHERE next_at IS NOT NULL AND e.seq IN (bust, awaits))";
+    AND NOT EXISTS (SELECT 1 FROM jobs j JOIN verifications v ON v.bust = j.subject WHERE j.subject = e.seq)";
 
 pub async fn keep((ledger, retention): (Ledger, Duration)) -> Result<()> {
     loop {

@@ -9,13 +9,14 @@ use chrono::{TimeDelta, Utc};
 use ledger::{
     Event, Result, SYSTEM, Tx,
     database::{Connection, millis, parsed, time},
+    leases,
 };
 use model::{Caller, Code, DeliveryState, Replica, ReplicaRole, ReplicaState, Seq};
 use sqlx::FromRow;
 
-pub use patrol::patrol;
-
 use crate::{input, outages};
+
+pub use patrol::patrol;
 
 /// Three missed heartbeats.
 const SILENT_AFTER: TimeDelta = TimeDelta::seconds(7);
@@ -65,11 +66,7 @@ async fn end_boot(tx: &mut Tx, id: &str) -> Result<()> {
         .bind(boot)
         .execute(tx.sql())
         .await?;
-    sqlx::query("UPDATE targets SET holder = NULL, busy_until = 0 WHERE holder = $1")
-        .bind(id)
-        .execute(tx.sql())
-        .await?;
-    sqlx::query("UPDATE listeners SET held_until = 0 WHERE holder = $1").bind(id).execute(tx.sql()).await?;
+    leases::revoke_all(tx, id).await?;
     outages::close_as_unknown(tx, id, time(heard_at)).await
 }
 

@@ -12,6 +12,7 @@ use isr::limits;
 use ledger::{
     Bust, Error, Ledger, Result, Tx,
     database::{millis, time},
+    leases::Lease,
     tasks::{TaskName, Tasks},
 };
 use model::{Dependency, SiteName, Time};
@@ -30,7 +31,7 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_secs(1);
-const LEASE: TimeDelta = TimeDelta::seconds(4);
+const LEASE: Duration = Duration::from_secs(4);
 /// Replicas hear one message at slightly different times. A repeat does no harm, and a loss would.
 const OVERLAP: TimeDelta = TimeDelta::milliseconds(250);
 const KEPT_MESSAGES: usize = 10_000;
@@ -58,19 +59,28 @@ impl Listener {
     pub fn start(self, tasks: &Tasks, sites: &Sites, bus: &Bus) {
         for (site, target) in sites.targets() {
             let Some(subject) = target.ultimate_subject() else { continue };
-            let state = (self.clone(), site.clone(), subject.to_owned(), bus.watch_link());
+            let lease = Lease::new(format!("listener:{site}"), &self.replica_id, LEASE);
+            let state =
+                (self.clone(), App { site: site.clone(), lease }, subject.to_owned(), bus.watch_link());
             tasks.spawn_with(
                 TaskName::of_site("Ultimate listener", site),
                 state,
-                |(listener, site, subject, links)| listen_on_each_link(listener, site, subject, links),
+                |(listener, app, subject, links)| listen_on_each_link(listener, app, subject, links),
             );
         }
     }
 }
 
+/// One site's app, and this replica's claim to record what it says.
+#[derive(Clone)]
+struct App {
+    site: SiteName,
+    lease: Lease,
+}
+
 async fn listen_on_each_link(
     listener: Listener,
-    site: SiteName,
+    app: App,
     subject: String,
     mut links: watch::Receiver<Option<Link>>,
 ) -> Result<()> {
@@ -78,9 +88,11 @@ async fn listen_on_each_link(
         let link = links.borrow_and_update().clone();
         let listening = async {
             let Some(link) = link else { return std::future::pending().await };
-            match hear(&listener, &site, &subject, &link).await {
+            match hear(&listener, &app, &subject, &link).await {
                 // Whoever listens next records the gap as an outage.
-                Err(Interruption::Gap(cause)) => tracing::debug!(%site, cause, "listening starts over"),
+                Err(Interruption::Gap(cause)) => {
+                    tracing::debug!(site = %app.site, cause, "listening starts over")
+                }
                 Err(Interruption::Fault(error)) => return Err(error),
             }
             tokio::time::sleep(TICK).await;
@@ -109,7 +121,7 @@ struct ListeningSpan {
 
 async fn hear(
     listener: &Listener,
-    site: &SiteName,
+    app: &App,
     subject: &str,
     link: &Link,
 ) -> Result<std::convert::Infallible, Interruption> {
@@ -136,10 +148,10 @@ async fn hear(
             return Err(Gap("too much is unrecorded".to_owned()));
         }
 
-        let (owner, name, copy) = (listener.clone(), site.clone(), heard.clone());
+        let (owner, app, copy) = (listener.clone(), app.clone(), heard.clone());
         match listener
             .ledger
-            .write(move |tx| Box::pin(async move { record(tx, &owner, &name, copy).await }))
+            .write(move |tx| Box::pin(async move { record(tx, &owner, &app, copy).await }))
             .await
         {
             Ok(None) => heard.unrecorded.clear(),
@@ -158,22 +170,22 @@ async fn hear(
 async fn record(
     tx: &mut Tx,
     listener: &Listener,
-    site: &SiteName,
+    App { site, lease }: &App,
     heard: ListeningSpan,
 ) -> Result<Option<Time>> {
     let id = &listener.replica_id;
-    let last: Option<(String, i64, i64)> =
-        sqlx::query_as("SELECT holder, held_until, heard_until FROM listeners WHERE site = $1")
+    let last: Option<(String, i64)> =
+        sqlx::query_as("SELECT holder, heard_until FROM listeners WHERE site = $1")
             .bind(site.as_str())
             .fetch_optional(tx.sql())
             .await?;
+    if !lease.take(tx).await? {
+        return Ok(Some(last.map_or(heard.since, |(_, heard_until)| time(heard_until))));
+    }
     let mut busts: Vec<(Selection, &str)> = Vec::new();
     let mut new_from = heard.since;
-    if let Some((holder, held_until, heard_until)) = last {
+    if let Some((holder, heard_until)) = last {
         let heard_until = time(heard_until);
-        if holder != *id && held_until > tx.millis() {
-            return Ok(Some(heard_until));
-        }
         if millis(heard.since) > millis(heard_until) {
             let gap = Sighting::new(
                 Dependency::Listener,
@@ -208,12 +220,11 @@ async fn record(
             .await?;
     }
     sqlx::query(
-        "INSERT INTO listeners (site, holder, held_until, heard_until) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (site) DO UPDATE SET holder = $2, held_until = $3, heard_until = $4",
+        "INSERT INTO listeners (site, holder, held_until, heard_until) VALUES ($1, $2, 0, $3)
+         ON CONFLICT (site) DO UPDATE SET holder = $2, heard_until = $3",
     )
     .bind(site.as_str())
     .bind(id)
-    .bind(millis(tx.now + LEASE))
     .bind(millis(heard.until))
     .execute(tx.sql())
     .await?;

@@ -3,11 +3,13 @@
 pub mod probes;
 mod vantages;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc};
 
 use chrono::{TimeDelta, Utc};
-use futures_util::future::join_all;
-use ledger::{Bust, Event, Ledger, Result, SYSTEM, Tx, bust_at, database::millis};
+use ledger::{
+    Bust, Event, Ledger, Result, SYSTEM, Tx, bust_at,
+    jobs::{Job, Runner, When},
+};
 use model::{BustKind, DeliveryState, Finding, Layer, Receipt, ReceiptState, Seq, Verification};
 use names::{Selection, UrlRule};
 
@@ -16,20 +18,22 @@ use crate::{
     busts::Recorder,
     fleet::Fleet,
     questions::{Check, Expect, Question, StoreAnswer},
-    receipts::{lists::ReceiptReader, progress::Step, store},
+    receipts::{
+        lists::ReceiptReader,
+        probe_schedule,
+        progress::Step,
+        store::{self, Tracked},
+    },
     signals::Signals,
     sites::{Site, Sites},
 };
 
-const POLL: Duration = Duration::from_millis(500);
 /// Time for the replicas to count what they removed, which tells what to probe.
 const SETTLING: TimeDelta = TimeDelta::seconds(1);
-const LEASE: TimeDelta = TimeDelta::seconds(30);
 const BETWEEN_ROUNDS: TimeDelta = TimeDelta::seconds(2);
 /// A purge that was not probed by then stays `confirmed`. A withdrawal always gets its probes.
 const BACKLOG: TimeDelta = TimeDelta::minutes(5);
 const ROUNDS: i64 = 3;
-const AT_ONCE: i64 = 8;
 const WITHDRAWN_URLS: usize = 20;
 const PROBED_HOSTS: usize = 3;
 const SAMPLED_PAGES: usize = 5;
@@ -44,77 +48,46 @@ pub struct Verifier {
     pub client: reqwest::Client,
 }
 
-/// While nothing is due it costs one query for each poll, however many sites there are.
-pub async fn run(verifier: Arc<Verifier>) -> Result<()> {
-    let sites: Vec<_> =
-        verifier.sites.all().iter().filter(|site| site.settings.verify).map(|site| [&site.name]).collect();
-    let names = serde_json::to_string(&sites)?;
-    while !sites.is_empty() {
-        if verify_due(&verifier, &names).await? == 0 {
-            tokio::time::sleep(POLL).await;
-        }
+impl Verifier {
+    pub fn start(self, runner: &Runner<'_>) {
+        let verifier = Arc::new(self);
+        runner.run(probe_schedule::OF_PURGES, verifier.clone(), verify);
+        runner.run(probe_schedule::OF_WITHDRAWALS, verifier, verify);
     }
-    Ok(())
 }
 
-#[derive(sqlx::FromRow)]
-struct Due {
-    bust: i64,
-    round: i64,
-    next_at: i64,
-}
-
-/// Probes wait until no layer has anything left to do, for the bust itself and for the one that it awaits.
-async fn verify_due(verifier: &Arc<Verifier>, sites: &str) -> Result<usize> {
-    let now = Utc::now();
-    let due = sqlx::query_as(
-        "SELECT v.bust, v.round, v.next_at FROM verifications v JOIN busts b ON b.seq = v.awaits JOIN busts own ON own.seq = v.bust
-         WHERE v.site IN (SELECT value ->> 0 FROM json_each($1)) AND v.next_at <= $2 AND b.confirmed_at < $3
-           AND own.confirmed_at IS NOT NULL AND b.inner_at IS NOT NULL AND own.inner_at IS NOT NULL
-           AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.bust IN (v.awaits, v.bust) AND d.next_try_at IS NOT NULL)
-         ORDER BY own.expires, v.next_at LIMIT $4",
-    );
-    let due = due.bind(sites).bind(millis(now)).bind(millis(now - SETTLING)).bind(AT_ONCE);
-    let due: Vec<Due> = verifier
-        .ledger
-        .database()
-        .watched(async { Ok(due.fetch_all(&verifier.ledger.database().pool()).await?) })
-        .await?;
-    let verified = join_all(due.into_iter().map(|due| verify(verifier, due))).await;
-    verified.into_iter().try_fold(0, |count, verified| verified.map(|()| count + 1))
-}
-
-async fn verify(verifier: &Arc<Verifier>, Due { bust, round, next_at: due_at }: Due) -> Result<()> {
-    let seq = Seq(bust);
-    let claim = verifier.ledger.write(move |tx| {
-        Box::pin(async move {
-            let claim = sqlx::query_scalar(
-                "UPDATE verifications SET next_at = $1 WHERE bust = $2 AND next_at = $3 RETURNING next_at",
-            );
-            Ok(claim.bind(millis(tx.now + LEASE)).bind(seq.0).bind(due_at).fetch_optional(tx.sql()).await?)
-        })
-    });
-    let Some(lease) = claim.await? else { return Ok(()) };
-    let read = async { store::load_each(&mut *verifier.ledger.database().snapshot().await?, &[seq]).await };
-    let (Some(tracked), Some(receipt)) =
-        (verifier.ledger.database().watched(read).await?.pop(), verifier.receipts.read_receipt(seq).await?)
-    else {
-        return Ok(());
+/// The bust and the number of its round. `None` if the job has to wait: probes begin once no layer has anything
+/// left to do, for the bust itself and for the one that it awaits.
+async fn begin_round(tx: &mut Tx, job: &Job) -> Result<Option<(Tracked, i64)>> {
+    let row = sqlx::query_as("SELECT awaits, round FROM verifications WHERE bust = $1").bind(job.subject.0);
+    let Some((awaits, round)) = row.fetch_optional(tx.sql()).await? else {
+        return job.end(tx, None).await.map(|_| None);
     };
-    let Some(site) = verifier.sites.get(&receipt.site) else {
-        return Ok(());
-    };
+    let busts = store::load_each(tx.sql(), &[job.subject, Seq(awaits)]).await?;
+    let busy = busts.iter().find(|bust| !bust.progress.is_quiet()).map(|bust| When::After(bust.seq));
+    let counted_at = busts.iter().filter_map(|bust| bust.progress.settled_at).max().map(|at| at + SETTLING);
+    let wait = busy.or(counted_at.filter(|at| *at > tx.now).map(When::At));
+    match busts.into_iter().find(|bust| bust.seq == job.subject) {
+        Some(own) if wait.is_none() => Ok(Some((own, round))),
+        _ => job.end(tx, wait).await.map(|_| None),
+    }
+}
+
+async fn verify(verifier: Arc<Verifier>, job: Job) -> Result<()> {
+    let (seq, own) = (job.subject, job.clone());
+    let begun = verifier.ledger.write(move |tx| Box::pin(async move { begin_round(tx, &own).await }));
+    let Some((tracked, round)) = begun.await? else { return Ok(()) };
+    let Some(receipt) = verifier.receipts.read_receipt(seq).await? else { return Ok(()) };
+    let Some(site) = verifier.sites.get(&receipt.site) else { return Ok(()) };
     // A target that was given up moves the fence and voids nothing.
     let has_waiver = tracked.progress.deliveries.iter().any(|delivery| delivery.waiver.is_some());
     let fence = if has_waiver { seq } else { tracked.progress.fence.seq };
-    let (mut report, asked) = probe(verifier, site, &receipt, fence).await?;
+    let (mut report, asked) = probe(&verifier, site, &receipt, fence).await?;
     report.round = round;
     let recorder = verifier.recorder.clone();
     verifier
         .ledger
-        .write(move |tx| {
-            Box::pin(async move { conclude(tx, &recorder, receipt, lease, report, asked).await })
-        })
+        .write(move |tx| Box::pin(async move { conclude(tx, &recorder, receipt, &job, report, asked).await }))
         .await?;
     verifier.signals.nudge_courier();
     Ok(())
@@ -226,18 +199,13 @@ async fn conclude(
     tx: &mut Tx,
     recorder: &Recorder,
     receipt: Receipt,
-    lease: i64,
+    job: &Job,
     mut report: Verification,
     asked: Asked,
 ) -> Result<()> {
     let seq = receipt.seq;
-    // A restore, a new URL or a retry takes the lease away, since these probes say nothing of it.
-    let is_wanted = sqlx::query("SELECT 1 FROM verifications WHERE bust = $1 AND next_at = $2")
-        .bind(seq.0)
-        .bind(lease)
-        .fetch_optional(tx.sql())
-        .await?;
-    if is_wanted.is_none() {
+    // A restore, a new URL or a retry restarts the job, since these probes say nothing of it.
+    if !job.is_wanted(tx).await? {
         return Ok(());
     }
     let worst = report.probes.iter().map(|probe| probe.finding).max();
@@ -266,16 +234,10 @@ async fn conclude(
             awaits = recorder.record(tx, SYSTEM, again).await?;
         }
     }
-    sqlx::query(
-        "UPDATE verifications SET report = $1, awaits = $2, round = round + 1, next_at = $3 WHERE bust = $4",
-    )
-    .bind(serde_json::to_string(&report)?)
-    .bind(awaits.0)
-    .bind((!report.is_final).then(|| millis(tx.now + BETWEEN_ROUNDS)))
-    .bind(seq.0)
-    .execute(tx.sql())
-    .await?;
-    Ok(())
+    let keep =
+        sqlx::query("UPDATE verifications SET report = $1, awaits = $2, round = round + 1 WHERE bust = $3");
+    keep.bind(serde_json::to_string(&report)?).bind(awaits.0).bind(seq.0).execute(tx.sql()).await?;
+    job.end(tx, (!report.is_final).then(|| When::At(tx.now + BETWEEN_ROUNDS))).await.map(drop)
 }
 
 async fn raise_alarm(tx: &mut Tx, receipt: &Receipt, report: &Verification, layer: Layer) -> Result<()> {

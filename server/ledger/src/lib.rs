@@ -1,4 +1,4 @@
-//! The ordered, durable record: the database, its one writer, the events, and supervised tasks.
+//! The ordered, durable record: the database, its one writer, the events, timed jobs and supervised tasks.
 
 pub mod audit;
 pub mod database;
@@ -6,6 +6,8 @@ pub mod error;
 mod event;
 mod evolution;
 mod faults;
+pub mod jobs;
+pub mod leases;
 mod read;
 pub mod rows;
 pub mod secret;

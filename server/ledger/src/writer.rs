@@ -1,16 +1,20 @@
-//! One task does all of a process's writes. It takes the jobs that are waiting, runs each in a
+//! One task does all of a process's writes. It takes those that are waiting, runs each in a
 //! savepoint of one transaction, and commits once, so concurrent commands share the wait for the disk.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use chrono::{SubsecRound, Utc};
 use futures_util::future::BoxFuture;
 use model::{Code, Problem, Seq, Time};
+use parking_lot::Mutex;
 use sqlx::Executor;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use crate::{
     Error, Event, Result,
@@ -25,7 +29,7 @@ use crate::{
 pub const QUEUE: usize = 4_096;
 /// PostgreSQL slows down past 64 open savepoints.
 const BATCH: usize = 64;
-/// A batch takes no more jobs after this long, so that it ends well within its deadline.
+/// A batch takes no more writes after this long, so that it ends well within its deadline.
 const BATCH_TIME: std::time::Duration = std::time::Duration::from_millis(100);
 
 /// The actor of what the server does by itself.
@@ -60,11 +64,13 @@ pub(crate) fn chain(previous: &str, seq: Seq, at: i64, actor: &str, body: &str) 
     digest(&[previous, &seq.to_string(), &at.to_string(), actor, body])
 }
 
-/// A job's share of the transaction.
+/// A write's share of the transaction.
 pub struct Tx {
     transaction: Transaction,
     pub head: Cursor,
     pub now: Time,
+    /// The kinds of job whose runners are woken after the commit.
+    pub(crate) jobs_due: HashSet<String>,
 }
 
 impl Tx {
@@ -118,21 +124,21 @@ impl Tx {
     }
 }
 
-/// Tells a job's caller what came of it, given what came of the commit.
+/// Tells a write's caller what came of it, given what came of the commit.
 type Reply = Box<dyn FnOnce(Result<(), Problem>) + Send>;
 
-/// Does a job's work, or tells its caller why there is no transaction.
-type Run = Box<dyn for<'a> FnOnce(Result<&'a mut Tx, Problem>) -> BoxFuture<'a, JobEnd> + Send>;
+/// Does a write's work, or tells its caller why there is no transaction.
+type Run = Box<dyn for<'a> FnOnce(Result<&'a mut Tx, Problem>) -> BoxFuture<'a, WriteEnd> + Send>;
 
-enum JobEnd {
+enum WriteEnd {
     Done(Reply),
     Failed,
     /// The database may have ended the whole transaction, so the batch fails with it.
     MetOutage(sqlx::Error),
 }
 
-struct Job {
-    /// Whoever sets it first decides: the writer runs the job, or its caller gives it up unrun.
+struct Write {
+    /// Whoever sets it first decides: the writer runs the write, or its caller gives it up unrun.
     taken: Arc<AtomicBool>,
     run: Run,
 }
@@ -140,17 +146,25 @@ struct Job {
 #[derive(Clone)]
 pub struct Ledger {
     database: Database,
-    jobs: mpsc::Sender<Job>,
+    writes: mpsc::Sender<Write>,
     /// The highest `seq` that this process knows to be committed.
     reached: watch::Sender<Seq>,
+    bells: Bells,
 }
+
+/// One for each kind of job that this process runs.
+type Bells = Arc<Mutex<HashMap<&'static str, Arc<Notify>>>>;
 
 impl Ledger {
     pub fn start(database: Database) -> Self {
-        let (jobs, queue) = mpsc::channel(QUEUE);
-        let reached = watch::Sender::new(Seq(0));
-        tokio::spawn(write_batches(database.clone(), queue, reached.clone()));
-        Self { database, jobs, reached }
+        let (writes, queue) = mpsc::channel(QUEUE);
+        let (reached, bells) = (watch::Sender::new(Seq(0)), Bells::default());
+        tokio::spawn(write_batches(database.clone(), queue, reached.clone(), bells.clone()));
+        Self { database, writes, reached, bells }
+    }
+
+    pub(crate) fn bell_of(&self, kind: &'static str) -> Arc<Notify> {
+        self.bells.lock().entry(kind).or_default().clone()
     }
 
     pub fn database(&self) -> &Database {
@@ -168,58 +182,58 @@ impl Ledger {
 
     /// For rows that no event depends on, and that a crash may lose. On PostgreSQL it neither waits for
     /// commands nor delays them. SQLite has one lock for all, so there it takes its turn.
-    pub async fn write_aside<T, F>(&self, job: F) -> Result<T>
+    pub async fn write_aside<T, F>(&self, write: F) -> Result<T>
     where
         T: Send + 'static,
         F: for<'a> FnOnce(&'a mut Connection) -> BoxFuture<'a, Result<T>> + Send + 'static,
     {
         if self.database.url().is_sqlite() {
-            return self.write(move |tx| job(tx.sql())).await;
+            return self.write(move |tx| write(tx.sql())).await;
         }
         let written = async {
             let mut transaction =
                 self.database.pool().begin_with("BEGIN; SET LOCAL synchronous_commit = off").await?;
-            let value = job(&mut transaction).await?;
+            let value = write(&mut transaction).await?;
             transaction.commit().await?;
             Ok(value)
         };
         self.database.watched(written).await
     }
 
-    /// Runs `job` in a transaction, and returns its value once that is durable. If the job fails or
+    /// Runs `write` in a transaction, and returns its value once that is durable. If the write fails or
     /// panics, nothing that it wrote is kept.
-    pub async fn write<T, F>(&self, job: F) -> Result<T>
+    pub async fn write<T, F>(&self, write: F) -> Result<T>
     where
         T: Send + 'static,
         F: for<'a> FnOnce(&'a mut Tx) -> BoxFuture<'a, Result<T>> + Send + 'static,
     {
         let (answer, mut answered) = oneshot::channel::<Result<T>>();
         let taken = Arc::new(AtomicBool::new(false));
-        let job = Job {
+        let write = Write {
             taken: taken.clone(),
             run: Box::new(move |tx| {
                 Box::pin(async move {
                     let result = match tx {
-                        Ok(tx) => catching_panics(async move { job(tx).await }).await,
+                        Ok(tx) => catching_panics(async move { write(tx).await }).await,
                         Err(problem) => Err(problem.into()),
                     };
                     match result {
-                        Ok(value) => JobEnd::Done(Box::new(move |commit| {
+                        Ok(value) => WriteEnd::Done(Box::new(move |commit| {
                             let _ = answer.send(commit.map(|()| value).map_err(Error::from));
                         })),
                         Err(Error::Database(cause)) if faults::is_outage(&cause) => {
                             let _ = answer.send(Err(unavailable(faults::describe(&cause)).into()));
-                            JobEnd::MetOutage(cause)
+                            WriteEnd::MetOutage(cause)
                         }
                         Err(error) => {
                             let _ = answer.send(Err(error));
-                            JobEnd::Failed
+                            WriteEnd::Failed
                         }
                     }
                 })
             }),
         };
-        self.jobs.try_send(job).map_err(|_| too_many_waiting())?;
+        self.writes.try_send(write).map_err(|_| too_many_waiting())?;
         let result = match tokio::time::timeout(database::TIMEOUT, &mut answered).await {
             Ok(result) => result,
             Err(_) if !taken.swap(true, Ordering::AcqRel) => {
@@ -228,15 +242,20 @@ impl Ledger {
             // The batch has a deadline of its own.
             Err(_) => answered.await,
         };
-        // A job is dropped unanswered only when its batch timed out before the commit.
+        // A write is dropped unanswered only when its batch timed out before the commit.
         result.unwrap_or_else(|_| Err(unavailable("it does not answer").into()))
     }
 }
 
-async fn write_batches(database: Database, mut queue: mpsc::Receiver<Job>, reached: watch::Sender<Seq>) {
+async fn write_batches(
+    database: Database,
+    mut queue: mpsc::Receiver<Write>,
+    reached: watch::Sender<Seq>,
+    bells: Bells,
+) {
     while let Some(first) = queue.recv().await {
         let mut batch = Batch { first: Some(first), replies: Vec::new(), is_committing: false };
-        let written = catching_panics(batch.write(&database, &mut queue));
+        let written = catching_panics(batch.write(&database, &mut queue, &bells));
         let result = database.watched(written).await.map_err(|error| {
             let is_refused = matches!(&error, Error::Database(cause) if !faults::leaves_commit_in_doubt(cause));
             if batch.is_committing && !is_refused {
@@ -256,40 +275,46 @@ async fn write_batches(database: Database, mut queue: mpsc::Receiver<Job>, reach
         }
         // No transaction began. Those who wait behind would each sit out the same timeout.
         if let (Some(first), Err(problem)) = (batch.first, result) {
-            for job in std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok())) {
-                (job.run)(Err(problem.clone())).await;
+            for write in std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok())) {
+                (write.run)(Err(problem.clone())).await;
             }
         }
     }
 }
 
 struct Batch {
-    first: Option<Job>,
+    first: Option<Write>,
     replies: Vec<Reply>,
     is_committing: bool,
 }
 
 impl Batch {
-    async fn write(&mut self, database: &Database, queue: &mut mpsc::Receiver<Job>) -> Result<Seq> {
+    async fn write(
+        &mut self,
+        database: &Database,
+        queue: &mut mpsc::Receiver<Write>,
+        bells: &Bells,
+    ) -> Result<Seq> {
         let (transaction, seq, hash) = database.lock_head().await?;
-        let mut tx = Tx { transaction, head: Cursor { seq, hash }, now: Utc::now() };
+        let mut tx =
+            Tx { transaction, head: Cursor { seq, hash }, now: Utc::now(), jobs_due: HashSet::new() };
         let began = std::time::Instant::now();
         while self.replies.len() < BATCH
             && began.elapsed() < BATCH_TIME
-            && let Some(job) = self.first.take().or_else(|| queue.try_recv().ok())
+            && let Some(write) = self.first.take().or_else(|| queue.try_recv().ok())
         {
-            if job.taken.swap(true, Ordering::AcqRel) {
+            if write.taken.swap(true, Ordering::AcqRel) {
                 continue;
             }
             let head = tx.head.clone();
             tx.now = Utc::now().trunc_subsecs(3);
             // Savepoints end with the transaction, so releasing each would only cost a round trip.
-            tx.sql().execute("SAVEPOINT job").await?;
-            match (job.run)(Ok(&mut tx)).await {
-                JobEnd::Done(reply) => self.replies.push(reply),
-                JobEnd::MetOutage(cause) => return Err(cause.into()),
-                JobEnd::Failed => {
-                    tx.sql().execute("ROLLBACK TO SAVEPOINT job").await?;
+            tx.sql().execute("SAVEPOINT one_write").await?;
+            match (write.run)(Ok(&mut tx)).await {
+                WriteEnd::Done(reply) => self.replies.push(reply),
+                WriteEnd::MetOutage(cause) => return Err(cause.into()),
+                WriteEnd::Failed => {
+                    tx.sql().execute("ROLLBACK TO SAVEPOINT one_write").await?;
                     tx.head = head;
                 }
             }
@@ -303,6 +328,11 @@ impl Batch {
         }
         self.is_committing = true;
         tx.transaction.commit().await?;
+        bells
+            .lock()
+            .iter()
+            .filter(|(kind, _)| tx.jobs_due.contains(**kind))
+            .for_each(|(_, bell)| bell.notify_one());
         Ok(tx.head.seq)
     }
 }

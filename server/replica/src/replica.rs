@@ -27,16 +27,16 @@ use control::{
     sitemaps::{Walkers, reads::SitemapReader},
     sites::Sites,
     snapshots::{Publishers, survey::SnapshotReader},
-    verification::{self, Verifier},
+    verification::Verifier,
 };
 use isr::{Gateway, Rules};
 use ledger::{
     Event, Ledger, Result, StartError,
     database::Database,
+    jobs::Runner,
     tasks::{TaskName, Tasks},
 };
 use model::{Caller, Code, Dependency, Problem, ReplicaRole, SiteName, SiteUsage, WalkState};
-use tokio::sync::Notify;
 
 use crate::{
     chores,
@@ -96,7 +96,7 @@ impl Replica {
         let (database, replica_id) = (ledger.database(), &folder.replica_id);
         let client = drivers::client().map_err(|error| StartError::Client(error.to_string()))?;
         let (bus, routes) = (settings.nats.map(Bus::new).map(Arc::new), Route::all(sites));
-        let (publishers, walk_started) = (Publishers::new(sites), Arc::new(Notify::new()));
+        let publishers = Publishers::new(sites);
         let warming =
             Arc::new(Warming::new(gateway.clone(), database.clone(), folder.files().clone(), name.clone()));
         let own_store = Arc::new(GatewayStore {
@@ -116,7 +116,7 @@ impl Replica {
         };
         rules.note_rules();
 
-        let react = reaction(following.clone(), publishers.clone(), walk_started.clone(), warming.clone());
+        let react = reaction(following.clone(), publishers.clone(), warming.clone());
         let follower = Follower::start(member.clone(), Box::new(react)).await?;
         let shared = Shared {
             ledger: ledger.clone(),
@@ -165,7 +165,13 @@ impl Replica {
             signals: signals.clone(),
             client: client.clone(),
         };
-        tasks.spawn_with("verification", Arc::new(verifier), verification::run);
+        let runner = Runner {
+            tasks: &tasks,
+            ledger,
+            replica_id,
+            sites: sites.all().iter().map(|site| &site.name).collect(),
+        };
+        verifier.start(&runner);
 
         gateway.serve_documents(publishers.documents());
         publishers.start(&tasks, ledger, recorder, folder.files());
@@ -176,9 +182,8 @@ impl Replica {
             recorder: recorder.clone(),
             origins: Arc::new(ThroughGateway(gateway.clone())),
             spool_folder: settings.data,
-            started: walk_started,
         };
-        walkers.start(&tasks);
+        walkers.start(&runner);
 
         let guard = Arc::new(Guard::new(ledger.clone(), following.clone(), settings.admin_token.as_ref()));
         let live = Arc::new(Live::new(following.clone(), signals.clone()));
@@ -191,7 +196,7 @@ impl Replica {
         tasks.spawn_with("traffic samples", gateway.clone(), chores::sample_traffic);
         chores::keep_house(&tasks, ledger.clone(), guard.clone());
         if let Some(url) = settings.alert_webhook {
-            tasks.spawn_with("alerts", (ledger.clone(), client, url), alerts::send_all);
+            runner.run(alerts::SENDING, (ledger.clone(), client, url), alerts::send_oldest);
         }
         if let Some(span) = settings.retention {
             tasks.spawn_with("retention", (ledger.clone(), span), retention::keep);
@@ -309,19 +314,13 @@ impl Replica {
     }
 }
 
-fn reaction(
-    following: Arc<Following>,
-    publishers: Publishers,
-    walk_started: Arc<Notify>,
-    warming: Arc<Warming>,
-) -> impl Fn(&Event) {
+fn reaction(following: Arc<Following>, publishers: Publishers, warming: Arc<Warming>) -> impl Fn(&Event) {
     move |event| match event {
         Event::ReplicaLeft { replica, attested: true } => {
             _ = following.attested.lock().insert(replica.clone())
         }
         Event::ReplicaJoined { replica, .. } => _ = following.attested.lock().remove(replica),
         Event::RebuildAsked { site, snapshot } => publishers.rebuild(site, snapshot),
-        Event::WalkStarted { .. } => walk_started.notify_one(),
         Event::WalkEnded { site, state: WalkState::Completed, .. } | Event::SitemapDeleted { site, .. } => {
             warming.note_changed(site)
         }

@@ -9,7 +9,7 @@ use std::{
 
 use drivers::{Accepted, Failure, Item, Target};
 use isr::Rules;
-use ledger::{Error, Result, Tx, bust_at, database::millis};
+use ledger::{Error, Result, Tx, bust_at, leases::Lease};
 use model::{Seq, SiteName};
 use sqlx::FromRow;
 
@@ -29,7 +29,7 @@ const DELIVERIES_PER_CALL: i64 = 256;
 macro_rules! sendable {
     () => {
         "d.site = t.site AND d.target = t.target AND d.next_try_at <= $1
-         AND NOT EXISTS (SELECT 1 FROM targets WHERE site = t.site AND target = t.target AND busy_until > $1)
+         AND NOT EXISTS (SELECT 1 FROM leases WHERE name = 'target:' || t.site || ':' || t.target AND held_until > $1)
          AND NOT EXISTS (SELECT 1 FROM deliveries earlier WHERE earlier.lane = d.lane AND earlier.site = d.site
              AND earlier.bust < d.bust AND earlier.next_try_at IS NOT NULL)"
     };
@@ -88,10 +88,14 @@ impl Call {
     }
 }
 
-/// Takes the target's lease for `holder`, and packs as much of what is due into one call as it can carry.
+pub(super) fn lease(replica_id: &str, site: &SiteName, target: &Target) -> Lease {
+    Lease::new(format!("target:{site}:{}", target.name), replica_id, LEASE)
+}
+
+/// Takes the target's lease, and packs as much of what is due into one call as it can carry.
 pub(super) async fn begin(
     tx: &mut Tx,
-    holder: &str,
+    lease: &Lease,
     site: &SiteName,
     target: &Target,
     rules: &Rules,
@@ -169,7 +173,7 @@ pub(super) async fn begin(
     }
     store::advance(tx, busts, |bust| steps.remove(&bust.seq).unwrap_or_default()).await?;
     if call.round().is_some() {
-        occupy(tx, site, target, Some(holder), LEASE).await?;
+        lease.take(tx).await?;
     }
     Ok(call)
 }
@@ -192,7 +196,7 @@ async fn plan_of(
 
 pub(super) async fn end(
     tx: &mut Tx,
-    site: &SiteName,
+    lease: &Lease,
     target: &Target,
     call: Call,
     answer: Result<Accepted, Failure>,
@@ -221,27 +225,7 @@ pub(super) async fn end(
         Err(failure) if target.is_hook() || failure.is_refusal => Duration::ZERO,
         Err(_) => backoff(0),
     };
-    occupy(tx, site, target, None, pause).await
-}
-
-async fn occupy(
-    tx: &mut Tx,
-    site: &SiteName,
-    target: &Target,
-    holder: Option<&str>,
-    span: Duration,
-) -> Result<()> {
-    sqlx::query(
-        "INSERT INTO targets (site, target, holder, busy_until) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (site, target) DO UPDATE SET holder = excluded.holder, busy_until = excluded.busy_until",
-    )
-    .bind(site.as_str())
-    .bind(&target.name)
-    .bind(holder)
-    .bind(millis(tx.now + span))
-    .execute(tx.sql())
-    .await?;
-    Ok(())
+    lease.release(tx, pause).await.map(drop)
 }
 
 fn backoff(failures: i64) -> Duration {

@@ -114,9 +114,10 @@ async fn notice_recovery(courier: &Courier, route: &Route) -> Result<()> {
 
 async fn call(courier: Arc<Courier>, route: Arc<Route>) -> Result<()> {
     let Some(rules) = courier.sites.get(&route.site).map(Site::rules) else { return Ok(()) };
-    let (holder, to) = (courier.replica_id.clone(), route.clone());
+    let lease = calls::lease(&courier.replica_id, &route.site, &route.target);
+    let (to_take, to) = (lease.clone(), route.clone());
     let begin = courier.ledger.write(move |tx| {
-        Box::pin(async move { calls::begin(tx, &holder, &to.site, &to.target, &rules).await })
+        Box::pin(async move { calls::begin(tx, &to_take, &to.site, &to.target, &rules).await })
     });
     let call = begin.await?;
     let Some(round) = call.round() else { return Ok(()) };
@@ -128,8 +129,6 @@ async fn call(courier: Arc<Courier>, route: Arc<Route>) -> Result<()> {
     }
     courier
         .ledger
-        .write(move |tx| {
-            Box::pin(async move { calls::end(tx, &route.site, &route.target, call, answer).await })
-        })
+        .write(move |tx| Box::pin(async move { calls::end(tx, &lease, &route.target, call, answer).await }))
         .await
 }

@@ -269,6 +269,13 @@ impl Progress {
             .count()
     }
 
+    /// Nothing more happens unless an operator acts.
+    pub fn is_quiet(&self) -> bool {
+        self.settled_at.is_some()
+            && self.inner_cleared_at.is_some()
+            && self.deliveries.iter().all(|delivery| delivery.next_try_at.is_none())
+    }
+
     /// No layer has anything left to do, second purges included.
     fn is_at_rest(&self) -> bool {
         self.inner_cleared_at.is_some()

@@ -6,6 +6,7 @@ use drivers::Target;
 use ledger::{
     Bust, Cursor, Error, Event, Result, SYSTEM, Tx, bust_at,
     database::{Connection, Sql, millis, parsed, time},
+    jobs,
     rows::{OnConflict, insert},
 };
 use model::{BustKind, Layer, ReceiptState, Seq, Time};
@@ -115,6 +116,11 @@ impl Tracked {
 
     pub fn delivery(&self, target: &str) -> Option<&Delivery> {
         self.progress.deliveries.iter().find(|delivery| delivery.target == target)
+    }
+
+    /// No job waits for a plain purge that only replicas hear of, and those come in thousands.
+    fn may_be_probed(&self) -> bool {
+        !self.expires || self.actor == SYSTEM || !self.progress.deliveries.is_empty()
     }
 
     fn row(&self, now: Time) -> BustRow {
@@ -286,7 +292,7 @@ where
     S: IntoIterator<Item = Step>,
 {
     let (mut changed, mut confirmed, mut incomplete, mut reopened) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        (Vec::<Tracked>::new(), Vec::new(), Vec::new(), Vec::new());
     for mut bust in busts {
         let (before, seq) = (bust.progress.clone(), bust.seq);
         for step in Vec::from_iter(steps(&bust)) {
@@ -322,6 +328,8 @@ where
         forget.is_among(&reopened);
         forget.run(tx.sql()).await?;
     }
+    let quiet = changed.iter().filter(|bust| bust.may_be_probed() && bust.progress.is_quiet());
+    jobs::wake(tx, &Vec::from_iter(quiet.map(|bust| bust.seq))).await?;
     save(tx, &changed).await.map(|()| changed)
 }
 

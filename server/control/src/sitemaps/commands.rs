@@ -5,7 +5,8 @@ use std::time::Duration;
 use isr::limits;
 use ledger::{
     Bust, Event, Result, SYSTEM, Tx,
-    database::{Connection, millis, parsed},
+    database::{Connection, millis, parsed, time},
+    jobs::{Job, Kind, When},
 };
 use model::{Caller, Code, NewWalk, Problem, Seq, SiteName, WalkState};
 use names::Selection;
@@ -17,6 +18,10 @@ use super::{
     tree::HELD,
 };
 use crate::{busts::Recorder, input, sites::Site};
+
+/// Two at once, so that one slow origin does not hold up every site.
+pub(super) const WALK: Kind = Kind { name: "sitemap walk", at_once: 2 };
+pub(super) const SCHEDULE: Kind = Kind { name: "sitemap schedule", at_once: 1 };
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const WALKS_KEPT: i64 = 20;
@@ -70,7 +75,9 @@ pub(crate) async fn start(site: &Site, tx: &mut Tx, caller: &Caller, new: NewWal
             .await?;
     }
     match running(tx.sql(), root).await? {
-        Some((walk, Some(heartbeat))) if heartbeat < millis(tx.now - STALLED_AFTER) => Ok(walk),
+        Some((walk, Some(heartbeat))) if heartbeat < millis(tx.now - STALLED_AFTER) => {
+            WALK.schedule(tx, walk, Some(&site.name), When::Now).await.map(|()| walk)
+        }
         Some((walk, _)) => Err(Code::Conflict
             .because(
                 format!("The walk {walk} of this sitemap is still running."),
@@ -87,22 +94,36 @@ async fn running(connection: &mut Connection, root: Seq) -> Result<Option<(Seq, 
     Ok(query.fetch_optional(connection).await?.map(|(id, heartbeat)| (Seq(id), heartbeat)))
 }
 
+/// Sets the time of a root's next walk. Returns its site and URL, unless it was deleted.
+async fn schedule_next(tx: &mut Tx, root: Seq) -> Result<Option<(SiteName, String)>> {
+    let schedule = sqlx::query_as(
+        "UPDATE sitemaps SET next_walk_at = $1 + every_ms WHERE id = $2 RETURNING site, url, next_walk_at",
+    );
+    let row: Option<(String, String, Option<i64>)> =
+        schedule.bind(tx.millis()).bind(root.0).fetch_optional(tx.sql()).await?;
+    let Some((site, url, next_at)) = row else { return Ok(None) };
+    let site = parsed(&site)?;
+    match next_at {
+        Some(at) => SCHEDULE.restart(tx, root, Some(&site), When::At(time(at))).await?,
+        None => SCHEDULE.cancel(tx, root).await?,
+    }
+    Ok(Some((site, url)))
+}
+
 async fn begin(tx: &mut Tx, actor: &str, root: Seq) -> Result<Seq> {
-    let schedule =
-        sqlx::query_as("UPDATE sitemaps SET next_walk_at = $1 + every_ms WHERE id = $2 RETURNING site, url");
-    let (site, url): (String, String) = schedule.bind(tx.millis()).bind(root.0).fetch_one(tx.sql()).await?;
-    let id = tx.append(actor, &Event::WalkStarted { site: parsed(&site)?, url }).await?;
+    let (site, url) = schedule_next(tx, root).await?.ok_or_else(|| no_such_sitemap(root))?;
+    let id = tx.append(actor, &Event::WalkStarted { site: site.clone(), url }).await?;
     let insert = sqlx::query(
         "INSERT INTO walks (id, root, state, started_at, progress) VALUES ($1, $2, 'running', $3, '{}')",
     );
     insert.bind(id.0).bind(root.0).bind(tx.millis()).execute(tx.sql()).await?;
-    Ok(id)
+    WALK.schedule(tx, id, Some(&site), When::Now).await.map(|()| id)
 }
 
-pub(super) async fn start_if_due(tx: &mut Tx, root: Seq) -> Result<()> {
-    let postpone =
-        sqlx::query("UPDATE sitemaps SET next_walk_at = $1 + every_ms WHERE id = $2 AND next_walk_at <= $1");
-    if postpone.bind(tx.millis()).bind(root.0).execute(tx.sql()).await?.rows_affected() == 1
+pub(super) async fn start_on_schedule(tx: &mut Tx, job: Job) -> Result<()> {
+    let root = job.subject;
+    if job.end(tx, None).await?
+        && schedule_next(tx, root).await?.is_some()
         && running(tx.sql(), root).await?.is_none()
     {
         begin(tx, SYSTEM, root).await?;
@@ -124,6 +145,7 @@ pub(crate) async fn start_all(tx: &mut Tx, caller: &Caller, site: &SiteName) -> 
 pub(super) async fn end(tx: &mut Tx, actor: &str, walk: Seq, state: WalkState) -> Result<()> {
     let end = sqlx::query_scalar("UPDATE walks SET state = $1, ended_at = $2 WHERE id = $3 RETURNING root");
     let root: i64 = end.bind(state.as_str()).bind(tx.millis()).bind(walk.0).fetch_one(tx.sql()).await?;
+    WALK.cancel(tx, walk).await?;
     let (site, tree): (String, i64) =
         sqlx::query_as("SELECT site, COALESCE(walk, 0) FROM sitemaps WHERE id = $1")
             .bind(root)
@@ -160,15 +182,20 @@ async fn find(connection: &mut Connection, caller: &Caller, root: Seq) -> Result
     let found = found
         .and_then(|(site, url)| Some((site.parse().ok()?, url)))
         .filter(|(site, _)| caller.reaches(site));
-    Ok(found.ok_or_else(|| {
-        Code::NotFound
-            .because(format!("There is no sitemap {root}."), "Take its id from the list of sitemaps.")
-    })?)
+    Ok(found.ok_or_else(|| no_such_sitemap(root))?)
+}
+
+fn no_such_sitemap(root: Seq) -> Problem {
+    Code::NotFound.because(format!("There is no sitemap {root}."), "Take its id from the list of sitemaps.")
 }
 
 /// Its walks, files, lists and schedule go with it. Its pages stay in the store.
 pub(crate) async fn delete(tx: &mut Tx, caller: &Caller, root: Seq) -> Result<()> {
     let (site, url) = find(tx.sql(), caller, root).await?;
+    if let Some((walk, _)) = running(tx.sql(), root).await? {
+        WALK.cancel(tx, walk).await?;
+    }
+    SCHEDULE.cancel(tx, root).await?;
     sqlx::query("DELETE FROM sitemaps WHERE id = $1").bind(root.0).execute(tx.sql()).await?;
     tx.append(&caller.actor, &Event::SitemapDeleted { site, url }).await.map(drop)
 }

@@ -1,5 +1,4 @@
-//! Claims walks and carries them out. Every write names its owner, so one that was taken over or
-//! cancelled can write nothing more.
+//! Carries walks out. Every write checks the job, so one that was taken over or cancelled can write nothing more.
 
 use std::{
     collections::{HashSet, VecDeque},
@@ -12,18 +11,17 @@ use chrono::Utc;
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use ledger::{
     Error, Ledger, Result, SYSTEM, Tx,
-    database::{Sql, millis, parsed, time},
+    database::{parsed, time},
     error::none_in_outage,
+    jobs::{Job, Runner},
     secret::random_id,
-    tasks::{TaskName, Tasks},
 };
 use model::{Code, Fault, Progress, Seq, SiteName, WalkState};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
 use url::Url;
 
 use super::{
-    SAMPLE, STALLED_AFTER,
+    SAMPLE,
     commands::{self, bust_all},
     difference::{Comparison, Difference},
     download::{Contents, Downloader, Origins, Stored},
@@ -35,7 +33,6 @@ use crate::{
     sites::{Site, Sites},
 };
 
-const POLL: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_millis(500);
 const FILES_AT_ONCE: usize = 4;
 const FILES_PER_WRITE: usize = 1_000;
@@ -53,93 +50,50 @@ pub struct Walkers {
     pub recorder: Recorder,
     pub origins: Arc<dyn Origins>,
     pub spool_folder: PathBuf,
-    /// A walk waits to be claimed.
-    pub started: Arc<Notify>,
 }
 
 impl Walkers {
-    pub fn start(self, tasks: &Tasks) {
-        let walkers = Arc::new(self);
-        // Two, so that one slow origin does not hold up every site.
-        for number in 1..=2 {
-            tasks.spawn_with(TaskName::from("sitemap walker").about(number), walkers.clone(), run);
-        }
-    }
-}
-
-async fn run(walkers: Arc<Walkers>) -> Result<()> {
-    loop {
-        match claim(&walkers).await? {
-            Some(walk) => walk.carry_out().await?,
-            None => drop(tokio::time::timeout(POLL, walkers.started.notified()).await),
-        }
+    pub fn start(self, runner: &Runner<'_>) {
+        runner.run(commands::SCHEDULE, self.ledger.clone(), |ledger, job| async move {
+            ledger.write(move |tx| Box::pin(commands::start_on_schedule(tx, job))).await
+        });
+        runner.run(commands::WALK, Arc::new(self), take_up);
     }
 }
 
 struct Walker {
     walkers: Arc<Walkers>,
-    id: Seq,
+    job: Job,
     root: Seq,
     site: SiteName,
     url: Url,
-    owner: String,
     progress: Mutex<Progress>,
 }
 
-/// The rows of one of this replica's sites. The caller adds conditions on `s`.
-fn of_own_sites(walkers: &Walkers, start: &'static str) -> Sql {
-    let mut sql = Sql::new(start);
-    sql.push(" WHERE s.site IN (").each(walkers.sites.all(), |list, site| {
-        list.bind(site.name.as_str());
-    });
-    sql.push(")");
-    sql
+#[derive(sqlx::FromRow)]
+struct RootRow {
+    id: i64,
+    site: String,
+    url: String,
 }
 
-async fn claim(walkers: &Arc<Walkers>) -> Result<Option<Walker>> {
-    let stalled_before = millis(Utc::now() - STALLED_AFTER);
-    let mut due = of_own_sites(walkers, "SELECT s.id FROM sitemaps s");
-    due.push(" AND s.next_walk_at <= ").bind(millis(Utc::now()));
-    let mut waiting = of_own_sites(
-        walkers,
-        "SELECT w.id, s.id, s.site, s.url FROM walks w JOIN sitemaps s ON s.id = w.root",
-    );
-    waiting
-        .push(" AND w.state = 'running' AND COALESCE(w.heartbeat_at, 0) < ")
-        .bind(stalled_before)
-        .push(" ORDER BY w.id LIMIT 1");
-    let look = async {
-        let mut read = walkers.ledger.database().snapshot().await?;
-        Ok((
-            due.rows::<(i64,)>(&mut read).await?,
-            waiting.rows::<(i64, i64, String, String)>(&mut read).await?.pop(),
-        ))
-    };
-    let (due, waiting) = walkers.ledger.database().watched(look).await?;
-    for (root,) in due {
-        walkers.ledger.write(move |tx| Box::pin(commands::start_if_due(tx, Seq(root)))).await?;
-    }
-
-    let Some((id, root, site, url)) = waiting else { return Ok(None) };
-    let owner = random_id();
-    let take = sqlx::query(
-        "UPDATE walks SET owner = $1, heartbeat_at = $2 WHERE id = $3 AND state = 'running' AND COALESCE(heartbeat_at, 0) < $4",
-    );
-    let take = take.bind(owner.clone()).bind(millis(Utc::now())).bind(id).bind(stalled_before);
-    let is_taken = walkers
-        .ledger
-        .write(move |tx| Box::pin(async move { Ok(take.execute(tx.sql()).await?.rows_affected() == 1) }))
-        .await?;
+async fn take_up(walkers: Arc<Walkers>, job: Job) -> Result<()> {
+    let own = job.clone();
+    let root = walkers.ledger.write(move |tx| {
+        Box::pin(async move {
+            let beat = sqlx::query("UPDATE walks SET heartbeat_at = $1 WHERE id = $2 AND state = 'running'");
+            if beat.bind(tx.millis()).bind(own.subject.0).execute(tx.sql()).await?.rows_affected() == 0 {
+                return own.end(tx, None).await.map(|_| None);
+            }
+            let root = sqlx::query_as(
+                "SELECT s.id, s.site, s.url FROM walks w JOIN sitemaps s ON s.id = w.root WHERE w.id = $1",
+            );
+            Ok(root.bind(own.subject.0).fetch_optional(tx.sql()).await?)
+        })
+    });
+    let Some(RootRow { id, site, url }) = root.await? else { return Ok(()) };
     let (site, url) = (parsed(&site)?, url.parse().map_err(|_| Error::Unreadable(url))?);
-    Ok(is_taken.then(|| Walker {
-        walkers: walkers.clone(),
-        id: Seq(id),
-        root: Seq(root),
-        site,
-        url,
-        owner,
-        progress: Mutex::default(),
-    }))
+    Walker { walkers, job, root: Seq(id), site, url, progress: Mutex::default() }.carry_out().await
 }
 
 impl Walker {
@@ -166,19 +120,29 @@ impl Walker {
     }
 
     /// Also stores the progress, as a heartbeat.
-    async fn write<F>(&self, job: F) -> Result<()>
+    async fn write<F>(&self, write: F) -> Result<()>
     where
         F: for<'a> FnOnce(&'a mut Tx) -> BoxFuture<'a, Result<()>> + Send + 'static,
     {
-        let (id, owner, progress) =
-            (self.id, self.owner.clone(), serde_json::to_string(&*self.progress.lock())?);
+        let (own, progress) = (self.job.clone(), serde_json::to_string(&*self.progress.lock())?);
         let owned = self.walkers.ledger.write(move |tx| {
             Box::pin(async move {
-                let beat = sqlx::query("UPDATE walks SET heartbeat_at = $1, progress = $2 WHERE id = $3 AND owner = $4 AND state = 'running'");
-                if beat.bind(tx.millis()).bind(progress).bind(id.0).bind(owner).execute(tx.sql()).await?.rows_affected() == 0 {
+                let beat = sqlx::query(
+                    "UPDATE walks SET heartbeat_at = $1, progress = $2 WHERE id = $3 AND state = 'running'",
+                );
+                if !own.is_wanted(tx).await?
+                    || beat
+                        .bind(tx.millis())
+                        .bind(progress)
+                        .bind(own.subject.0)
+                        .execute(tx.sql())
+                        .await?
+                        .rows_affected()
+                        == 0
+                {
                     return Err(Code::Conflict.because("The walk was cancelled or taken over.", "").into());
                 }
-                job(tx).await
+                write(tx).await
             })
         });
         owned.await
@@ -209,7 +173,7 @@ impl Walker {
             .await?;
         if let Some(cause) = self.root_failure(&found) {
             self.progress.lock().error = Some(cause);
-            let id = self.id;
+            let id = self.job.subject;
             return self.write(move |tx| Box::pin(commands::end(tx, SYSTEM, id, WalkState::Failed))).await;
         }
 
@@ -336,13 +300,13 @@ impl Walker {
     }
 
     async fn finish(&self, mut files: Vec<File>, mut difference: Difference) -> Result<()> {
-        let (id, root, removed) = (self.id, self.root, difference.removed.count);
+        let (id, root, removed) = (self.job.subject, self.root, difference.removed.count);
         let allowed =
             self.walkers.sites.get(&self.site).map_or(0, |site| site.settings.sitemaps.max_removed_percent);
         let listed_before = difference.urls - difference.created + removed;
         if removed > FEW && removed * 100 > listed_before * u64::from(allowed) {
             // They stay in the tree, so the next walk misses them again or finds them back.
-            let (digest, held) = (format!("held-{}", self.owner), std::mem::take(&mut difference.removed));
+            let (digest, held) = (format!("held-{}", random_id()), std::mem::take(&mut difference.removed));
             self.store_list(
                 digest.clone(),
                 &Stored { urls: removed, skipped: Skipped::default() },
