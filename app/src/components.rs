@@ -7,6 +7,7 @@ mod navigation;
 mod outages;
 mod page;
 mod receipts;
+mod trails;
 
 use leptos::prelude::*;
 use model::{Coverage, Frame, Pages, Problem, SiteName, Time};
@@ -20,6 +21,7 @@ pub use navigation::Navigation;
 pub use outages::OutageTable;
 pub use page::{Heading, ReadAgain, from_address, page, unreadable_address};
 pub use receipts::{ReceiptBadge, ReceiptTable, Selected, verb};
+pub use trails::trail_table;
 
 use crate::{
     paths,

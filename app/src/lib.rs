@@ -52,6 +52,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/purge") view=ComposePage ssr=WHOLE />
                     <Route path=path!("/store") view=StorePage ssr=WHOLE />
                     <Route path=path!("/inspect") view=InspectPage ssr=WHOLE />
+                    <Route path=path!("/search") view=SearchPage ssr=WHOLE />
                     <Route path=path!("/incidents/:id") view=IncidentPage ssr=WHOLE />
                     <Route path=path!("/routes") view=RoutesPage ssr=WHOLE />
                     <Route path=path!("/posts") view=PostsPage ssr=WHOLE />

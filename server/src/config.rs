@@ -180,7 +180,7 @@ fn sites(options: &Options, source: &Source, warnings: &mut Vec<String>) -> Resu
             let routes = Routes::new(Vec::new(), ttl).map_err(|(_, why)| anyhow::anyhow!(why))?;
             Ok(vec![(
                 (SiteName::default(), Rules::new(origin.clone(), routes)),
-                SiteSettings { verify: true, ..SiteSettings::default() },
+                SiteSettings { verify: true, trace: true, ..SiteSettings::default() },
             )])
         }
         (None, tables) => {

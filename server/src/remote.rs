@@ -4,6 +4,7 @@ mod access;
 mod busts;
 mod call;
 mod client;
+mod content;
 mod files;
 mod print;
 mod reads;
@@ -23,6 +24,10 @@ pub enum Command {
     Withdraw(busts::Withdraw),
     /// End a withdrawal
     Restore(busts::Restore),
+    /// List the copies and mentions of a withdrawn page, or act on them
+    Mentions(content::Mentions),
+    /// Find the stored pages that have some words, or that link to a URL
+    Search(content::Search),
     /// List receipts, newest first, or show one
     Busts(reads::Busts),
     /// Print receipts as they come, and again when their state changes
@@ -50,6 +55,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Withdraw(withdraw) => withdraw.run().await?,
         Command::Restore(restore) => restore.run().await?,
         Command::Walk(walk) => walk.run().await?,
+        Command::Mentions(mentions) => mentions.run().await.map(|()| true)?,
+        Command::Search(search) => search.run().await.map(|()| true)?,
         Command::Busts(busts) => busts.run().await.map(|()| true)?,
         Command::Tail(tail) => tail.run().await.map(|()| true)?,
         Command::Tags(tags) => tags.run().await.map(|()| true)?,

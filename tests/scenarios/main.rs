@@ -17,6 +17,7 @@ mod races;
 mod remote;
 mod sitemaps;
 mod snapshots;
+mod trace;
 mod ultimate;
 mod upgrade;
 mod varnish;

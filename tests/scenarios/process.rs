@@ -156,7 +156,15 @@ impl Process {
 
     /// The receipt, once it is in this state.
     pub async fn reaches(&self, receipt: &Value, state: &str) -> Value {
-        kit::eventually!(Some(self.receipt(receipt).await).filter(|now| now["state"] == state))
+        let deadline = std::time::Instant::now() + kit::DEADLINE;
+        loop {
+            let now = self.receipt(receipt).await;
+            if now["state"] == state {
+                return now;
+            }
+            assert!(std::time::Instant::now() < deadline, "it is not {state}: {now}");
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
     }
 
     pub async fn outages(&self, dependency: &str) -> Vec<Value> {

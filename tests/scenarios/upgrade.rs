@@ -254,7 +254,12 @@ async fn shared_pages_are_hits_until_they_are_purged(engine: Engine) {
     }
     server.bust("/busts", json!({ "tags": ["page:edited"] })).await;
     assert_eq!([server.get("/kept").await, server.get("/edited").await], ["old /kept", "new /edited"]);
-    server.bust("/flushes", json!({})).await;
+}
+
+async fn an_old_shared_data_file_goes_with_its_page(engine: Engine) {
+    let Upgraded { server, origin: _origin, .. } = &Upgraded::start(engine).await;
+    let receipt = server.bust("/busts", json!({ "urls": ["/c"] })).await;
+    kit::eventually!(server.receipt(&receipt).await["pages"]["count"] == 1);
     assert_eq!(server.get("/c/__data.json").await, "new /c/__data.json");
 }
 
@@ -325,6 +330,7 @@ kit::on_both_databases!(
     tokens_and_passwords_keep_their_rights,
     unsettled_deliveries_finish,
     shared_pages_are_hits_until_they_are_purged,
+    an_old_shared_data_file_goes_with_its_page,
     every_old_receipt_can_be_read_and_exported,
     the_replica_its_outages_and_its_sitemap_carry_over,
 );

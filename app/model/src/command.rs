@@ -70,6 +70,12 @@ commands! {
         = "withdraw", Operator, POST "/withdrawals", "Withdraw a post or URLs";
     Restore { withdrawal: String, reason: String }
         = "restore", Operator, DELETE "/withdrawals/{id}", "End a withdrawal";
+    BlockUrls { withdrawal: String, urls: Vec<String> }
+        = "block", Operator, POST "/withdrawals/{id}/blocks", "Block more URLs under a withdrawal";
+    AcceptMentions { withdrawal: String, urls: Vec<String>, reason: String }
+        = "accept", Operator, POST "/withdrawals/{id}/acceptances", "Let mentions of a withdrawn page stand";
+    CheckAgain { withdrawal: String }
+        = "check-again", Operator, POST "/withdrawals/{id}/checks", "Purge a withdrawal's mentions and look again";
     SavePost { id: String, post: NewPost }
         = "save-post", Operator, PUT "/posts/{id}", "Register a post";
     DeletePost { id: String, site: Option<SiteName> }
@@ -142,6 +148,9 @@ pub struct NewBust {
     pub urls: Vec<String>,
     #[serde(deserialize_with = "names::bounded")]
     pub prefixes: Vec<String>,
+    /// Also take the pages that link to `urls`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mentions: bool,
     pub mode: Mode,
     pub reason: String,
     pub dry_run: bool,
@@ -245,6 +254,8 @@ pub struct Preview {
     pub pages: Pages,
     /// All the pages that the site has in the store.
     pub stored: u64,
+    /// For a withdrawal: what its trace would find now.
+    pub trace: Option<crate::Trace>,
     pub warnings: Vec<String>,
 }
 

@@ -43,6 +43,7 @@ pub struct Draft {
     pub tags: String,
     pub urls: String,
     pub prefixes: String,
+    pub mentions: Option<bool>,
     pub status: Option<Gone>,
     pub reason: String,
 }
@@ -52,6 +53,14 @@ impl Draft {
     pub fn of_url(url: &str) -> Self {
         let url = escaped(url, "");
         Self { urls: if url.contains([',', ';']) { format!("\"{url}\"") } else { url }, ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn and_urls<'a>(self, urls: impl IntoIterator<Item = &'a String>) -> Self {
+        let lines = [self.urls.trim_end().to_owned()]
+            .into_iter()
+            .chain(urls.into_iter().map(|url| Self::of_url(url).urls));
+        Self { urls: lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"), ..self }
     }
 
     pub fn of_tag(tag: &str) -> Self {
@@ -77,6 +86,7 @@ impl Draft {
             }
             hasher.write_u8(0);
         }
+        hasher.write_u8(u8::from(self.mentions == Some(true)));
         hasher.finish().to_string()
     }
 }

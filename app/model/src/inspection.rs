@@ -16,6 +16,8 @@ pub struct Inspection {
     pub withdrawal: Option<String>,
     /// The latest bust that named it, one of its tags or a prefix of it, or that flushed the site.
     pub last_bust: Option<Receipt>,
+    /// The first stored pages that link to it. `GET /search?links_to=` has all.
+    pub linked_from: Vec<crate::SearchHit>,
     pub replicas: Vec<Outlook>,
     #[serde(flatten)]
     pub coverage: Coverage,

@@ -16,6 +16,7 @@ mod replica;
 mod sitemap;
 mod snapshot;
 mod store;
+mod trace;
 mod traffic;
 mod view;
 mod words;
@@ -36,6 +37,7 @@ pub use replica::*;
 pub use sitemap::*;
 pub use snapshot::*;
 pub use store::*;
+pub use trace::*;
 pub use traffic::*;
 pub use view::*;
 

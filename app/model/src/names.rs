@@ -13,7 +13,7 @@ pub const NAMES_PER_BUST: usize = 10_000;
 /// How the error begins, which is all that serde keeps of it.
 pub const TOO_MANY_NAMES: &str = "there are too many names";
 
-pub(crate) fn bounded<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
+pub fn bounded<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
     list.deserialize_seq(Bounded)
 }
 

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Gone, Mode, Seq, SiteName, Time, words::words};
+use crate::{Gone, Mode, Seq, SiteName, Time, Trace, words::words};
 
 words! {
     pub enum BustKind {
@@ -81,6 +81,9 @@ pub struct Receipt {
     pub tags: Vec<String>,
     pub urls: Vec<String>,
     pub prefixes: Vec<String>,
+    /// On a purge: it also took the pages that link to its URLs.
+    #[serde(default)]
+    pub mentions: bool,
     /// Names left out of those three, in the console's lists.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(skip))]
@@ -95,6 +98,9 @@ pub struct Receipt {
     pub deliveries: Vec<Delivery>,
     /// What the latest probes found.
     pub verification: Option<Verification>,
+    /// On a withdrawal: its copies and mentions.
+    #[serde(default)]
+    pub trace: Option<Trace>,
     /// On a withdrawal: the status that its URLs answer with.
     pub status: Option<Gone>,
     /// On a bust that blocks a withdrawn post's new URLs: that withdrawal.
@@ -110,6 +116,8 @@ impl Receipt {
     /// With only the first few of each kind of name.
     #[must_use]
     pub fn abridged(mut self) -> Self {
+        self.trace =
+            self.trace.map(|Trace { stage, counts, .. }| Trace { stage, counts, ..Trace::default() });
         let cut = |names: &mut Vec<String>| names.drain(names.len().min(3)..).len();
         Self { unlisted: Some(cut(&mut self.tags) + cut(&mut self.urls) + cut(&mut self.prefixes)), ..self }
     }

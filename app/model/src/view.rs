@@ -64,6 +64,7 @@ views! {
     Compose(Draft) -> Composed,
     Store(StoreQuery) -> StoreContents,
     Inspect(InspectQuery) -> Option<Inspection>,
+    Search(SearchQuery) -> Option<SearchResults>,
     Incident(IncidentQuery) -> Incident,
     Routes(RoutesQuery) -> Routes,
     Posts(PostsQuery) -> Posts,
@@ -90,8 +91,8 @@ impl Query {
             Self::Sitemaps(_) => &[Sitemap],
             Self::Replicas(_) => &[Replica],
             Self::Access(_) => &[Access],
-            // A preview must not change under the hand that confirms it.
-            Self::Compose(_) | Self::Account(_) => &[],
+            // A preview or a search must not change under the hand that acts on it.
+            Self::Compose(_) | Self::Search(_) | Self::Account(_) => &[],
         }
     }
 }
@@ -106,7 +107,7 @@ impl Answer {
                 is_open(receipt) || receipt.verification.as_ref().is_some_and(|found| !found.is_final)
             }
             Self::Incident(incident) => incident.ended_at.is_none(),
-            Self::Compose(_) | Self::Posts(_) | Self::Access(_) | Self::Account(_) => false,
+            Self::Compose(_) | Self::Search(_) | Self::Posts(_) | Self::Access(_) | Self::Account(_) => false,
             _ => true,
         }
     }

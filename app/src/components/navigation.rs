@@ -1,11 +1,12 @@
 use leptos::prelude::*;
 use leptos_router::components::A;
 
-const PAGES: [(&str, &str); 11] = [
+const PAGES: [(&str, &str); 12] = [
     ("/", "Overview"),
     ("/busts", "Busts"),
     ("/posts", "Posts"),
     ("/store", "Store"),
+    ("/search", "Search"),
     ("/inspect", "Inspect"),
     ("/routes", "Routes"),
     ("/outages", "Outages"),

@@ -2,10 +2,12 @@
 //! its receipt.
 
 use leptos::prelude::*;
-use model::{Action, Composed, Draft, Gone, Preview, SiteName};
+use model::{Action, Composed, Draft, Gone, Preview, SiteName, Trace, TrailState};
 
 use crate::{
-    components::{Heading, PageSample, Refusal, Submit, frame, from_address, page, tag_links, url_links},
+    components::{
+        Heading, PageSample, Refusal, Submit, frame, from_address, page, tag_links, trail_table, url_links,
+    },
     paths,
     ui::{Fact, Field, Hidden, Notice, Panel, Select, Tabs, TextArea, Tone, format, words},
 };
@@ -71,7 +73,9 @@ fn about(action: Action) -> &'static str {
         Action::Flush => {
             "Deletes every page of the site. The origin takes all requests until the store has refilled."
         }
-        Action::Withdraw => "Blocks URLs, whatever the origin says, until they are restored.",
+        Action::Withdraw => {
+            "Blocks pages and their copies until they are restored, and purges what mentions them."
+        }
         Action::Restore => {
             "Lifts a withdrawal, and purges its pages so that they come from the origin again."
         }
@@ -92,7 +96,7 @@ fn tabs(draft: &Draft, site: &SiteName) -> AnyView {
 
 /// What the action is for. Fields that cannot be edited are hidden.
 fn editor(draft: Draft, site: SiteName, is_editable: bool) -> AnyView {
-    let Draft { action, post, withdrawal, tags, urls, prefixes, .. } = draft;
+    let Draft { action, post, withdrawal, tags, urls, prefixes, mentions, .. } = draft;
     let list = |label, name: &'static str, hint, text: String| {
         view! { <Field label hint><TextArea name text /></Field> }.into_any()
     };
@@ -107,12 +111,24 @@ fn editor(draft: Draft, site: SiteName, is_editable: bool) -> AnyView {
                     "Paths or whole addresses, in every locale. A table can be pasted.",
                     urls,
                 ),
-                list("Tags to purge", "tags", "The pages that link to them, such as indexes.", tags),
+                list(
+                    "Tags to purge",
+                    "tags",
+                    "Optional. The pages that show them are found without tags.",
+                    tags,
+                ),
             ]
         }
         Action::Purge | Action::Stale if is_editable => vec![
             list("Tags", "tags", "Separated by commas, blanks or lines.", tags),
             list("URLs", "urls", "Each takes every query and variant. A table can be pasted.", urls),
+            view! {
+                <label class="check">
+                    <input type="checkbox" name="mentions" value="true" checked=mentions == Some(true) />
+                    "Also the pages that link to these URLs"
+                </label>
+            }
+            .into_any(),
             list("Prefixes", "prefixes", "/blog/ takes /blog and everything below it.", prefixes),
         ],
         _ => {
@@ -155,9 +171,25 @@ fn button(draft: &Draft, preview: &Preview) -> String {
     }
 }
 
+/// With a link that adds each translation or image to the withdrawal, and one that adds them all.
+fn traced(site: &SiteName, draft: &Draft, pages: usize, trace: &Trace) -> AnyView {
+    let adding = |urls: Vec<&String>| paths::preview(Action::Withdraw, site, draft.clone().and_urls(urls));
+    let offered: Vec<_> = trace.still_reachable.iter().map(|trail| &trail.url).collect();
+    let aside = (offered.len() > 1)
+        .then(|| view! { <a href=adding(offered)>"Add all translations and media"</a> })
+        .into_any();
+    let table = trail_table(site, trace, false, |trail| {
+        let add = || view! { <a class="button small" href=adding(vec![&trail.url]) aria-label=format!("Add {}", trail.url)>"Add"</a> };
+        matches!(trail.state, TrailState::Translation | TrailState::Media).then(|| add().into_any())
+    });
+    let named = if pages == 1 { "This page".to_owned() } else { format::counted(pages, "page") };
+    view! { <Panel title=format!("{named}, {}", trace.summary()) aside>{table}</Panel> }.into_any()
+}
+
 fn confirm(draft: &Draft, preview: Preview) -> AnyView {
     let button = button(draft, &preview);
-    let Preview { site, urls, tags, prefixes, pages, stored, warnings, part_of, .. } = preview;
+    let Preview { site, urls, tags, prefixes, pages, stored, warnings, part_of, trace, .. } = preview;
+    let trace = trace.map(|trace| traced(&site, draft, urls.len(), &trace));
     let whole_post = part_of.map(|post| {
         let href = paths::preview(Action::Withdraw, &site, Draft { post: Some(post.id), ..Draft::default() });
         view! {
@@ -200,6 +232,7 @@ fn confirm(draft: &Draft, preview: Preview) -> AnyView {
             {(!names.is_empty()).then(|| view! { <dl class="facts">{names}</dl> })}
             <PageSample site pages />
         </Panel>
+        {trace}
         <div class="panel stack">
             <Hidden name="key" value=frame().form_key />
             <Hidden name="previewed" value=previewed />

@@ -1,7 +1,7 @@
 use leptos::prelude::*;
 use model::{Action, Draft, InspectQuery, Inspection, Outlook, PageRow, Served, StoredCopy};
 
-use super::store::page_table;
+use super::{search::hit_table, store::page_table};
 use crate::{
     components::{
         ActionLink, Heading, ReceiptTable, SiteTabs, Unanswered, frame, from_address, page, tag_links,
@@ -37,7 +37,12 @@ pub fn InspectPage() -> impl IntoView {
 }
 
 fn findings(inspection: Inspection) -> AnyView {
-    let Inspection { site, route, tags, withdrawal, last_bust, mut replicas, coverage, .. } = inspection;
+    let Inspection { site, route, tags, withdrawal, last_bust, mut replicas, coverage, url, linked_from } =
+        inspection;
+    let all_links = paths::with_query("/search", &[("site", site.as_str()), ("links_to", &url)]);
+    let all_links =
+        (!linked_from.is_empty()).then(|| view! { <a href=all_links>"Search for all"</a> }).into_any();
+    let linking = hit_table(&site, linked_from, "No stored page links to it.");
     let ttl = route
         .ttl_ms
         .map_or("the origin's lifetime".to_owned(), |ttl| format!("ttl {}", format::duration(ttl)));
@@ -71,6 +76,7 @@ fn findings(inspection: Inspection) -> AnyView {
             <Table columns=&["Replica", "Would be", "Why", "Key"] rows=outlooks empty=|| "No replica answered." />
         </Panel>
         <Panel title="Stored copies">{pages}</Panel>
+        <Panel title="Pages that link to it" aside=all_links>{linking}</Panel>
         <Panel title="Last bust that touched it"><ReceiptTable receipts=Vec::from_iter(last_bust) empty=|| "None is on record." /></Panel>
         {copy}
     }

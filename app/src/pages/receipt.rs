@@ -1,4 +1,5 @@
 mod deliveries;
+mod trace;
 mod verification;
 
 use leptos::prelude::*;
@@ -27,6 +28,7 @@ pub fn ReceiptPage() -> impl IntoView {
             <Heading title>{restore}</Heading>
             {verdict(&receipt)}
             {facts(receipt.clone())}
+            {trace::panel(&receipt)}
             {deliveries::waterfall(&receipt)}
             {receipt.verification.clone().map(|found| verification::panel(&receipt.site, found))}
             {pages(receipt)}
@@ -40,7 +42,16 @@ fn verdict(receipt: &Receipt) -> AnyView {
         .verification
         .as_ref()
         .filter(|_| receipt.state == ReceiptState::StillServed && receipt.restored_by.is_none());
-    let (tone, headline, rest) = if let Some(found) = found {
+    let trace = receipt.trace.as_ref().filter(|_| receipt.restored_by.is_none());
+    let mentions = trace.map_or(0, |trace| trace.counts.mentions);
+    let (tone, headline, rest) = if found.is_some() && mentions > 0 {
+        let rest = "Change them at the origin, block them, or accept them with a reason. This clears by itself when they go.";
+        (
+            Tone::Bad,
+            format!("It is still mentioned on {}.", format::counted(mentions, "page")),
+            rest.to_owned(),
+        )
+    } else if let Some(found) = found {
         let layer = found.still_served_by.map_or("a", |layer| layer.as_str());
         let next = if found.is_final {
             "Purging again did not help: see the probes below."
@@ -53,9 +64,14 @@ fn verdict(receipt: &Receipt) -> AnyView {
         let given_up: Vec<&str> = given_up.map(|delivery| delivery.target.as_str()).collect();
         let rest = "It may still serve the old content. Send it again once that works.";
         (Tone::Warn, format!("Incomplete: {} was given up.", given_up.join(", ")), rest.to_owned())
+    } else if let Some(caveat) = trace.filter(|_| receipt.confirmed_at.is_some()).and_then(trace::caveat) {
+        caveat
     } else if receipt.confirmed_at.is_some() {
         let meaning = match (receipt.kind, receipt.mode) {
             (BustKind::Withdrawal, _) if receipt.restored_by.is_some() => "It has since been restored.",
+            (BustKind::Withdrawal, _) if receipt.state == ReceiptState::Verified => {
+                "Every replica blocks it and its copies, and the trace has left no mention. Copies in browsers are out of reach."
+            }
             (BustKind::Withdrawal, _) => {
                 "Every replica blocks these URLs. Copies in browsers are out of reach."
             }
@@ -113,7 +129,7 @@ fn facts(receipt: Receipt) -> AnyView {
                 <Fact label="Accepted"><When at=accepted_at /><span class="muted">{format!(" · {}", format::exact(accepted_at))}</span></Fact>
                 <Fact label="Site">{name}</Fact>
                 {post}
-                <Fact label="Names"><Selected site urls prefixes tags most=200 /></Fact>
+                <Fact label="Names"><Selected site urls prefixes tags most=200 />{receipt.mentions.then_some(" and the pages that link to them")}</Fact>
                 {receipt.status.map(|status| view! { <Fact label="Answers">{u16::from(status)}</Fact> })}
                 {related("Part of", receipt.part_of)}
                 {related("Restores", receipt.restores)}

@@ -3,7 +3,7 @@
 pub(crate) mod framework;
 pub(crate) mod plan;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use drivers::Target;
 use ledger::{
@@ -17,6 +17,7 @@ use serde::Serialize;
 
 use crate::{
     deliveries::{known::Known, plans},
+    findings,
     index_names::{path_name, prefix_name, tag_name},
     receipts::{
         probe_schedule,
@@ -29,6 +30,10 @@ use crate::{
 
 /// An index entry in PostgreSQL holds about 2,700 bytes, and folding can make a URL longer.
 const LONGEST_NAME: usize = 2_600;
+
+/// The hook is told after this long even if no replica has learned the page.
+const LONGEST_HOLD: Duration = Duration::from_secs(30);
+const HOLD_FOR_EACH_URL: Duration = Duration::from_millis(100);
 
 /// Turns busts into events, tombstones, receipts and deliveries.
 #[derive(Clone)]
@@ -62,7 +67,7 @@ impl Recorder {
             self.address_framework(actor, bust);
             self.cover_blind_spots(bust);
         }
-        let events: Vec<_> = busts.iter().map(|(_, bust)| Event::Bust(bust.clone())).collect();
+        let events: Vec<_> = busts.iter().map(|(_, bust)| Event::from(bust.clone())).collect();
         let signed: Vec<_> = busts.iter().map(|(actor, _)| actor.as_str()).zip(&events).collect();
         let cursors = tx.append_all(&signed).await?;
 
@@ -70,15 +75,25 @@ impl Recorder {
         for (cursor, (actor, bust)) in cursors.iter().zip(&busts) {
             let hook_queue = withdrawals::record(tx, cursor.seq, bust).await?;
             let targets = self.targets_of(actor, bust, hook_queue.is_some());
-            let new = Tracked::begin(tx, cursor, actor, bust, targets, hook_queue);
+            let mut new = Tracked::begin(tx, cursor, actor, bust, targets, hook_queue);
             if let Some(site @ Site { settings, .. }) = self.sites.get(&bust.site) {
                 for target in settings.targets.iter().filter(|target| new.delivery(&target.name).is_some()) {
                     plans.push(plans::make(tx.sql(), (&new, bust), target, &site.rules()).await?.1);
                 }
                 probe_schedule::add(tx, settings, cursor.seq, actor, bust).await?;
+                if let Some(withdrawal) = bust.blocks_for(cursor.seq).filter(|_| settings.trace) {
+                    findings::begin(tx, withdrawal, &bust.site).await?;
+                    new.progress.hold_hook(
+                        tx.now + LONGEST_HOLD + HOLD_FOR_EACH_URL * bust.selection.urls.len() as u32,
+                    );
+                }
+            }
+            if let Some(withdrawal) = bust.restores() {
+                findings::end(tx, withdrawal).await?;
+                store::advance_one(tx, withdrawal, Step::Learned).await?;
             }
             if let Some(withdrawal) = bust.withdrawal.filter(|_| bust.kind == BustKind::Bust) {
-                plans::forget_those_of_edges(tx.sql(), withdrawal).await?;
+                plans::forget(tx.sql(), withdrawal, Ring::Edge).await?;
                 store::advance_one(tx, withdrawal, Step::Widened(cursor.seq)).await?;
             }
             names

@@ -24,6 +24,7 @@ use crate::{
     sitemaps::{self, reads::SitemapReader},
     sites::Sites,
     snapshots::{self, Publishers},
+    trace,
 };
 
 #[derive(Debug)]
@@ -66,7 +67,8 @@ impl Commands {
             return Ok(Outcome::Preview(Box::new(self.previewer.preview(caller, &command).await?)));
         }
         let waits_for_walk = matches!(&command, Command::Walk(walk) if walk.background == Some(false));
-        let revokes = matches!(command, Command::RevokeToken { .. });
+        // These have no receipt of their own that would wait for this replica.
+        let must_apply = matches!(command, Command::RevokeToken { .. } | Command::BlockUrls { .. });
         let repeat = key.map(|key| Repeat::new(caller, key, &command)).transpose()?;
         let applied = match (self.commit(caller, command, repeat.clone()).await, repeat) {
             // No limit may hide an outcome that is already stored.
@@ -77,7 +79,7 @@ impl Commands {
             }
             (applied, _) => applied?,
         };
-        if revokes {
+        if must_apply {
             let _ =
                 tokio::time::timeout(LATE_AFTER, self.following.applied(self.ledger.last_written())).await;
         }
@@ -114,7 +116,8 @@ impl Commands {
     ) -> Result<Applied> {
         // A withdrawal depends on those before it, so it is not pooled.
         if matches!(command, Command::Bust(_) | Command::Flush(_)) {
-            return self.pool.record(Order { caller: caller.clone(), command, repeat }).await;
+            let linking = self.previewer.linking_upstream(caller, &command).await?;
+            return self.pool.record(Order { caller: caller.clone(), command, repeat, linking }).await;
         }
         // Hashing takes tens of milliseconds, which no other command should wait for.
         let password_hash = self.guard.hash_new_password(caller, &command).await?;
@@ -154,6 +157,21 @@ impl Commands {
             }
             Command::WaiveDelivery { bust, target } => {
                 return Ok(Applied::Bust(deliveries::give_up(tx, caller, &bust, &target).await?));
+            }
+            Command::BlockUrls { withdrawal, urls } => {
+                return Ok(Applied::Bust(
+                    trace::commands::block(&self.sites, tx, caller, &withdrawal, &urls).await?,
+                ));
+            }
+            Command::AcceptMentions { withdrawal, urls, reason } => {
+                return Ok(Applied::Bust(
+                    trace::commands::accept(&self.sites, tx, caller, &withdrawal, &urls, &reason).await?,
+                ));
+            }
+            Command::CheckAgain { withdrawal } => {
+                return Ok(Applied::Bust(
+                    trace::commands::check_again(&self.sites, tx, caller, &withdrawal).await?,
+                ));
             }
             Command::SavePost { id, post } => {
                 let site = self.sites.choose(caller, post.site.as_ref())?;

@@ -1,6 +1,7 @@
 //! Questions to every replica's store, and their answers merged.
 
 mod merge;
+mod search;
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,6 +21,7 @@ use crate::{
 };
 
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(1_500);
+const SCAN_TIMEOUT: Duration = Duration::from_secs(5);
 /// A probe may have to wait for the origin.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(12);
 
@@ -47,7 +49,11 @@ impl Fleet {
         let roster = sqlx::query_as("SELECT id, name FROM roster ORDER BY name, id");
         let roster: Vec<(String, String)> =
             self.database.watched(async { Ok(roster.fetch_all(&self.database.pool()).await?) }).await?;
-        let timeout = if matches!(question, Question::Probe(_)) { PROBE_TIMEOUT } else { ANSWER_TIMEOUT };
+        let timeout = match question {
+            Question::Probe(_) => PROBE_TIMEOUT,
+            Question::Scan(_) | Question::Text { .. } => SCAN_TIMEOUT,
+            _ => ANSWER_TIMEOUT,
+        };
         let message = Bytes::from(serde_json::to_vec(&(&site.name, &question))?);
         let ask = |id: &String| {
             let (is_own, id, question, message) =

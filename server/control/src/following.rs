@@ -95,6 +95,11 @@ impl Following {
         self.boot() > Seq(0)
     }
 
+    /// Lets a trace read a blocked page through the Next.js handler. Only replicas know the ledger's id.
+    pub fn learning_key(&self) -> String {
+        ledger::secret::digest(&["learning", &self.ledger_id()])
+    }
+
     pub fn ledger_id(&self) -> String {
         self.ledger_id.lock().clone()
     }

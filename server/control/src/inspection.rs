@@ -6,7 +6,7 @@ use ledger::{
     Result,
     database::{Connection, Database, Sql},
 };
-use model::{Caller, InspectQuery, Inspection, Outlook, Seq, SiteName};
+use model::{Caller, InspectQuery, Inspection, Outlook, SearchQuery, Seq, SiteName};
 use names::UrlRule;
 use url::{Position, Url};
 
@@ -21,6 +21,8 @@ use crate::{
 
 /// Of a page's tags, and of its path's prefixes, so many are looked up among past busts.
 const NAMES_SEARCHED: usize = 200;
+
+const LINKS_SHOWN: usize = 20;
 
 pub struct Inspector {
     pub database: Database,
@@ -57,7 +59,15 @@ impl Inspector {
             ))
         };
         let (withdrawal, last_bust) = self.database.watched(read).await?;
+        let links = SearchQuery {
+            site: Some(site.name.clone()),
+            links_to: Some(url.clone()),
+            limit: Some(LINKS_SHOWN),
+            ..SearchQuery::default()
+        };
+        let linked_from = self.fleet.search(caller, &links).await?.items;
         Ok(Inspection {
+            linked_from,
             site: site.name.clone(),
             url,
             route,

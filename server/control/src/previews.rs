@@ -1,11 +1,14 @@
 //! What a bust would reach, before it is recorded.
 
+use std::sync::Arc;
+
 use drivers::Target;
 use ledger::{
     Bust, Result,
     database::{Connection, Database},
 };
-use model::{BustKind, Caller, Command, Post, Preview};
+use model::{BustKind, Caller, Command, NAMES_PER_BUST, NewBust, Post, Preview};
+use names::UrlRule;
 
 use crate::{
     busts::{Recorder, plan::Plan},
@@ -13,6 +16,7 @@ use crate::{
     index_names::texts,
     posts,
     sites::Sites,
+    trace::Tracer,
 };
 
 /// Below this many pages, "most of the store" is no cause for alarm.
@@ -24,6 +28,7 @@ pub struct Previewer {
     pub sites: Sites,
     pub recorder: Recorder,
     pub fleet: Fleet,
+    pub tracer: Arc<Tracer>,
 }
 
 impl Previewer {
@@ -37,7 +42,23 @@ impl Previewer {
         };
         let (Plan { bust, title }, part_of) = self.database.watched(planned).await?;
         let site = self.sites.choose(caller, Some(&bust.site))?;
-        let (pages, stored, coverage) = self.fleet.reach(site, bust.selection.clone()).await?;
+        let (mut pages, stored, coverage) = self.fleet.reach(site, bust.selection.clone()).await?;
+        let mut urls = texts(&bust.selection.urls);
+        let linking =
+            self.fleet.scan(site, &bust.selection.showing, NAMES_PER_BUST).await?.matches.into_iter();
+        for (_, found) in
+            linking.filter(|(_, found)| !bust.selection.urls.iter().any(|url| url.covers(&found.address.url)))
+        {
+            pages.add(|| found.address.url);
+        }
+        let mut trace = None;
+        if bust.kind == BustKind::Withdrawal && site.settings.trace {
+            let (found, targets) = self.tracer.preview(site, &bust.selection.urls).await?;
+            urls.extend(
+                texts(&targets).into_iter().filter(|target| !urls.contains(target)).collect::<Vec<_>>(),
+            );
+            trace = Some(found);
+        }
 
         let mut warnings: Vec<_> = coverage
             .unanswered
@@ -55,7 +76,11 @@ impl Previewer {
                 );
             }
         }
-        if pages.count == 0 && bust.kind != BustKind::Restore {
+        let unknown = trace.iter().flat_map(|trace| &trace.unknown_urls);
+        warnings.extend(unknown.map(|url| {
+            format!("Nothing is stored for {url}, and the origin does not know it. Check the spelling.")
+        }));
+        if pages.count == 0 && bust.kind != BustKind::Restore && trace.is_none() {
             warnings.push("No stored page matches. Check the spelling.".to_owned());
         } else if bust.kind != BustKind::Flush && stored >= SMALL_STORE && pages.count * 10 >= stored * 9 {
             warnings.push(
@@ -65,7 +90,8 @@ impl Previewer {
         }
         Ok(Preview {
             tags: texts(&bust.selection.tags),
-            urls: texts(&bust.selection.urls),
+            urls,
+            trace,
             prefixes: texts(&bust.selection.prefixes),
             site: bust.site,
             kind: bust.kind,
@@ -77,6 +103,18 @@ impl Previewer {
             stored,
             warnings,
         })
+    }
+}
+
+impl Previewer {
+    /// The pages that a purge with `mentions` takes, if an upstream cache has to be told which those are.
+    pub(crate) async fn linking_upstream(&self, caller: &Caller, command: &Command) -> Result<Vec<UrlRule>> {
+        let Command::Bust(request @ NewBust { mentions: true, .. }) = command else { return Ok(Vec::new()) };
+        let bust = self.recorder.plan_bust(caller, request)?;
+        let site = self.sites.choose(caller, Some(&bust.site))?;
+        let subjects = if site.settings.has_upstream_cache() { &bust.selection.showing[..] } else { &[] };
+        let found = self.fleet.scan(site, subjects, NAMES_PER_BUST).await?;
+        Ok(found.matches.into_iter().map(|(_, found)| found.address.url.into()).collect())
     }
 }
 

@@ -4,22 +4,43 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use isr::PageFilter;
+use isr::{Address, PageFilter, Scan, Scanned, StoredText};
 use ledger::Result;
 use model::*;
-use names::{Selection, UrlRule};
+use names::{Selection, Subject, UrlRule};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Question {
     Routes,
-    Tags { prefix: String, order: TagOrder, cursor: Option<String>, limit: usize },
-    Explain { host: Option<String>, url: String },
-    Pages { filter: PageFilter, cursor: Option<String>, limit: usize },
+    Tags {
+        prefix: String,
+        order: TagOrder,
+        cursor: Option<String>,
+        limit: usize,
+    },
+    Explain {
+        host: Option<String>,
+        url: String,
+    },
+    Pages {
+        filter: PageFilter,
+        cursor: Option<String>,
+        limit: usize,
+    },
     Reach(Arc<Selection>),
     Probe(Vec<Check>),
     Snapshots,
     Coverage,
+    Scan(Scan),
+    /// Any one replica answers for the shared store.
+    ScanShared(Scan),
+    /// With `withdrawal`, also as it was when that purged it.
+    Text {
+        url: UrlRule,
+        withdrawal: Option<Seq>,
+    },
+    PurgedBy(Seq),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +53,9 @@ pub enum StoreAnswer {
     Outlook(Box<Outlook>),
     Snapshots(Vec<Seen>),
     Coverage(Vec<(Seq, Held)>),
+    Scanned(Scanned),
+    Text(Option<Box<StoredText>>),
+    Addresses(Vec<Address>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,7 +67,8 @@ pub struct Check {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Expect {
     Blocked,
-    NoLinkTo(Vec<UrlRule>),
+    /// It shows none of them.
+    Clean(Vec<Arc<Subject>>),
     /// A body that has not changed is no fault, so only its stamp is read.
     FetchedAfter(Seq),
 }
@@ -70,7 +95,13 @@ pub(crate) async fn answer(store: &dyn OwnStore, question: &[u8], most_bytes: us
         let bytes = serde_json::to_vec(&answer).ok()?;
         match &mut question {
             _ if bytes.len() < most_bytes => return Some(bytes.into()),
-            Question::Tags { limit, .. } | Question::Pages { limit, .. } if *limit > 1 => *limit /= 2,
+            Question::Tags { limit, .. }
+            | Question::Pages { limit, .. }
+            | Question::Scan(Scan { limit, .. })
+                if *limit > 1 =>
+            {
+                *limit /= 2
+            }
             _ => return None,
         }
     }

@@ -71,6 +71,8 @@ async fn take_turn(tx: &mut Tx, from: i64, before: i64) -> Result<Option<i64>> {
         ("deliveries", "bust"),
         ("delivery_plans", "bust"),
         ("verifications", "bust"),
+        ("traces", "withdrawal"),
+        ("trails", "withdrawal"),
         ("acknowledgements", "bust"),
         ("removals", "bust"),
     ] {

@@ -15,6 +15,8 @@ pub struct SiteSettings {
     /// Where visitors find the site, for probes.
     pub public_url: Option<Url>,
     pub verify: bool,
+    /// A withdrawal looks for copies and mentions.
+    pub trace: bool,
     pub shared_store: bool,
     pub snapshots: Vec<SnapshotSettings>,
     pub sitemaps: SitemapSettings,
@@ -23,6 +25,11 @@ pub struct SiteSettings {
 impl SiteSettings {
     pub(crate) fn edges(&self) -> impl Iterator<Item = &Target> {
         self.targets.iter().filter(|target| target.layer == Layer::Edge)
+    }
+
+    /// It knows pages only by the origin's tags and URLs.
+    pub(crate) fn has_upstream_cache(&self) -> bool {
+        self.targets.iter().any(|target| target.layer == Layer::Upstream && !target.is_hook())
     }
 
     pub(crate) fn has_edge_to_probe(&self) -> bool {

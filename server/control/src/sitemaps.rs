@@ -16,7 +16,6 @@ mod walker;
 use chrono::TimeDelta;
 
 pub(crate) use commands::{approve_removals, cancel, delete, start as start_walk, start_all};
-pub use download::Origins;
 pub use walker::Walkers;
 
 /// After this long without a heartbeat, a walk is taken over.

@@ -3,19 +3,23 @@
 pub mod probes;
 mod vantages;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use chrono::{TimeDelta, Utc};
 use ledger::{
     Bust, Event, Ledger, Result, SYSTEM, Tx, bust_at,
     jobs::{Job, Runner, When},
 };
-use model::{BustKind, DeliveryState, Finding, Layer, Receipt, ReceiptState, Seq, Verification};
-use names::{Selection, UrlRule};
+use model::{BustKind, DeliveryState, Finding, Layer, Receipt, ReceiptState, Seq, Trace, Verification};
+use names::Selection;
 
 use crate::{
     alerts,
     busts::Recorder,
+    findings,
     fleet::Fleet,
     questions::{Check, Expect, Question, StoreAnswer},
     receipts::{
@@ -26,6 +30,7 @@ use crate::{
     },
     signals::Signals,
     sites::{Site, Sites},
+    trace::{Checked, Tracer},
 };
 
 /// Time for the replicas to count what they removed, which tells what to probe.
@@ -45,6 +50,7 @@ pub struct Verifier {
     pub receipts: ReceiptReader,
     pub fleet: Fleet,
     pub signals: Signals,
+    pub tracer: Arc<Tracer>,
     pub client: reqwest::Client,
 }
 
@@ -82,8 +88,16 @@ async fn verify(verifier: Arc<Verifier>, job: Job) -> Result<()> {
     // A target that was given up moves the fence and voids nothing.
     let has_waiver = tracked.progress.deliveries.iter().any(|delivery| delivery.waiver.is_some());
     let fence = if has_waiver { seq } else { tracked.progress.fence.seq };
-    let (mut report, asked) = probe(&verifier, site, &receipt, fence).await?;
+    let mut checked = None;
+    if receipt.kind == BustKind::Withdrawal && site.settings.trace {
+        // No receipt waits for a replica in the console role.
+        verifier.tracer.following.applied(tracked.progress.fence.seq).await;
+        let Some(verdict) = verifier.tracer.check(site, &job).await? else { return Ok(()) };
+        checked = Some(verdict);
+    }
+    let (mut report, asked) = probe(&verifier, site, &receipt, fence, checked.as_ref()).await?;
     report.round = round;
+    let receipt = Receipt { trace: checked.map(|checked| checked.trace), ..receipt };
     let recorder = verifier.recorder.clone();
     verifier
         .ledger
@@ -98,18 +112,14 @@ fn blocks(receipt: &Receipt) -> bool {
 }
 
 /// What to look at, and a note if that is only a sample.
-fn checks(receipt: &Receipt, fence: Seq) -> (Vec<Check>, Option<String>) {
+fn checks(receipt: &Receipt, fence: Seq, trace: Option<&Trace>) -> (Vec<Check>, Option<String>) {
     let removed = receipt.pages.clone().unwrap_or_default();
     let check = |url: &String, expect: &Expect| Check { url: url.clone(), expect: expect.clone() };
     let (checks, all): (Vec<_>, _) = if blocks(receipt) {
-        let blocked: Vec<UrlRule> =
-            receipt.urls.iter().take(WITHDRAWN_URLS).cloned().map(UrlRule::from).collect();
-        let refreshed = removed.sample.iter().filter(|url| !blocked.iter().any(|rule| rule.covers(url)));
-        let others = refreshed.clone().count() + usize::from(removed.sample.len() == model::Pages::SAMPLE);
-        let no_links = Expect::NoLinkTo(blocked.clone());
-        let checks = (receipt.urls.iter().take(WITHDRAWN_URLS).map(|url| check(url, &Expect::Blocked)))
-            .chain(refreshed.take(2 * SAMPLED_PAGES).map(|url| check(url, &no_links)));
-        (checks.collect(), receipt.urls.len() + others)
+        let copies = trace.iter().flat_map(|trace| &trace.copies).map(|copy| &copy.url);
+        let sample = receipt.urls.iter().take(WITHDRAWN_URLS).chain(copies.take(WITHDRAWN_URLS));
+        let all = receipt.urls.len() + trace.map_or(0, |trace| trace.counts.copies as usize);
+        (sample.map(|url| check(url, &Expect::Blocked)).collect(), all)
     } else {
         let mut urls: Vec<&String> = receipt.urls.iter().chain(&removed.sample).collect();
         urls.sort();
@@ -126,18 +136,21 @@ fn checks(receipt: &Receipt, fence: Seq) -> (Vec<Check>, Option<String>) {
 struct Asked {
     every_replica: bool,
     every_edge: bool,
+    /// For a withdrawal, its trace ran and could read everything.
+    every_page: bool,
 }
 
 async fn probe(
     verifier: &Verifier,
     site: &Site,
-
     receipt: &Receipt,
     fence: Seq,
+    checked: Option<&Checked>,
 ) -> Result<(Verification, Asked)> {
-    let ((checks, sample_note), settings) = (checks(receipt, fence), &site.settings);
-    let pick = |told| {
-        if let StoreAnswer::Probes { probes, visited_host } = told {
+    let ((mut checks, sample_note), settings) =
+        (checks(receipt, fence, checked.map(|checked| &checked.trace)), &site.settings);
+    let pick = |answer| {
+        if let StoreAnswer::Probes { probes, visited_host } = answer {
             Some((probes, visited_host))
         } else {
             None
@@ -145,6 +158,12 @@ async fn probe(
     };
     // Inside out here too, or a probe of the edge could fill it before the replicas are seen.
     let (answers, coverage) = verifier.fleet.ask_all(site, Question::Probe(checks.clone()), pick).await?;
+    // The replicas' stores have been looked through, but an edge can only be asked page by page.
+    if let Some(Checked { cleared, subjects, .. }) = checked {
+        checks.extend(
+            cleared.iter().map(|url| Check { url: url.clone(), expect: Expect::Clean(subjects.clone()) }),
+        );
+    }
     // An edge keeps each host's pages apart, so it is asked under the names that visitors use.
     let mut hosts: Vec<_> = answers.iter().filter_map(|(_, (_, host))| host.clone()).collect();
     hosts.extend(site.rules().hosts.iter().take(PROBED_HOSTS).cloned());
@@ -180,10 +199,20 @@ async fn probe(
             if has_address { "no visitor has shown which host to ask it for. Set hosts" } else { why_unseen };
         format!("The edge {name}: {why}")
     }));
-    if blocks(receipt) {
-        not_checked
-            .push("Links on pages that no replica held, or that lack the withdrawal's tags".to_owned());
+    let is_withdrawal = receipt.kind == BustKind::Withdrawal;
+    if is_withdrawal {
+        let unread = match checked {
+            Some(_) => {
+                "Pages that no store held and no visitor has asked for since. Each is screened when it is fetched"
+            }
+            None => "Copies and mentions, since the site has `trace = false`",
+        };
+        not_checked.push(unread.to_owned());
     }
+    let unknown = checked.iter().flat_map(|checked| &checked.trace.unknown_urls);
+    not_checked.extend(
+        unknown.map(|url| format!("{url}: nothing was stored for it, and the origin does not know it")),
+    );
     not_checked.extend(sample_note);
     not_checked
         .extend(coverage.unanswered.iter().map(|name| format!("The replica {name}, which did not answer")));
@@ -191,7 +220,11 @@ async fn probe(
     not_checked.extend(waived.map(|delivery| format!("The target {}, which was given up", delivery.target)));
     let still_served_by =
         probes.iter().filter(|probe| probe.finding == Finding::StillServed).map(|probe| probe.layer).min();
-    let asked = Asked { every_replica: coverage.unanswered.is_empty(), every_edge: unseen.is_empty() };
+    let asked = Asked {
+        every_replica: coverage.unanswered.is_empty(),
+        every_edge: unseen.is_empty(),
+        every_page: checked.map_or(!is_withdrawal, |checked| checked.is_whole),
+    };
     Ok((Verification { still_served_by, probes, not_checked, ..Verification::default() }, asked))
 }
 
@@ -208,42 +241,62 @@ async fn conclude(
     if !job.is_wanted(tx).await? {
         return Ok(());
     }
-    let worst = report.probes.iter().map(|probe| probe.finding).max();
-    report.is_final = report.round >= ROUNDS || matches!(worst, None | Some(Finding::Gone));
+    let probed = report.probes.iter().map(|probe| probe.finding).max();
+    report.is_final = report.round >= ROUNDS || matches!(probed, None | Some(Finding::Gone));
+    let mut awaits = seq;
+    if report.still_served_by.is_some() && !report.is_final {
+        let bust = bust_at(tx.sql(), seq).await?;
+        let selection = Selection::clone(&*findings::reach(tx.sql(), seq, &bust).await?);
+        let reason = format!("Again, since receipt {} found old content", receipt.id);
+        awaits = recorder.record(tx, SYSTEM, Bust::purge(&receipt.site, selection, reason)).await?;
+    }
+    let mentions = receipt.trace.as_ref().map_or(&[][..], |trace| &trace.mentions);
+    if !mentions.is_empty() {
+        // The origin has just shown them, so purging again would not help.
+        report.still_served_by = Some(Layer::Upstream);
+        report
+            .probes
+            .extend(mentions.iter().take(WITHDRAWN_URLS).map(|mention| probes::of_mention(mention, tx.now)));
+    }
+    // A visitor has come upon another page since the trace looked.
+    let is_any_due = receipt.trace.is_some() && findings::trails::is_any_due(tx.sql(), seq).await?;
     // The replica that did not answer may be the one that has the page.
-    let at_best = if asked.every_replica { Finding::Gone } else { Finding::Unknown };
-    if let Some(worst) = worst.map(|worst| worst.max(at_best))
-        && let Some(changed) =
-            store::advance_one(tx, seq, Step::Probed { worst, is_whole: asked.every_edge }).await?
+    let at_best = if asked.every_replica && !is_any_due { Finding::Gone } else { Finding::Unknown };
+    let worst = report.probes.iter().map(|probe| probe.finding).max().map(|worst| worst.max(at_best));
+    if let Some(worst) = worst
+        && let Some(changed) = store::advance_one(
+            tx,
+            seq,
+            Step::Probed { worst, is_whole: asked.every_edge && asked.every_page },
+        )
+        .await?
     {
         let verdict = changed.progress.state(tx.now);
         tx.append(SYSTEM, &Event::Probed { bust: seq, verdict, layer: report.still_served_by }).await?;
     }
-    let mut awaits = seq;
-    if let Some(layer) = report.still_served_by {
-        if receipt.state != ReceiptState::StillServed {
-            raise_alarm(tx, &receipt, &report, layer).await?;
-        }
-        if !report.is_final {
-            let selection = Selection::clone(&bust_at(tx.sql(), seq).await?.selection);
-            let again = Bust::purge(
-                &receipt.site,
-                selection,
-                format!("Again, since receipt {} found old content", receipt.id),
-            );
-            awaits = recorder.record(tx, SYSTEM, again).await?;
-        }
+    if let Some(layer) = report.still_served_by.filter(|_| receipt.state != ReceiptState::StillServed) {
+        raise_alarm(tx, &receipt, &report, layer).await?;
     }
     let keep =
         sqlx::query("UPDATE verifications SET report = $1, awaits = $2, round = round + 1 WHERE bust = $3");
     keep.bind(serde_json::to_string(&report)?).bind(awaits.0).bind(seq.0).execute(tx.sql()).await?;
-    job.end(tx, (!report.is_final).then(|| When::At(tx.now + BETWEEN_ROUNDS))).await.map(drop)
+    let next = if is_any_due {
+        Some(When::Now)
+    } else {
+        (!report.is_final).then(|| When::At(tx.now + BETWEEN_ROUNDS))
+    };
+    job.end(tx, next).await.map(drop)
 }
 
 async fn raise_alarm(tx: &mut Tx, receipt: &Receipt, report: &Verification, layer: Layer) -> Result<()> {
     let found =
-        report.probes.iter().find(|probe| probe.finding == Finding::StillServed && probe.layer == layer);
-    let example = found.map(|probe| format!(" {}: {}", probe.url, probe.detail)).unwrap_or_default();
+        report.probes.iter().filter(|probe| probe.finding == Finding::StillServed && probe.layer == layer);
+    let found: BTreeMap<_, _> = found.map(|probe| (&probe.url, &probe.detail)).collect();
+    let mut example: String = found.iter().map(|(url, detail)| format!("\n{url}: {detail}")).collect();
+    let mentions = receipt.trace.as_ref().map_or(0, |trace| trace.counts.mentions as usize);
+    if mentions > found.len() {
+        example.push_str(&format!("\nThe receipt has {} more.", mentions - found.len()));
+    }
     let text = format!(
         "Old content of {} is still served by the {layer} layer after {} {}.{example}",
         receipt.site, receipt.kind, receipt.id

@@ -12,7 +12,7 @@ use ledger::{
 use model::{BustKind, Caller, Code, Gone, Seq, SiteName};
 use names::UrlRule;
 
-use crate::{posts, receipts::ids, revisions};
+use crate::{findings, posts, receipts::ids, revisions};
 
 fn queue_of_post(id: &str) -> String {
     digest(&["post", id])
@@ -34,7 +34,9 @@ fn queue_of(bust: &Bust) -> String {
 pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<String>> {
     let site = bust.site.as_str();
     if let Some(withdrawal) = bust.blocks_for(seq) {
-        block(tx.sql(), withdrawal, site, bust.status.unwrap_or_default(), &bust.selection.urls).await?;
+        let (status, urls) = (bust.status.unwrap_or_default(), bust.selection.urls.clone());
+        block(tx.sql(), &Block { site: bust.site.clone(), withdrawal, status, urls, ..Block::default() })
+            .await?;
     }
     let tells_hook = match (bust.kind, bust.restores()) {
         (BustKind::Withdrawal, _) => {
@@ -83,13 +85,7 @@ pub(crate) async fn freed(connection: &mut Connection, restore: &Bust) -> Result
     Ok(if restore.post.is_some() && freed.len() < pages.len() { Vec::new() } else { freed })
 }
 
-async fn block(
-    connection: &mut Connection,
-    withdrawal: Seq,
-    site: &str,
-    status: Gone,
-    urls: &[UrlRule],
-) -> Result<()> {
+pub(crate) async fn block(connection: &mut Connection, block: &Block) -> Result<()> {
     #[derive(serde::Serialize)]
     struct TombstoneRow<'a> {
         withdrawal: Seq,
@@ -98,16 +94,19 @@ async fn block(
         url: &'a str,
         page: &'a str,
         query: String,
+        is_copy: i64,
     }
-    let row = |url| TombstoneRow {
-        withdrawal,
-        site,
-        status,
+    let row = |(url, is_copy)| TombstoneRow {
+        withdrawal: block.withdrawal,
+        site: block.site.as_str(),
+        status: block.status,
         url: UrlRule::as_str(url),
         page: url.page().as_str(),
         query: url.query(),
+        is_copy,
     };
-    insert(connection, "tombstones", &Vec::from_iter(urls.iter().map(row)), OnConflict::Ignore).await
+    let rows = block.urls.iter().map(|url| (url, 0)).chain(block.copies.iter().map(|url| (url, 1))).map(row);
+    insert(connection, "tombstones", &Vec::from_iter(rows), OnConflict::Ignore).await
 }
 
 /// The withdrawals in force that named this post.
@@ -145,32 +144,34 @@ pub(crate) async fn in_force(connection: &mut Connection, caller: &Caller, id: &
     Err(refusal.into())
 }
 
+/// Those that were named, and not its copies.
 pub(crate) async fn blocked_urls(connection: &mut Connection, withdrawal: Seq) -> Result<Vec<UrlRule>> {
-    let mut urls: Vec<String> = sqlx::query_scalar("SELECT url FROM tombstones WHERE withdrawal = $1")
-        .bind(withdrawal.0)
-        .fetch_all(connection)
-        .await?;
+    let urls = sqlx::query_scalar("SELECT url FROM tombstones WHERE withdrawal = $1 AND is_copy = 0");
+    let mut urls: Vec<String> = urls.bind(withdrawal.0).fetch_all(connection).await?;
     urls.sort();
     Ok(urls.into_iter().map(UrlRule::from).collect())
 }
 
 /// Every tombstone in force, for a replica that starts.
 pub async fn all_tombstones(connection: &mut Connection) -> Result<Vec<Block>> {
-    let rows: Vec<(i64, String, i64, String)> =
-        sqlx::query_as("SELECT withdrawal, site, status, url FROM tombstones")
-            .fetch_all(&mut *connection)
-            .await?;
+    #[derive(sqlx::FromRow)]
+    struct TombstoneRow {
+        withdrawal: i64,
+        site: String,
+        status: i64,
+        url: String,
+        is_copy: i64,
+    }
+    let rows = sqlx::query_as("SELECT withdrawal, site, status, url, is_copy FROM tombstones");
     let mut blocks = BTreeMap::<i64, Block>::new();
-    for (withdrawal, site, status, url) in rows {
+    for TombstoneRow { withdrawal, site, status, url, is_copy } in rows.fetch_all(&mut *connection).await? {
         let status = u16::try_from(status).ok().and_then(|status| status.try_into().ok()).unwrap_or_default();
-        let empty = Block {
-            site: parsed(&site)?,
-            withdrawal: Seq(withdrawal),
-            status,
-            urls: Vec::new(),
-            tags: Vec::new(),
-        };
-        blocks.entry(withdrawal).or_insert(empty).urls.push(url.into());
+        let empty = Block { site: parsed(&site)?, withdrawal: Seq(withdrawal), status, ..Block::default() };
+        let block = blocks.entry(withdrawal).or_insert(empty);
+        if is_copy == 1 { &mut block.copies } else { &mut block.urls }.push(url.into());
+    }
+    for (withdrawal, knowledge) in findings::all_in_force(connection).await? {
+        blocks.entry(withdrawal.0).and_modify(|block| block.subjects = knowledge.subjects);
     }
     let tags: Vec<(i64, String)> = sqlx::query_as(
         "SELECT w.bust, SUBSTR(n.name, 2) FROM withdrawals w CROSS JOIN bust_names n

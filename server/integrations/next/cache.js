@@ -5,7 +5,7 @@ import { join } from "node:path";
 
 import { Busts } from "./busts.js";
 import { Client } from "./client.js";
-import { Entries } from "./entries.js";
+import { Entries, LEARNING } from "./entries.js";
 
 /** @typedef {import("next/dist/server/lib/incremental-cache/index.js").CacheHandler} CacheHandler */
 /** @typedef {import("./entries.js").Entry} Entry */
@@ -43,9 +43,14 @@ export default class PurgeboardCache {
   #store;
   /** For each key, the fence of the read that its render follows. @type {Map<string, string | undefined>} */
   #fences = new Map();
+  /** What this request gives as the key of a trace. */
+  #learningKey;
+  /** It renders a withdrawn page for a trace, and that must be kept nowhere. */
+  #isLearning = false;
 
   /** @param {import("next/dist/server/lib/incremental-cache/index.js").CacheHandlerContext} context */
-  constructor({ dev, serverDistDir }) {
+  constructor({ dev, serverDistDir, _requestHeaders }) {
+    this.#learningKey = _requestHeaders?.[LEARNING]?.toString();
     if (!dev && serverDistDir && process.env.NEXT_PHASE !== "phase-production-build") {
       this.#store = shared ??= connect(join(serverDistDir, ".."));
     }
@@ -68,6 +73,7 @@ export default class PurgeboardCache {
     const { fence, entry, isStale, withdrawn } = await entries.read(name);
     if (!this.#fences.has(key)) this.#fences.set(key, fence);
 
+    if (withdrawn && this.#learningKey && (this.#isLearning ||= await entries.letsThrough(name, this.#learningKey))) return null;
     if (withdrawn) return { lastModified: Date.now(), value: context.kind === "PAGES" ? null : tombstone(context.kind, withdrawn) };
     if (!entry || busts.areWaiting) return null;
     const value = entry.value && { ...entry.value };
@@ -80,6 +86,10 @@ export default class PurgeboardCache {
   /** @type {CacheHandler["set"]} */
   async set(key, value, context) {
     if (!this.#store) return;
+    if (this.#isLearning) {
+      if (value && "headers" in value) Object.assign(value, { segmentData: undefined, headers: { ...value.headers, ...NO_STORE } });
+      return;
+    }
     // An on-demand render reads no data, so there the fence is that of its page.
     const fence = this.#fences.has(key) ? this.#fences.get(key) : this.#fences.values().next().value;
     this.#fences.delete(key);

@@ -5,6 +5,7 @@ import { deserialize, serialize } from "node:v8";
 
 import { report } from "./client.js";
 
+export const LEARNING = "purgeboard-learning";
 const HELD_BYTES = 50 << 20;
 /** A page is read by its key at least this often, since another process may have rendered it again. */
 const REREAD_MS = 5_000;
@@ -52,6 +53,16 @@ export class Entries {
     const isStale = "purgeboard-stale" in answer.headers;
     this.#hold(key, found && { ...found, freshAt: found.entry && !isStale ? fence : undefined, readAt: performance.now() });
     return { fence, entry: found?.entry, isStale, withdrawn: found?.withdrawn };
+  }
+
+  /**
+   * Whether a request with this key comes from the trace of a withdrawal, which must read the page once more.
+   * @param {Name} name
+   * @param {string} key
+   */
+  async letsThrough({ key: entry, path }, key) {
+    const answer = await this.#client.call("GET", "/entries", { query: { key: entry, path }, headers: { [LEARNING]: key } });
+    return Boolean(answer?.headers[LEARNING]);
   }
 
   /** The requests of one turn share a call, which begins after they have all arrived. */

@@ -1,4 +1,5 @@
 use std::{
+    collections::VecDeque,
     ops::RangeInclusive,
     pin::Pin,
     task::{Context, Poll},
@@ -69,11 +70,11 @@ impl hyper::body::Body for Body {
     }
 }
 
-/// Shows `watcher` the length of each chunk before it leaves. An error from it cuts the body off.
+/// Shows `watcher` each chunk before it leaves. An error from it cuts the body off.
 pub(crate) fn watched<B, W>(body: B, watcher: W) -> Body
 where
     B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
-    W: FnMut(usize) -> Result<(), &'static str> + Send + 'static,
+    W: FnMut(&Bytes) -> Result<(), &'static str> + Send + 'static,
 {
     streamed(Watched { body, watcher: Some(watcher) })
 }
@@ -90,7 +91,7 @@ pin_project_lite::pin_project! {
 impl<B, W> hyper::body::Body for Watched<B, W>
 where
     B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>>,
-    W: FnMut(usize) -> Result<(), &'static str>,
+    W: FnMut(&Bytes) -> Result<(), &'static str>,
 {
     type Data = Bytes;
     type Error = BoxError;
@@ -102,7 +103,7 @@ where
         let mut this = self.project();
         let frame = std::task::ready!(this.body.as_mut().poll_frame(cx)).transpose().map_err(Into::into)?;
         if let (Some(chunk), Some(watcher)) = (frame.as_ref().and_then(Frame::data_ref), &mut *this.watcher) {
-            watcher(chunk.len())?;
+            watcher(chunk)?;
         }
         this.watcher.take_if(|_| frame.is_none() || this.body.is_end_stream());
         Poll::Ready(frame.map(Ok))
@@ -136,4 +137,38 @@ pub(crate) fn part_of(body: Body, range: RangeInclusive<usize>) -> Body {
         }))
     });
     streamed(StreamBody::new(frames))
+}
+
+/// A body with the chunks that were read from it put back. Its length stays known.
+pub(crate) fn after(read: VecDeque<Bytes>, rest: Body) -> Body {
+    streamed(Resumed { read, rest })
+}
+
+struct Resumed {
+    read: VecDeque<Bytes>,
+    rest: Body,
+}
+
+impl hyper::body::Body for Resumed {
+    type Data = Bytes;
+    type Error = BodyError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
+        match self.read.pop_front() {
+            Some(chunk) => Poll::Ready(Some(Ok(Frame::data(chunk)))),
+            None => Pin::new(&mut self.rest).poll_frame(cx),
+        }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.read.is_empty() && self.rest.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        let read = self.read.iter().map(|chunk| chunk.len() as u64).sum::<u64>();
+        self.rest.size_hint().exact().map_or_else(SizeHint::default, |rest| SizeHint::with_exact(read + rest))
+    }
 }

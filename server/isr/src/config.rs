@@ -8,6 +8,7 @@ mod routes;
 
 use std::{fmt, str::FromStr, time::Duration};
 
+use content::Hosts;
 use http::uri::{Authority, Scheme};
 use names::{NameList, Selection, SelectionError, TRACKING_PARAMETERS, address::is_among};
 use serde::Deserialize;
@@ -73,6 +74,11 @@ impl Rules {
     /// Whether a URL in a sitemap can be of this site. Generators often write the origin's own name.
     pub fn lists(&self, host: &str) -> bool {
         self.answers_for(host) || host == self.origin.authority.host()
+    }
+
+    /// The names under which the site's pages may link to each other.
+    pub fn own_hosts(&self) -> Hosts {
+        Hosts(self.hosts.iter().cloned().chain([self.origin.authority.host().to_owned()]).collect())
     }
 
     pub fn answers_for(&self, host: &str) -> bool {

@@ -90,12 +90,14 @@ impl EdgeFields {
         [path, page]: [&FoldedPath; 2],
         alias: Option<&FoldedPath>,
         tags: &[Tag],
+        is_text: bool,
         stamp: Seq,
     ) -> Self {
         if edges.is_empty() {
             return Self::default();
         }
-        let keys = edge_keys::of_page(site, [path, page], alias, tags);
+        let mut keys = edge_keys::of_page(site, [path, page], alias, tags);
+        keys.extend(is_text.then(|| edge_keys::of_text(site)));
         let field = |edge: &KeyHeader| {
             let (name, separator, most_bytes) = edge.format();
             let value = Some(keys.join(separator)).filter(|value| value.len() <= most_bytes)?;

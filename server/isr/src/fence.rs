@@ -9,11 +9,13 @@
 //! pages it voids.
 
 use std::{
+    cell::OnceCell,
     collections::BTreeSet,
     sync::atomic::{AtomicI64, AtomicU32, Ordering},
 };
 
 use ahash::HashMap;
+use content::Hosts;
 use model::{Mode, Seq};
 use names::Selection;
 use parking_lot::RwLock;
@@ -22,11 +24,13 @@ use tokio::time::Instant;
 
 use crate::{
     SiteId,
-    page::Page,
+    page::{Page, Sought},
     stamp::{Name, Stamp},
 };
 
 const BUCKETS: usize = 8_192;
+/// About what a subject weighs, without its text.
+const MARKS_PER_SUBJECT: usize = 16;
 
 pub(crate) struct Fence {
     cursor: AtomicI64,
@@ -34,7 +38,7 @@ pub(crate) struct Fence {
     /// odd the fence is closed, and no stamp is good.
     epoch: AtomicU32,
     marks: RwLock<Marks>,
-    /// The last bust of any name in each bucket, and last that of any prefix. It clears most pages with no lock.
+    /// The last bust of any name in each bucket, and last that of any prefix or subject. It clears most pages with no lock.
     latest: Box<[AtomicI64]>,
     marks_per_generation: usize,
 }
@@ -52,8 +56,16 @@ struct Generation {
     /// For each name, its busts in order.
     busts: HashMap<u64, SmallVec<[(Seq, Mode); 1]>>,
     prefix_lengths: BTreeSet<usize>,
+    /// The busts that name pages by what they say, in order.
+    by_content: Vec<(Seq, Mode, SiteId, Sought)>,
     marks: usize,
     last: Seq,
+}
+
+impl Generation {
+    fn by_content_after(&self, checked: Seq) -> &[(Seq, Mode, SiteId, Sought)] {
+        &self.by_content[self.by_content.partition_point(|(seq, ..)| *seq <= checked)..]
+    }
 }
 
 /// A page is void: because of this bust, or because it lies below the floor.
@@ -113,7 +125,15 @@ impl Fence {
 
     /// Returns whether a generation filled up. Its marks are forgotten when the next one does, so
     /// every page should be checked before then.
-    pub fn mark(&self, seq: Seq, site: SiteId, selection: &Selection, mode: Mode) -> bool {
+    pub fn mark(
+        &self,
+        seq: Seq,
+        site: SiteId,
+        selection: &Selection,
+        mode: Mode,
+        hosts: impl FnOnce() -> Hosts,
+    ) -> bool {
+        let sought = (!selection.showing.is_empty()).then(|| Sought::new(&selection.showing, hosts()));
         let names = (selection.whole_site.then_some(Name::Site).into_iter())
             .chain(selection.tags_reached().map(|tag| Name::Tag(tag.as_str())))
             .chain(selection.urls.iter().map(|url| Name::Url(url.page().as_str())))
@@ -124,13 +144,19 @@ impl Fence {
         for bucket in hashes
             .iter()
             .map(|hash| *hash as usize % BUCKETS)
-            .chain((!selection.prefixes.is_empty()).then_some(BUCKETS))
+            .chain((!selection.prefixes.is_empty() || sought.is_some()).then_some(BUCKETS))
         {
             self.latest[bucket].store(seq.0, Ordering::SeqCst);
         }
         let young = &mut marks.young;
         young.last = seq;
-        young.marks += hashes.len();
+        young.marks += hashes.len()
+            + selection
+                .showing
+                .iter()
+                .map(|subject| MARKS_PER_SUBJECT + subject.runs.len() / 4)
+                .sum::<usize>();
+        young.by_content.extend(sought.map(|sought| (seq, mode, site, sought)));
         young.prefix_lengths.extend(selection.prefixes.iter().map(|prefix| prefix.folded().len()));
         for hash in hashes {
             young.busts.entry(hash).or_default().push((seq, mode));
@@ -143,6 +169,15 @@ impl Fence {
         marks.floor = marks.floor.max(forgotten.last);
         drop(marks);
         true
+    }
+
+    /// Whether a bust since then has named pages by what they say, which an unfinished body cannot tell.
+    pub fn has_sought_since(&self, site: SiteId, stamp: Stamp) -> bool {
+        let marks = self.marks.read();
+        [&marks.old, &marks.young]
+            .into_iter()
+            .flat_map(|each| each.by_content_after(stamp.seq))
+            .any(|(.., own, _)| *own == site)
     }
 
     /// Compares a page with the busts since it was last checked. A stale bust marks the page.
@@ -163,18 +198,25 @@ impl Fence {
         if checked < marks.floor || !self.is_in_epoch(page.stamp) {
             return Err(Void(None));
         }
-        let (mut voided_by, mut marked_by) = (Seq::MAX, Seq::MAX);
+        let (mut voided_by, mut marked_by, read) = (Seq::MAX, Seq::MAX, OnceCell::new());
+        let voids = |mode| mode == Mode::Purge || page.lifetime.purge_only;
         for generation in [&marks.old, &marks.young].into_iter().filter(|each| each.last > checked) {
             for name in page.names.iter().copied().chain(prefixes(page, &generation.prefix_lengths)) {
                 let Some(busts) = generation.busts.get(&name) else {
                     continue;
                 };
                 for &(seq, mode) in &busts[busts.partition_point(|(seq, _)| *seq <= checked)..] {
-                    if mode == Mode::Purge || page.lifetime.purge_only {
+                    if voids(mode) {
                         voided_by = voided_by.min(seq);
                         break;
                     }
                     marked_by = marked_by.min(seq);
+                }
+            }
+            for (seq, mode, site, sought) in generation.by_content_after(checked) {
+                let earliest = if voids(*mode) { &mut voided_by } else { &mut marked_by };
+                if *seq < *earliest && *site == page.site && page.shows(*seq, sought, &read) {
+                    *earliest = *seq;
                 }
             }
         }

@@ -11,11 +11,14 @@ mod fill;
 mod flights;
 mod groups;
 mod judge;
+mod looking;
 mod lookup;
 mod pass;
 mod probe;
+mod reader;
 mod redirects;
 mod relay;
+mod screening;
 mod sharing;
 mod sitemaps;
 mod storing;
@@ -35,7 +38,7 @@ use futures_util::future::BoxFuture;
 use http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Parts};
 use hyper::body::Body as _;
 use ipnet::IpNet;
-use model::{Seq, SiteName, Unstored};
+use model::{Gone, Seq, SiteName, Unstored};
 use names::address::is_ambiguous;
 use tokio::sync::Semaphore;
 use visit::Visit;
@@ -54,6 +57,7 @@ pub use audience::Habits;
 pub use entries::{EntryName, EntryRead, EntryRefusal, NewEntry};
 pub(crate) use flights::Flights;
 pub use groups::GroupInvalidations;
+pub use looking::{LEARNING_HEADER, Look, StoredText, Way};
 pub(crate) use sitemaps::Sitemaps;
 pub(crate) use turns::Turns;
 pub use warming::Visitors;
@@ -104,11 +108,13 @@ pub struct Gateway {
     tunnels: Arc<Semaphore>,
     /// One for each core, so that large pages are not all in memory twice at once.
     encoders: Semaphore,
+    reader: reader::Reader,
 }
 
 impl Gateway {
     pub fn new(sites: Vec<(SiteName, Rules)>, origin: impl Origin, options: GatewayOptions) -> Arc<Self> {
-        Arc::new(Self {
+        Arc::new_cyclic(|gateway| Self {
+            reader: reader::Reader::new(gateway.clone()),
             store: Store::new(sites.len(), options.store_size, options.fence_marks),
             sites: (0..)
                 .zip(sites)
@@ -160,9 +166,21 @@ impl Gateway {
                 effect;
             let Some(site) = self.site(site) else { continue };
             match effect {
-                Effect::Bust { selection, mode, .. } => self.store.bust(seq, site.id, selection, *mode),
-                Effect::Block(block) => site.tombstones.block(block),
-                Effect::Lift { withdrawal, .. } => site.tombstones.lift(*withdrawal),
+                Effect::Bust { selection, mode, .. } => {
+                    self.store.bust(seq, site.id, selection, *mode, || site.rules().own_hosts())
+                }
+                Effect::Block(block) if block.subjects.is_empty() => {
+                    site.tombstones.block(block);
+                    self.keep_for_the_trace(site, block);
+                }
+                Effect::Block(block) => {
+                    site.tombstones.block(block);
+                    site.watch.set(block.withdrawal, block.status, &block.subjects);
+                }
+                Effect::Lift { withdrawal, .. } => {
+                    site.tombstones.lift(*withdrawal);
+                    site.watch.set(*withdrawal, Gone::default(), &[]);
+                }
             }
         }
         self.store.fence.advance(seq);
@@ -171,7 +189,9 @@ impl Gateway {
     /// Voids every page, and takes up the ledger at `cursor` with these tombstones.
     pub fn start_afresh(&self, cursor: Seq, blocks: &[Block]) {
         for site in &self.sites {
-            site.tombstones.replace(blocks.iter().filter(|block| block.site == site.name));
+            let own = || blocks.iter().filter(|block| block.site == site.name);
+            site.tombstones.replace(own());
+            site.watch.replace(own());
         }
         self.store.start_afresh(cursor);
     }
@@ -240,8 +260,12 @@ impl Gateway {
         body: Body,
     ) -> Answer {
         let uri = request.uri.clone();
-        let withdrawn =
-            || site.tombstones.blocks(uri.path(), uri.query().unwrap_or_default()).map(Answer::withdrawn);
+        let is_save = !request.method.is_safe() && screening::is_save(&site.rules(), &request);
+        let withdrawn = || {
+            site.tombstones
+                .blocks_unless(uri.path(), uri.query().unwrap_or_default(), is_save)
+                .map(Answer::withdrawn)
+        };
         let arrived = self.store.fence.stamp();
         if let Some(answer) = withdrawn() {
             return answer;
@@ -270,7 +294,7 @@ impl Gateway {
         };
         let is_sitemap = is_plain_read && site.sitemaps.covers(&rules, &uri);
         let answer = if let Some(reason) = bypass.filter(|_| !is_sitemap) {
-            Box::pin(self.pass(site, &rules, &arrival, request, body, reason)).await
+            Box::pin(self.pass(site, &rules, &arrival, (request, body), reason, is_save)).await
         } else {
             let visit = Visit::new(site.id, rules, arrival, request, cookies);
             if is_sitemap {

@@ -67,8 +67,9 @@ pub(crate) fn is_event_stream(headers: &HeaderMap) -> bool {
     media_type(headers).is_some_and(|kind| kind == "text/event-stream" || kind == "multipart/x-mixed-replace")
 }
 
+/// Of two such fields, browsers take the last.
 pub(crate) fn media_type(headers: &HeaderMap) -> Option<String> {
-    let value = headers.get(header::CONTENT_TYPE)?.to_str().ok()?;
+    let value = headers.get_all(header::CONTENT_TYPE).iter().next_back()?.to_str().ok()?;
     Some(value.split(';').next()?.trim().to_ascii_lowercase())
 }
 

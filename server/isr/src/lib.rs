@@ -20,13 +20,14 @@ mod next;
 mod origin;
 mod page;
 mod reading;
+mod scan;
 mod shared;
 mod site;
-pub mod sitemap;
 mod stamp;
 mod stats;
 mod store;
 mod tombstones;
+mod watch;
 
 pub use body::{Body, BoxError, full, streamed};
 pub use config::{
@@ -37,14 +38,18 @@ pub use edge::{KeyHeader, STAMP_HEADER};
 pub use effect::Effect;
 pub use gateway::{
     Documents, EntryName, EntryRead, EntryRefusal, Gateway, GatewayOptions, GroupInvalidations, Habits,
-    NewEntry, SESSION_COOKIE, Visitors,
+    LEARNING_HEADER, Look, NewEntry, SESSION_COOKIE, StoredText, Visitors, Way,
 };
 pub use headers::conditional::etag_matches;
 pub use health::{Failing, Health, Impact, Transition};
+pub use lifetime::is_file;
 pub use listener::serve;
 pub use next::FENCE_HEADER;
 pub use origin::{HttpOrigin, Origin, OriginError, cause_chain};
+pub use page::Address;
+pub use scan::{Match, Scan, Scanned, Scanner};
 pub use shared::{SharedPage, SharedStore, SharedWrite};
 pub use site::{Site, SiteId};
 pub use store::{PageFilter, Size, Store, Swept};
 pub use tombstones::Block;
+pub use watch::Seen;

@@ -236,3 +236,10 @@ pub(crate) fn declared_lifetime(
     let lifetime = expires.and_then(|expires| expires.duration_since(date).ok()).unwrap_or_default();
     (Some(lifetime), age.max(now.duration_since(date).unwrap_or_default()))
 }
+
+/// Whether a folded path ends as that of an image, a document or another file does.
+pub fn is_file(folded: &str) -> bool {
+    let path = folded.trim_end_matches('/');
+    has_static_ending(path)
+        || [".pdf", ".zip", ".doc", ".docx", ".xls", ".xlsx"].iter().any(|ending| path.ends_with(ending))
+}

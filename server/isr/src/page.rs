@@ -1,3 +1,5 @@
+mod text;
+
 use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     sync::{
@@ -8,6 +10,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use content::Sketch;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use model::{PageRow, PageState, Seq};
 use names::{FoldedPath, Tag, address::split_url, implicit_tags::rewritten};
@@ -23,9 +26,18 @@ use crate::{
     stamp::{Stamp, names_of},
 };
 
+pub use self::text::Address;
+pub(crate) use self::text::{QUICK_TO_READ, Sought, unpacked};
+
 /// What a page costs beyond its own bytes: its struct, and its entries in the store's indexes.
 const PAGE_OVERHEAD: usize = size_of::<Page>() + size_of::<Lifetime>() + 320;
 const TAG_OVERHEAD: usize = 96;
+
+/// The most that a sketch takes: with its fields, a tenth of what the page does.
+pub(crate) fn sketch_bytes(bodies: &Bodies) -> usize {
+    ((PAGE_OVERHEAD + bodies.held()) / 10)
+        .saturating_sub(size_of::<OnceLock<Sketch>>() + size_of::<AtomicI64>())
+}
 
 const ENTRY_SCHEME: &str = "entry://";
 const DATA_PATH: &str = "/_next/data-cache";
@@ -115,6 +127,12 @@ pub(crate) struct Page {
     /// The same on every replica, so that their listings can be merged.
     pub rank: u64,
     pub weight: usize,
+    /// Its body may hold text.
+    pub is_text: bool,
+    /// Made in the background, or when it is first needed.
+    pub sketch: OnceLock<Sketch>,
+    /// The bust whose subjects it was found to show, so that it is not read for that again.
+    pub shown_to: AtomicI64,
     received: Instant,
     /// No bust up to here voids the page. It starts at the stamp.
     checked: AtomicI64,
@@ -137,15 +155,23 @@ impl Page {
         let alias = rewritten(&path, &tags).map(|(_, alias)| alias).or_else(|| path.likely_page(query));
         let alias = alias.filter(|alias| *alias != belongs_to);
         let names = names_of(site.id, [&belongs_to].into_iter().chain(&alias), &tags);
-        let edges = &site.rules.load().edges;
-        let mut edge =
-            EdgeFields::new(&site.name, edges, [&path, &belongs_to], alias.as_ref(), &tags, stamp.seq);
+        let (edges, is_text) = (&site.rules.load().edges, content::is_readable(&headers));
+        let mut edge = EdgeFields::new(
+            &site.name,
+            edges,
+            [&path, &belongs_to],
+            alias.as_ref(),
+            &tags,
+            is_text,
+            stamp.seq,
+        );
         edge.privacy = Privacy::of_shareable(edges, key.split().1, &variant, status, &headers);
         let headers = StoredFields::new(&headers);
         let weight = PAGE_OVERHEAD
             + edge.weight()
             + 2 * key.0.len()
             + bodies.weight()
+            + if is_text { sketch_bytes(&bodies) } else { 0 }
             + variant.weight()
             + tags.iter().map(|tag| tag.as_str().len() + TAG_OVERHEAD).sum::<usize>()
             + headers.weight();
@@ -166,6 +192,9 @@ impl Page {
             lifetime: lifetime.shared(),
             stamp,
             weight,
+            is_text,
+            sketch: OnceLock::new(),
+            shown_to: AtomicI64::new(0),
             received: Instant::now(),
             checked: AtomicI64::new(stamp.seq.0),
             marked: OnceLock::new(),

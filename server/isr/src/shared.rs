@@ -1,8 +1,12 @@
 //! The store behind memory, through which pages outlive restarts and replicas fill each other.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use bytes::Bytes;
+use content::{Document, Sketch, Source};
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use model::{RouteManifest, Seq};
@@ -14,7 +18,7 @@ use crate::{
     Route, Rules,
     headers::{encoding::Bodies, vary::Variant},
     lifetime::Lifetime,
-    page::{Fetched, Page},
+    page::{Address, Fetched, Page, unpacked},
     stamp::Stamp,
 };
 
@@ -52,6 +56,8 @@ pub struct SharedWrite {
     pub tags: Vec<Tag>,
     pub paths: Vec<FoldedPath>,
     pub useful_for: Duration,
+    /// It may have to read the page. `None` if that has no text.
+    pub sketch: Box<dyn Fn() -> Option<Sketch> + Send + Sync>,
     /// Passes the page through the replica's fence again, and returns the cursor up to which it is good.
     pub recheck: Box<dyn Fn() -> Option<Seq> + Send + Sync>,
 }
@@ -71,9 +77,19 @@ struct Head {
     written: SystemTime,
 }
 
+impl Head {
+    fn header_map(&self) -> Option<HeaderMap> {
+        let field = |(name, value): &(String, String)| {
+            let bytes: Vec<u8> = value.chars().map(|c| c as u8).collect();
+            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(bytes).ok()?))
+        };
+        self.headers.iter().map(field).collect()
+    }
+}
+
 impl SharedWrite {
     pub(crate) fn of(
-        page: &Page,
+        page: &Arc<Page>,
         rules: &Rules,
         route: &Route,
         recheck: impl Fn() -> Option<Seq> + Send + Sync + 'static,
@@ -104,11 +120,25 @@ impl SharedWrite {
             paths: page.paths().cloned().collect(),
             useful_for: page.lifetime.useful_for(),
             recheck: Box::new(recheck),
+            sketch: Box::new({
+                let page = page.clone();
+                move || page.sketched().cloned()
+            }),
         })
     }
 }
 
 impl SharedPage {
+    /// `None` if it is an error, has no text, or is somebody's own.
+    pub fn read(head: &str, plain: &[u8], host: &str, url: &str) -> Option<(Address, Document)> {
+        let head =
+            serde_json::from_str::<Head>(head).ok().filter(|head| (200..300).contains(&head.status))?;
+        let headers = head.header_map().filter(content::is_readable)?;
+        let document =
+            Document::read(Source { host, url, headers: &headers, body: &unpacked(&headers, plain) });
+        Some((Address::of_variant(None, url, &head.variant)?, document))
+    }
+
     /// `None` if the page was stored under other rules.
     pub(crate) fn into_fetched(
         self,
@@ -121,11 +151,7 @@ impl SharedPage {
         if head.origin != rules.origin.to_string() || head.route != route.manifest() {
             return None;
         }
-        let field = |(name, value): &(String, String)| {
-            let bytes: Vec<u8> = value.chars().map(|c| c as u8).collect();
-            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(bytes).ok()?))
-        };
-        let headers: HeaderMap = head.headers.iter().map(field).collect::<Option<_>>()?;
+        let headers = head.header_map()?;
         let status = StatusCode::from_u16(head.status).ok()?;
         let mut lifetime = Lifetime::of(status, &headers, path, route, head.written).ok()?;
         lifetime.initial_age = head.age + head.written.elapsed().unwrap_or_default();

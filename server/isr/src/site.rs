@@ -17,6 +17,7 @@ use crate::{
     limits,
     stats::SiteStats,
     tombstones::Tombstones,
+    watch::{Seen, Watch},
 };
 
 /// A site's position in its gateway.
@@ -38,6 +39,7 @@ pub struct Site {
     pub group_invalidations: GroupInvalidations,
     pub(crate) rules: ArcSwap<Rules>,
     pub(crate) tombstones: Tombstones,
+    pub(crate) watch: Watch,
     pub(crate) flights: Flights,
     pub(crate) turns: Turns,
     pub(crate) stats: SiteStats,
@@ -59,6 +61,7 @@ impl Site {
             group_invalidations: GroupInvalidations::default(),
             rules: ArcSwap::from_pointee(rules),
             tombstones: Tombstones::default(),
+            watch: Watch::default(),
             flights: Flights::default(),
             turns: Turns::default(),
             stats: SiteStats::default(),
@@ -105,6 +108,11 @@ impl Site {
         };
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         self.tombstones.blocks(path, query).is_some()
+    }
+
+    /// The copies and mentions in the answers since the last call.
+    pub fn take_seen(&self) -> Vec<Seen> {
+        self.watch.take_seen()
     }
 
     pub fn origin_requests(&self) -> u64 {

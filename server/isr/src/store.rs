@@ -12,7 +12,7 @@ mod wanted;
 use std::sync::Arc;
 
 use http::HeaderMap;
-use names::{FoldedPath, Tag, address::query};
+use names::{FoldedPath, Selection, Tag, address::query};
 use parking_lot::RwLock;
 
 use self::{shelf::Shelf, sweep::Sweeper};
@@ -161,6 +161,31 @@ impl Store {
             other.path == page.path && other.key.path_and_query().1 != page.key.path_and_query().1
         };
         Some(pages.take(limits::VARIANTS_PER_URL).find(is_neighbour)?.key.clone())
+    }
+
+    /// Hands over all of a site's pages, void ones too. The lock is not held meanwhile.
+    pub(crate) fn in_batches(
+        &self,
+        site: SiteId,
+        mut each: impl FnMut(&mut Vec<(ranked::PageId, Arc<Page>)>),
+    ) {
+        const BATCH: ranked::PageId = 1_024;
+        let (mut batch, end) = (Vec::new(), self.shelf.read().end());
+        for first in (0..end).step_by(BATCH as usize) {
+            let shelf = self.shelf.read();
+            let pages = (first..first + BATCH).filter_map(|id| Some((id, shelf.get(id)?)));
+            batch.extend(pages.filter(|(_, page)| page.site == site).map(|(id, page)| (id, page.clone())));
+            drop(shelf);
+            each(&mut batch);
+            batch.clear();
+        }
+    }
+
+    /// Up to `most` of the pages that a selection names by tag, URL or prefix.
+    pub(crate) fn named_by(&self, site: SiteId, selection: &Selection, most: usize) -> Vec<Arc<Page>> {
+        let shelf = self.shelf.read();
+        let pages = shelf.catalog(site).candidates(selection).take(most).filter_map(|id| shelf.get(id));
+        pages.filter(|page| page.status.is_success() && self.is_good(page)).cloned().collect()
     }
 
     pub(crate) fn holds(&self, site: SiteId, key: &Key) -> bool {

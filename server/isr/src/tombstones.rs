@@ -1,14 +1,14 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use ahash::HashMap;
 use model::{Gone, Seq, SiteName};
-use names::{FoldedPath, Tag, UrlRule, address::FoldedParameter};
+use names::{FoldedPath, Subject, Tag, UrlRule, address::FoldedParameter};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// URLs that one withdrawal blocks.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Block {
     pub site: SiteName,
     pub withdrawal: Seq,
@@ -16,6 +16,12 @@ pub struct Block {
     pub urls: Vec<UrlRule>,
     /// Not blocked, but they tell what else may show the post.
     pub tags: Vec<Tag>,
+    /// Blocked like `urls`, except to an editor who saves the page through one of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<UrlRule>,
+    /// What answers are screened for. They replace those that the withdrawal had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subjects: Vec<Arc<Subject>>,
 }
 
 /// One site's blocked URLs. A URL stays blocked while any withdrawal names it.
@@ -24,10 +30,30 @@ pub(crate) struct Tombstones(RwLock<Blocked>);
 
 #[derive(Default)]
 struct Blocked {
-    by_page: HashMap<FoldedPath, Queries>,
+    named: Pages,
+    copies: Pages,
     by_withdrawal: BTreeMap<Seq, Block>,
     /// Moves with every change.
     version: u64,
+}
+
+#[derive(Default)]
+struct Pages(HashMap<FoldedPath, Queries>);
+
+impl Pages {
+    fn add(&mut self, urls: &[UrlRule], status: Gone) {
+        for url in urls {
+            self.0.entry(url.page().clone()).or_default().add(url.parameters(), status);
+        }
+    }
+
+    fn remove(&mut self, urls: &[UrlRule], status: Gone) {
+        for url in urls {
+            if self.0.get_mut(url.page()).is_some_and(|node| node.remove(url.parameters(), status)) {
+                self.0.remove(url.page());
+            }
+        }
+    }
 }
 
 /// One page's tombstones, as a tree of their sorted parameters. A request visits only the branches that it has.
@@ -78,11 +104,14 @@ impl Blocked {
             .and_modify(|earlier| {
                 earlier.urls.extend_from_slice(&block.urls);
                 earlier.tags.extend_from_slice(&block.tags);
+                earlier.copies.extend_from_slice(&block.copies);
+                if !block.subjects.is_empty() {
+                    earlier.subjects.clone_from(&block.subjects);
+                }
             })
             .or_insert_with(|| block.clone());
-        for url in &block.urls {
-            self.by_page.entry(url.page().clone()).or_default().add(url.parameters(), whole.status);
-        }
+        self.named.add(&block.urls, whole.status);
+        self.copies.add(&block.copies, whole.status);
     }
 }
 
@@ -102,12 +131,15 @@ impl Tombstones {
     pub fn lift(&self, withdrawal: Seq) {
         let mut blocked = self.0.write();
         blocked.version += 1;
-        let Some(Block { urls, status, .. }) = blocked.by_withdrawal.remove(&withdrawal) else { return };
-        for url in urls {
-            if blocked.by_page.get_mut(url.page()).is_some_and(|node| node.remove(url.parameters(), status)) {
-                blocked.by_page.remove(url.page());
-            }
-        }
+        let Some(Block { urls, copies, status, .. }) = blocked.by_withdrawal.remove(&withdrawal) else {
+            return;
+        };
+        blocked.named.remove(&urls, status);
+        blocked.copies.remove(&copies, status);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.read().by_withdrawal.is_empty()
     }
 
     pub fn version(&self) -> u64 {
@@ -124,15 +156,21 @@ impl Tombstones {
 
     /// The status to answer with, if the URL is blocked. Of several, the weightiest: 451, then 410.
     pub fn blocks(&self, path: &str, query: &str) -> Option<Gone> {
+        self.blocks_unless(path, query, false)
+    }
+
+    pub fn blocks_unless(&self, path: &str, query: &str, spares_copies: bool) -> Option<Gone> {
         let blocked = self.0.read();
-        if blocked.by_page.is_empty() {
+        if blocked.by_withdrawal.is_empty() {
             return None;
         }
         let path = FoldedPath::of(path);
         let likely = path.likely_page(query);
         let (page, query) = path.page_and_query(query);
+        let lists = [Some(&blocked.named), (!spares_copies).then_some(&blocked.copies)];
+        let pages = [Some(&page), likely.as_ref()].into_iter().flatten();
         let tombstones =
-            [Some(page), likely].into_iter().flatten().filter_map(|page| blocked.by_page.get(&page));
+            pages.flat_map(|page| lists.into_iter().flatten().filter_map(move |list| list.0.get(page)));
         tombstones.filter_map(|queries| queries.weightiest(&UrlRule::parameters_in(&query))).max()
     }
 }

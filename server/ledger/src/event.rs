@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use isr::{Block, Effect};
 use model::{BustKind, Dependency, Gone, Layer, Mode, ReceiptState, Role, Seq, SiteName, Time, Topic};
-use names::{Selection, Tag};
+use names::{Selection, Tag, UrlRule};
 use serde::{Deserialize, Serialize};
 
 /// What the ledger records. This JSON is stored and hashed, so a variant never changes its meaning.
@@ -11,6 +11,34 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     Bust(Bust),
+    /// One that names pages by what they say. The first release would pass over those fields in a `bust`.
+    ContentBust(Bust),
+    /// A withdrawal's trace blocks more URLs, screens for the subjects in `selection`, and voids what that names.
+    Traced {
+        withdrawal: Seq,
+        site: SiteName,
+        status: Gone,
+        urls: Vec<UrlRule>,
+        copies: Vec<UrlRule>,
+        selection: Arc<Selection>,
+    },
+    /// What a withdrawal's trace lists has changed.
+    TraceMoved {
+        withdrawal: Seq,
+        counts: model::TraceCounts,
+    },
+    UrlsBlocked {
+        withdrawal: Seq,
+        urls: Vec<String>,
+    },
+    MentionsAccepted {
+        withdrawal: Seq,
+        urls: Vec<String>,
+        reason: String,
+    },
+    CheckAsked {
+        withdrawal: Seq,
+    },
     /// An upstream target acknowledged a bust. Pages fetched since the bust may have come from its
     /// old copies, so they are voided again.
     UpstreamCleared {
@@ -172,6 +200,9 @@ pub struct Bust<Names = Arc<Selection>> {
     /// The tags as they were asked for, if the site's Ultimate app is to be told.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub for_framework: Option<Vec<Tag>>,
+    /// What it purges beyond what was asked for: on a restore, all that the withdrawal's trace had touched.
+    #[serde(default = "Option::default", skip_serializing_if = "Option::is_none")]
+    pub also: Option<Names>,
 }
 
 impl Bust {
@@ -187,7 +218,15 @@ impl Bust {
             status: None,
             own_flush: None,
             for_framework: None,
+            also: None,
         }
+    }
+
+    /// All the pages that it voids.
+    pub fn reach(&self) -> Arc<Selection> {
+        let both =
+            |also: &Arc<Selection>| Arc::new(Selection::clone(&self.selection).and(Selection::clone(also)));
+        self.also.as_ref().map_or_else(|| self.selection.clone(), both)
     }
 
     /// The withdrawal under which this bust, at `seq`, blocks its URLs.
@@ -206,11 +245,27 @@ impl<Names> Bust<Names> {
     }
 }
 
+impl From<Bust> for Event {
+    fn from(bust: Bust) -> Self {
+        if bust.also.is_some() || !bust.selection.showing.is_empty() {
+            Self::ContentBust(bust)
+        } else {
+            Self::Bust(bust)
+        }
+    }
+}
+
 impl Event {
     pub fn topic(&self) -> Topic {
         match self {
-            Self::Bust(_) | Self::UpstreamCleared { .. } => Topic::Bust,
-            Self::UpstreamSkipped { .. }
+            Self::Bust(_) | Self::ContentBust(_) | Self::Traced { .. } | Self::UpstreamCleared { .. } => {
+                Topic::Bust
+            }
+            Self::TraceMoved { .. }
+            | Self::UrlsBlocked { .. }
+            | Self::MentionsAccepted { .. }
+            | Self::CheckAsked { .. }
+            | Self::UpstreamSkipped { .. }
             | Self::DeliveriesRetried { .. }
             | Self::DeliveryWaived { .. }
             | Self::Confirmed { .. }
@@ -244,14 +299,16 @@ impl Event {
 
     /// Whether a receipt waits for the replicas to reach it.
     pub fn is_awaited(&self) -> bool {
-        matches!(self, Self::Bust(_) | Self::UpstreamCleared { .. } | Self::UpstreamSkipped { .. })
+        self.topic() == Topic::Bust || matches!(self, Self::UpstreamSkipped { .. })
     }
 
     /// The bust on whose receipt the pages that this event voids are counted.
     pub fn receipt(&self, seq: Seq) -> Option<(Seq, &SiteName)> {
         match self {
-            Self::Bust(bust) if bust.own_flush.is_none() => Some((seq, &bust.site)),
-            Self::UpstreamCleared { bust, site, .. } => Some((*bust, site)),
+            Self::Bust(bust) | Self::ContentBust(bust) if bust.own_flush.is_none() => Some((seq, &bust.site)),
+            Self::UpstreamCleared { bust, site, .. } | Self::Traced { withdrawal: bust, site, .. } => {
+                Some((*bust, site))
+            }
             _ => None,
         }
     }
@@ -263,7 +320,7 @@ impl Event {
             mode,
         };
         match self {
-            Self::Bust(bust) if bust.own_flush.is_none() => {
+            Self::Bust(bust) | Self::ContentBust(bust) if bust.own_flush.is_none() => {
                 let site = || bust.site.clone();
                 let urls = || bust.selection.urls.clone();
                 let block = bust.blocks_for(seq).map(|withdrawal| {
@@ -273,10 +330,23 @@ impl Event {
                         status: bust.status.unwrap_or_default(),
                         urls: urls(),
                         tags: bust.selection.tags.clone(),
+                        ..Block::default()
                     })
                 });
                 let lift = bust.restores().map(|withdrawal| Effect::Lift { site: site(), withdrawal });
-                block.into_iter().chain([void(&bust.site, &bust.selection, bust.mode)]).chain(lift).collect()
+                block.into_iter().chain([void(&bust.site, &bust.reach(), bust.mode)]).chain(lift).collect()
+            }
+            Self::Traced { withdrawal, site, status, urls, copies, selection } => {
+                let block = Block {
+                    site: site.clone(),
+                    withdrawal: *withdrawal,
+                    status: *status,
+                    urls: urls.clone(),
+                    tags: Vec::new(),
+                    copies: copies.clone(),
+                    subjects: selection.showing.clone(),
+                };
+                vec![Effect::Block(block), void(site, selection, Mode::Purge)]
             }
             Self::UpstreamCleared { site, selection, mode, .. } => vec![void(site, selection, *mode)],
             _ => Vec::new(),

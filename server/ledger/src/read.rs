@@ -42,7 +42,7 @@ pub async fn events_from(
 /// Reads a bust back from the body of its event.
 pub fn bust_in(body: &str) -> Result<Bust> {
     match read_strictly(body)? {
-        Event::Bust(bust) => Ok(bust),
+        Event::Bust(bust) | Event::ContentBust(bust) => Ok(bust),
         other => Err(Error::Unreadable(format!("expected a bust, found an event about {}", other.topic()))),
     }
 }

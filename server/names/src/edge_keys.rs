@@ -46,7 +46,13 @@ pub fn purge_keys(site: &SiteName, selection: &Selection) -> Vec<String> {
     (selection.tags_reached().map(|tag| key(site, "tag", tag.as_str())))
         .chain(selection.urls.iter().map(|url| key(site, "url", url.page().as_str())))
         .chain(prefixes.filter_map(|prefix| folders(prefix).last()).map(|folder| key(site, "dir", folder)))
+        .chain((!selection.showing.is_empty()).then(|| of_text(site)))
         .collect()
+}
+
+/// On every page that has text. An edge cannot be asked what its pages say, so it drops them all.
+pub fn of_text(site: &SiteName) -> String {
+    key(site, "kind", "text")
 }
 
 /// Sorted, and each once. `page` is what `path` belongs to.

@@ -6,6 +6,7 @@ pub mod implicit_tags;
 mod interner;
 mod name_list;
 mod selection;
+mod subject;
 mod tag;
 
 pub use address::{FoldedPath, Prefix, UrlRule, companions::COMMON_COMPANIONS, query::TRACKING_PARAMETERS};
@@ -13,4 +14,5 @@ pub use edge_keys::purge_keys;
 pub use interner::Interner;
 pub use name_list::NameList;
 pub use selection::{Selection, SelectionError, URL_BYTES};
+pub use subject::{Hashes, Subject};
 pub use tag::{TAG_BYTES, Tag, escape};

@@ -1,9 +1,12 @@
+use std::{collections::HashSet, sync::Arc};
+
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use crate::{
     address::{Prefix, UrlRule, is_among, unicode::visible},
     name_list::NameList,
+    subject::Subject,
     tag::Tag,
 };
 
@@ -22,6 +25,9 @@ pub struct Selection {
     pub prefixes: Vec<Prefix>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub whole_site: bool,
+    /// The pages that link to one of these, or have its title or text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub showing: Vec<Arc<Subject>>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,7 +71,7 @@ impl Selection {
                 path if path.contains('*') => Err("a prefix needs no `*`: leave it out".to_owned()),
                 path => Ok(Prefix::from(path)),
             })?,
-            whole_site: false,
+            ..Self::default()
         })
     }
 
@@ -80,7 +86,31 @@ impl Selection {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.whole_site && self.tags.is_empty() && self.urls.is_empty() && self.prefixes.is_empty()
+        !self.whole_site
+            && self.tags.is_empty()
+            && self.urls.is_empty()
+            && self.prefixes.is_empty()
+            && self.showing.is_empty()
+    }
+
+    /// The pages that either names.
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        fn join<T: ToString>(own: &mut Vec<T>, more: Vec<T>) {
+            let mut seen: HashSet<_> = own.iter().map(T::to_string).collect();
+            own.extend(more.into_iter().filter(|name| seen.insert(name.to_string())));
+        }
+        join(&mut self.tags, other.tags);
+        join(&mut self.urls, other.urls);
+        join(&mut self.prefixes, other.prefixes);
+        self.showing.extend(other.showing);
+        Self { whole_site: self.whole_site || other.whole_site, ..self }
+    }
+
+    /// With the pages that link to its URLs.
+    #[must_use]
+    pub fn with_mentions(self) -> Self {
+        Self { showing: self.urls.iter().cloned().map(Subject::linked_as).map(Arc::new).collect(), ..self }
     }
 }
 
@@ -101,7 +131,7 @@ fn read_each<T: ToString>(
     texts: &[String],
     read: impl Fn(&str) -> Result<T, String>,
 ) -> Result<Vec<T>, SelectionError> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let mut values = Vec::with_capacity(texts.len());
     for text in texts {
         let value = read(text).map_err(|why| SelectionError::Invalid {

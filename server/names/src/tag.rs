@@ -49,6 +49,14 @@ impl Tag {
         &TAG
     }
 
+    /// On a feed that a withdrawn page was left out of, so that a restore finds it.
+    pub const OF_FILTERED_FEEDS: &str = "purgeboard:filtered";
+
+    /// Purgeboard or Next.js gives it, and not the site.
+    pub fn is_built_in(&self) -> bool {
+        self.is_implicit() || self.0.starts_with("purgeboard:")
+    }
+
     /// The same tag, in the memory that it already takes on other pages.
     pub fn shared(&self) -> Self {
         static TAGS: LazyLock<Interner<str>> = LazyLock::new(|| Interner::new(8_192));

@@ -112,9 +112,12 @@ async fn require_withdrawals_understood(tx: &mut Tx) -> Result<()> {
 /// withdrawals are recorded anew, so that they hold everywhere until an operator restores them.
 async fn recover_from_restore(tx: &mut Tx, member: &Member) -> Result<()> {
     let recorded = withdrawals::all_tombstones(tx.sql()).await?;
-    let recorded: HashSet<_> =
-        recorded.iter().flat_map(|block| block.urls.iter().map(|url| (&block.site, url.as_str()))).collect();
-    for Block { site, status, mut urls, tags, .. } in member.gateway.tombstones() {
+    let recorded: HashSet<_> = recorded
+        .iter()
+        .flat_map(|block| block.urls.iter().chain(&block.copies).map(|url| (&block.site, url.as_str())))
+        .collect();
+    for Block { site, status, mut urls, tags, copies, .. } in member.gateway.tombstones() {
+        urls.extend(copies);
         urls.retain(|url| !recorded.contains(&(&site, url.as_str())));
         if !urls.is_empty() {
             let reason = "A replica held this withdrawal, and the restored ledger did not. Restore it if it is not wanted.";

@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use chrono::{TimeDelta, Utc};
-use control::sitemaps::Origins;
-use isr::{Gateway, SiteId, cause_chain};
+use control::origins::Origins;
+use isr::{Address, Gateway, Look, SiteId, Way, cause_chain};
 use ledger::Result;
 use model::SiteName;
 use url::Url;
@@ -24,6 +24,13 @@ impl Origins for ThroughGateway {
     async fn get(&self, site: &SiteName, url: &Url) -> Result<http::Response<isr::Body>, String> {
         let site = self.0.site(site).ok_or("the gateway has no such site")?;
         self.0.download(site, url).await.map_err(|error| cause_chain(&error))
+    }
+
+    async fn look(&self, site: &SiteName, address: &Address, way: Way<'_>, wait: Duration) -> Look {
+        match self.0.site(site) {
+            Some(site) => self.0.look(site, address, way, wait).await,
+            None => Look::Failed("the gateway has no such site".to_owned()),
+        }
     }
 }
 

@@ -13,10 +13,10 @@ use drivers::Answer;
 use futures_util::future::join_all;
 use http_body_util::{BodyExt, Limited};
 use isr::{Gateway, Site, Store, limits};
-use ledger::Result;
+use ledger::{Result, database::Database};
 use model::*;
 
-use crate::{blocking::in_gateway, warming::Warming};
+use crate::{blocking::in_gateway, shared, warming::Warming};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -25,6 +25,7 @@ pub(crate) struct GatewayStore {
     pub replica_name: String,
     pub publishers: Publishers,
     pub warming: Arc<Warming>,
+    pub database: Database,
 }
 
 impl GatewayStore {
@@ -103,6 +104,22 @@ impl OwnStore for GatewayStore {
                     stored: store.size(id).pages,
                 })
                 .await
+            }
+            Question::Scan(scan) => StoreAnswer::Scanned(
+                in_gateway(&self.gateway, move |gateway| gateway.store().scan(gateway.site_by_id(id), scan))
+                    .await,
+            ),
+            Question::ScanShared(scan) => {
+                StoreAnswer::Scanned(shared::scan(&self.database, site, scan).await?)
+            }
+            Question::Text { url, withdrawal } => StoreAnswer::Text(
+                in_gateway(&self.gateway, move |gateway| {
+                    gateway.stored_text(gateway.site_by_id(id), &url, withdrawal).map(Box::new)
+                })
+                .await,
+            ),
+            Question::PurgedBy(withdrawal) => {
+                StoreAnswer::Addresses(self.gateway.purged_by(site, withdrawal))
             }
             Question::Probe(checks) => StoreAnswer::Probes {
                 probes: self.probe_own_gateway(site, &checks).await,

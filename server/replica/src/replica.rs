@@ -27,6 +27,7 @@ use control::{
     sitemaps::{Walkers, reads::SitemapReader},
     sites::Sites,
     snapshots::{Publishers, survey::SnapshotReader},
+    trace::Tracer,
     verification::Verifier,
 };
 use isr::{Gateway, Rules};
@@ -104,6 +105,7 @@ impl Replica {
             replica_name: name.clone(),
             publishers: publishers.clone(),
             warming: warming.clone(),
+            database: database.clone(),
         });
         let own_busts =
             OwnBusts { ledger: ledger.clone(), following: following.clone(), recorder: recorder.clone() };
@@ -156,7 +158,17 @@ impl Replica {
             routes,
         };
         tasks.spawn_with("deliveries", Arc::new(courier), courier::run);
+        let origins = Arc::new(ThroughGateway(gateway.clone()));
+        let tracer = Arc::new(Tracer {
+            ledger: ledger.clone(),
+            sites: sites.clone(),
+            fleet: fleet.clone(),
+            origins: origins.clone(),
+            following: following.clone(),
+            signals: signals.clone(),
+        });
         let verifier = Verifier {
+            tracer: tracer.clone(),
             ledger: ledger.clone(),
             sites: sites.clone(),
             recorder: recorder.clone(),
@@ -172,6 +184,8 @@ impl Replica {
             sites: sites.all().iter().map(|site| &site.name).collect(),
         };
         verifier.start(&runner);
+        tracer.start(&runner);
+        chores::report_sightings(&tasks, gateway.clone(), tracer.clone());
 
         gateway.serve_documents(publishers.documents());
         publishers.start(&tasks, ledger, recorder, folder.files());
@@ -180,7 +194,7 @@ impl Replica {
             ledger: ledger.clone(),
             sites: sites.clone(),
             recorder: recorder.clone(),
-            origins: Arc::new(ThroughGateway(gateway.clone())),
+            origins,
             spool_folder: settings.data,
         };
         walkers.start(&runner);
@@ -212,6 +226,7 @@ impl Replica {
         }
 
         let previewer = Previewer {
+            tracer,
             database: database.clone(),
             sites: sites.clone(),
             recorder: recorder.clone(),

@@ -9,7 +9,9 @@
 //! So a replica that has not heard of a purge can neither read the page nor bring it back.
 
 mod bodies;
+mod renaming;
 mod restores;
+mod sketches;
 mod sweep;
 mod write;
 
@@ -23,7 +25,7 @@ use model::{Seq, SiteName};
 use sqlx::FromRow;
 use tokio::sync::{Semaphore, mpsc};
 
-pub(crate) use self::restores::leave_out;
+pub(crate) use self::{restores::leave_out, sketches::scan};
 
 use self::write::{Change, Pending};
 
@@ -50,6 +52,7 @@ pub(crate) async fn start(shared: Shared, tasks: &Tasks, sites: &Sites) -> Resul
     // The fence knows no bust from before this boot, so until the sweep passes it no page is good.
     if shared.following.has_joined() {
         restores::empty_if_restored(&shared.ledger).await?;
+        renaming::file_old_companions(&shared.ledger).await?;
         sweep::catch_up(&shared).await?;
     }
     let (changes, queue) = mpsc::channel(QUEUE);

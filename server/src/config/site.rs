@@ -51,6 +51,7 @@ pub(super) struct SiteTable {
     withdraw_hook_secret_file: Option<PathBuf>,
     public_url: Option<Spanned<WebUrl>>,
     verify: Option<bool>,
+    trace: Option<bool>,
     #[serde(default)]
     ultimate: bool,
     ultimate_subject: Option<Spanned<String>>,
@@ -144,6 +145,7 @@ impl SiteTable {
             targets,
             public_url: public_url.transpose()?,
             verify: self.verify.unwrap_or(true),
+            trace: self.trace.unwrap_or(true),
             shared_store: self.store == StoreKind::Shared,
             snapshots: self.snapshots(source)?,
             sitemaps: self.sitemaps.settings(),

@@ -58,6 +58,8 @@ pub async fn start(key: SigningKey, bus: Option<Relay>) -> std::io::Result<Strin
         .route("/{locale}", get(index))
         .route("/{locale}/search", get(search))
         .route("/{locale}/blog/{slug}", get(article))
+        .route("/{locale}/blog/{slug}/print", get(print_view))
+        .route("/{locale}/feed.xml", get(feed))
         .route(HOOK, post(hook))
         .layer(middleware::from_fn_with_state(blog.clone(), fail_when_broken))
         .route(SWITCH, get(switch).post(flip_switch))
@@ -68,6 +70,10 @@ pub async fn start(key: SigningKey, bus: Option<Relay>) -> std::io::Result<Strin
 }
 
 impl Blog {
+    fn find(&self, slug: &str) -> Result<&'static Article, StatusCode> {
+        self.published().into_iter().find(|article| article.slug == slug).ok_or(StatusCode::NOT_FOUND)
+    }
+
     fn published(&self) -> Vec<&'static Article> {
         let unpublished = self.unpublished.lock();
         articles::ALL.iter().filter(|article| !unpublished.contains(article.slug)).collect()
@@ -87,9 +93,19 @@ async fn index(blog: Shared, locale: Result<Path<Locale>, PathRejection>) -> Res
 }
 
 async fn article(blog: Shared, Path((locale, slug)): Path<(Locale, String)>) -> Result<Response, StatusCode> {
-    let article =
-        blog.published().into_iter().find(|article| article.slug == slug).ok_or(StatusCode::NOT_FOUND)?;
-    Ok(pages::article(locale, article).into_response())
+    Ok(pages::article(locale, blog.find(&slug)?, &blog.published()).into_response())
+}
+
+async fn print_view(
+    blog: Shared,
+    Path((locale, slug)): Path<(Locale, String)>,
+) -> Result<Response, StatusCode> {
+    Ok(pages::print_view(locale, blog.find(&slug)?).into_response())
+}
+
+async fn feed(blog: Shared, Path(locale): Path<Locale>) -> Response {
+    ([(header::CONTENT_TYPE, "application/xml")], pages::feed(locale, &blog.address, &blog.published()))
+        .into_response()
 }
 
 async fn sitemap(blog: Shared) -> Response {

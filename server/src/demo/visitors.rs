@@ -20,11 +20,13 @@ pub async fn browse(site_urls: Vec<String>) -> reqwest::Result<()> {
 fn next_path() -> String {
     let locale = Locale::ALL[random_range(0..Locale::ALL.len())];
     let article = &articles::ALL[random_range(0..articles::ALL.len())];
-    match random_range(0..10) {
+    match random_range(0..12) {
         0..2 => format!("/{}", locale.code()),
         2..5 => article.path(locale),
         5 => format!("{}?utm_source=newsletter", article.path(locale)),
         6..8 => format!("/pricing?currency={}", ["usd", "eur", "gbp"][random_range(0..3)]),
+        8 => format!("{}/print", article.path(locale)),
+        9 => format!("/{}/feed.xml", locale.code()),
         _ => format!("/{}/search?q=page", locale.code()),
     }
 }

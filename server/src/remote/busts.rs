@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use isr::limits::NAMES_PER_BUST;
-use model::{CommandKind, Gone, Mode, NewBust, NewFlush, NewWithdrawal, Preview, Receipt};
+use model::{CommandKind, Gone, Mode, NewBust, NewFlush, NewWithdrawal, Preview, Receipt, Trace, TraceStage};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -52,7 +52,7 @@ struct Common {
     /// Show what it would reach, and change nothing
     #[arg(long, short = 'n')]
     dry_run: bool,
-    /// Wait until it is confirmed, for 60s or as in --wait=5m; exits with 1 if it is not
+    /// Wait until it is confirmed and traced, for 60s or as in --wait=5m; exits with 1 if old content may be served
     #[arg(long, value_name = "DURATION", num_args = 0..=1, require_equals = true, default_missing_value = "60s", value_parser = isr::parse_duration)]
     wait: Option<Duration>,
 }
@@ -76,7 +76,7 @@ impl Common {
     async fn report(&self, client: &Client, receipts: Vec<Receipt>) -> Result<bool> {
         let (deadline, mut all_confirmed) = (Instant::now() + self.wait.unwrap_or_default(), true);
         for mut receipt in receipts {
-            while !receipt.state.is_settled() && Instant::now() < deadline {
+            while !has_its_verdict(&receipt) && Instant::now() < deadline {
                 tokio::time::sleep(POLL).await;
                 // The bust is recorded, so a server that is away for a moment only delays the news.
                 receipt = client.get(&["busts", &receipt.id], &()).await.unwrap_or(receipt);
@@ -88,11 +88,23 @@ impl Common {
     }
 }
 
+fn has_its_verdict(receipt: &Receipt) -> bool {
+    let is_traced = |trace: &Trace| {
+        let is_probed = receipt.verification.as_ref().is_some_and(|probes| probes.is_final);
+        trace.stage == TraceStage::Watching
+            && (is_probed || trace.notes.iter().any(|note| note == Trace::UNVERIFIED))
+    };
+    receipt.state.is_settled()
+        && (!receipt.state.is_confirmed()
+            || receipt.restored_by.is_some()
+            || receipt.trace.iter().all(is_traced))
+}
+
 fn show_preview(client: &Client, answer: Value) -> Result<()> {
     if client.json {
         return Ok(print::json(&answer)?);
     }
-    let Preview { site, kind, urls, prefixes, tags, pages, stored, warnings, .. } =
+    let Preview { site, kind, urls, prefixes, tags, pages, stored, warnings, trace, .. } =
         serde_json::from_value(answer)?;
     let facts = [
         ("Dry run", format!("{kind} of {site}; nothing was changed")),
@@ -101,7 +113,12 @@ fn show_preview(client: &Client, answer: Value) -> Result<()> {
         ("Such as", print::some(&pages.sample, 10)),
         ("Not stored", print::some(&pages.unmatched_urls, 10)),
     ];
-    Ok(print::facts(facts.into_iter().chain(warnings.into_iter().map(|warning| ("Warning", warning))))?)
+    Ok(print::facts(
+        facts
+            .into_iter()
+            .chain(trace.iter().flat_map(print::trace))
+            .chain(warnings.into_iter().map(|warning| ("Warning", warning))),
+    )?)
 }
 
 #[derive(clap::Args)]
@@ -111,6 +128,9 @@ pub struct Purge {
     /// The start of paths, as in /blog/; may be repeated
     #[arg(long = "prefix", value_name = "PREFIX")]
     prefixes: Vec<String>,
+    /// Also take the pages that link to the URLs
+    #[arg(long)]
+    mentions: bool,
     /// Mark the pages for refresh, and let them answer meanwhile
     #[arg(long)]
     stale: bool,
@@ -123,7 +143,7 @@ pub struct Purge {
 impl Purge {
     /// A long list becomes several busts.
     pub async fn run(self) -> Result<bool> {
-        let Self { names, prefixes, stale, common, server } = self;
+        let Self { names, prefixes, mentions, stale, common, server } = self;
         let ((urls, tags), client) = (names.read()?, server.connect()?);
         let mode = if stale { Mode::Stale } else { Mode::Purge };
         let [mut urls, mut tags, mut prefixes] = [urls, tags, prefixes].map(Vec::into_iter);
@@ -139,6 +159,7 @@ impl Purge {
             bust.urls.extend(urls.by_ref().take(NAMES_PER_BUST));
             bust.tags.extend(tags.by_ref().take(NAMES_PER_BUST - bust.urls.len()));
             bust.prefixes.extend(prefixes.by_ref().take(NAMES_PER_BUST - bust.urls.len() - bust.tags.len()));
+            bust.mentions = mentions && (busts.is_empty() || !bust.urls.is_empty());
             busts.push(bust);
         }
         ensure!(

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use model::{Deadline, Receipt, Time};
+use model::{Deadline, Receipt, Shown, Time, Trace, TraceStage, Trail};
 use serde::Serialize;
 use tabwriter::TabWriter;
 
@@ -127,5 +127,28 @@ pub fn receipt(as_json: bool, receipt: &Receipt) -> io::Result<()> {
             ),
         )
     });
-    facts(head.into_iter().chain(deliveries))
+    facts(head.into_iter().chain(deliveries).chain(receipt.trace.iter().flat_map(trace)))
+}
+
+/// A line for each URL, with what is there.
+pub fn trace(trace: &Trace) -> Vec<(&'static str, String)> {
+    let summary = if trace.stage == TraceStage::Learning {
+        "the page is being read".to_owned()
+    } else {
+        trace.summary()
+    };
+    let unknown =
+        |url| ("Unknown", format!("{url}: nothing was stored for it, and the origin does not know it"));
+    let line = |trail: &Trail| {
+        let details = [Shown::list(&trail.shows)]
+            .into_iter()
+            .chain(trail.note.clone())
+            .filter(|detail| !detail.is_empty());
+        (trail.state.as_str(), [trail.url.clone()].into_iter().chain(details).collect::<Vec<_>>().join(": "))
+    };
+    let lists = [&trace.mentions, &trace.unread, &trace.accepted, &trace.copies, &trace.still_reachable];
+    ([("Trace", summary)].into_iter().chain(trace.unknown_urls.iter().map(unknown)))
+        .chain(lists.into_iter().flatten().map(line))
+        .chain(trace.notes.iter().map(|note| ("Note", note.clone())))
+        .collect()
 }

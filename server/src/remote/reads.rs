@@ -235,6 +235,7 @@ impl Inspect {
             ("Route", found.route.path),
             ("Tags", print::some(&found.tags, 20)),
             ("Withdrawn by", found.withdrawal.unwrap_or_default()),
+            ("Linked from", print::some(found.linked_from.iter().map(|page| &page.url), 20)),
             ("Last bust", last_bust.unwrap_or_default()),
         ];
         let replicas = found

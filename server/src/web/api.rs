@@ -28,6 +28,18 @@ pub async fn receipt(call: Call, Named(id): Named) -> Found<Receipt> {
     found(call.replica.receipts.find(&call.caller, &id).await)
 }
 
+pub async fn trails(
+    call: Call,
+    Named(id): Named,
+    QueryString(query): QueryString<TrailsQuery>,
+) -> Found<Listing<Trail>> {
+    found(call.replica.receipts.trails(&call.caller, &id, &query).await)
+}
+
+pub async fn search(call: Call, QueryString(query): QueryString<SearchQuery>) -> Found<SearchResults> {
+    found(call.replica.fleet.search(&call.caller, &query).await)
+}
+
 pub async fn tags(call: Call, QueryString(query): QueryString<TagsQuery>) -> Found<Merged<TagRow>> {
     found(call.replica.fleet.tags(&call.caller, query).await)
 }

@@ -19,6 +19,9 @@ pub fn api_handler(kind: CommandKind, method: MethodFilter) -> ApiHandler {
         CommandKind::Flush => ApiHandler::new(method, flush),
         CommandKind::Withdraw => ApiHandler::new(method, withdraw),
         CommandKind::Restore => ApiHandler::new(method, restore),
+        CommandKind::BlockUrls => ApiHandler::new(method, block_urls),
+        CommandKind::AcceptMentions => ApiHandler::new(method, accept_mentions),
+        CommandKind::CheckAgain => ApiHandler::new(method, check_again),
         CommandKind::SavePost => ApiHandler::new(method, save_post),
         CommandKind::DeletePost => ApiHandler::new(method, delete_post),
         CommandKind::RetryDeliveries => ApiHandler::new(method, retry),
@@ -46,6 +49,9 @@ pub fn page_after(command: &Command, caller: &Caller) -> String {
     match command {
         Bust(_) | Flush(_) | Withdraw(_) | Restore { .. } | RetryDeliveries { .. } | WaiveDelivery { .. } => {
             "/busts".to_owned()
+        }
+        BlockUrls { withdrawal, .. } | AcceptMentions { withdrawal, .. } | CheckAgain { withdrawal } => {
+            paths::receipt(withdrawal)
         }
         SavePost { .. } | DeletePost { .. } => "/posts".to_owned(),
         AttestStopped { .. } => "/replicas".to_owned(),
@@ -136,6 +142,41 @@ async fn restore(
 ) -> Gives<Receipt> {
     execute(call, Command::Restore { withdrawal, reason: body.reason.or(query.reason).unwrap_or_default() })
         .await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct MoreUrls {
+    #[serde(deserialize_with = "bounded")]
+    urls: Vec<String>,
+}
+
+async fn block_urls(
+    call: Call,
+    Named(withdrawal): Named,
+    JsonBody(MoreUrls { urls }): JsonBody<MoreUrls>,
+) -> Gives<Receipt> {
+    execute(call, Command::BlockUrls { withdrawal, urls }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Acceptance {
+    #[serde(deserialize_with = "bounded")]
+    urls: Vec<String>,
+    reason: String,
+}
+
+async fn accept_mentions(
+    call: Call,
+    Named(withdrawal): Named,
+    JsonBody(Acceptance { urls, reason }): JsonBody<Acceptance>,
+) -> Gives<Receipt> {
+    execute(call, Command::AcceptMentions { withdrawal, urls, reason }).await
+}
+
+async fn check_again(call: Call, Named(withdrawal): Named) -> Gives<Receipt> {
+    execute(call, Command::CheckAgain { withdrawal }).await
 }
 
 async fn retry(call: Call, Named(bust): Named) -> Gives<Receipt> {

@@ -11,7 +11,7 @@ const MOST_SEPARATORS: usize = 50 * NAMES_PER_BUST;
 
 /// With a warning for each row of a list that was left out.
 pub fn command(draft: Draft) -> Result<(Command, Vec<String>), Problem> {
-    let Draft { action, site, post, withdrawal, tags, urls, prefixes, status, reason } = draft;
+    let Draft { action, site, post, withdrawal, tags, urls, prefixes, mentions, status, reason } = draft;
     let mut warnings = Vec::new();
     let mut read = |label: &str, reader: lists::Reader, text: &str| {
         if text.bytes().filter(|byte| lists::SEPARATORS.contains(byte)).nth(MOST_SEPARATORS).is_some() {
@@ -33,6 +33,7 @@ pub fn command(draft: Draft) -> Result<(Command, Vec<String>), Problem> {
             tags: read("Tags", lists::tags, &tags)?,
             urls: read("URLs", lists::urls, &urls)?,
             prefixes: read("Prefixes", lists::urls, &prefixes)?,
+            mentions: mentions == Some(true),
             mode: if action == Action::Stale { Mode::Stale } else { Mode::Purge },
             reason,
             dry_run,

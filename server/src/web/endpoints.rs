@@ -144,6 +144,8 @@ pub fn endpoints() -> Vec<Endpoint> {
         call(GET, "/busts.csv",          Viewer,   export::csv,          "Export receipts as CSV"),
         call(GET, "/busts.jsonl",        Viewer,   export::json_lines,   "Export receipts as JSON Lines"),
         call(GET, "/busts/{id}",         Viewer,   api::receipt,         "Read a receipt"),
+        call(GET, "/busts/{id}/trace",   Viewer,   api::trails,          "List a withdrawal's copies and mentions"),
+        call(GET, "/search",             Viewer,   api::search,          "Search stored pages by text or link"),
         call(GET, "/tags",               Viewer,   api::tags,            "List stored tags"),
         call(GET, "/pages",              Viewer,   api::pages,           "List stored pages"),
         call(GET, "/inspection",         Viewer,   api::inspect,         "Explain a URL"),

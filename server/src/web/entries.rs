@@ -8,7 +8,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
-use isr::{EntryName, EntryRead, EntryRefusal, FENCE_HEADER, NewEntry, etag_matches, limits};
+use isr::{
+    EntryName, EntryRead, EntryRefusal, FENCE_HEADER, LEARNING_HEADER, NewEntry, etag_matches, limits,
+};
+use ledger::secret::digest;
 use model::{Code, Gone, Problem, Seq, SiteName};
 use names::Tag;
 use schemars::JsonSchema;
@@ -86,7 +89,13 @@ pub async fn read_entry(
 ) -> Result<Entry, Refusal> {
     let site = call.replica.site_of_entries(&call.caller, address.site.as_ref())?;
     let (fence, read) = call.replica.gateway().read_entry(site, address.name(&headers)?);
+    let key = headers.get(LEARNING_HEADER).and_then(|key| key.to_str().ok());
     let mut response = match read {
+        EntryRead::Withdrawn(_)
+            if key.is_some_and(|key| digest(&[key]) == digest(&[&call.replica.following.learning_key()])) =>
+        {
+            (StatusCode::NO_CONTENT, [(LEARNING_HEADER, "1")]).into_response()
+        }
         EntryRead::Nothing => StatusCode::NO_CONTENT.into_response(),
         EntryRead::Withdrawn(status) => withdrawn(status),
         EntryRead::Found { body, etag, is_stale } => {

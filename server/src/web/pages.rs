@@ -86,6 +86,18 @@ impl Reader {
                     .await?,
             )
             .into(),
+            Query::Search(query)
+                if [&query.text, &query.links_to]
+                    .into_iter()
+                    .flatten()
+                    .all(|text| text.trim().is_empty()) =>
+            {
+                None::<SearchResults>.into()
+            }
+            Query::Search(query) => Some(
+                replica.fleet.search(caller, &SearchQuery { site: or_first(query.site), ..query }).await?,
+            )
+            .into(),
             Query::Incident(query) => replica.outages.incident(caller, query.id).await?.into(),
             Query::Receipt(query) => replica.receipts.find(caller, &query.id).await?.into(),
             Query::Compose(draft) => self.compose(Draft { site: or_first(draft.site), ..draft }).await.into(),

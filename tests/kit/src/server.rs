@@ -8,7 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 #[derive(Debug, Clone)]
 pub struct Received {
-    /// Counts from 1.
+    /// Counts from 1. A trace's requests are answered, but not counted or recorded.
     pub number: usize,
     pub method: Method,
     pub url: String,
@@ -109,7 +109,10 @@ impl Server {
                     body,
                 };
                 let reply = script(&request);
-                stage.received.send_modify(|received| received.push(request));
+                // A trace asks in the background, and would make the numbers differ from run to run.
+                if !request.header("user-agent").contains("purgeboard-trace") {
+                    stage.received.send_modify(|received| received.push(request));
+                }
                 reply
             };
             let _ = stage.is_holding.subscribe().wait_for(|is_holding| !is_holding).await;

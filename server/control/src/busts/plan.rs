@@ -7,7 +7,7 @@ use model::{BustKind, Caller, Code, Command, NewBust, NewWithdrawal, Problem};
 use names::Selection;
 
 use super::Recorder;
-use crate::{input, posts, withdrawals};
+use crate::{findings, input, posts, withdrawals};
 
 pub(crate) struct Plan {
     pub bust: Bust,
@@ -37,6 +37,7 @@ impl Recorder {
                     reason: input::reason(reason)?,
                     withdrawal: Some(seq),
                     status: None,
+                    also: Some(Arc::new(findings::touched(connection, seq).await?)),
                     ..bust
                 }
             }
@@ -55,7 +56,7 @@ impl Recorder {
         Ok(Plan { bust, title })
     }
 
-    fn plan_bust(&self, caller: &Caller, request: &NewBust) -> Result<Bust, Problem> {
+    pub(crate) fn plan_bust(&self, caller: &Caller, request: &NewBust) -> Result<Bust, Problem> {
         let site = self.sites.choose(caller, request.site.as_ref())?;
         let selection = input::selection(site, &request.tags, &request.urls, &request.prefixes)?;
         if selection.is_empty() {
@@ -64,10 +65,15 @@ impl Recorder {
                 "Name at least one. To purge the whole site, flush it.",
             ));
         }
-        Ok(Bust {
-            mode: request.mode,
-            ..Bust::purge(&site.name, selection.with_implied_paths(), input::reason(&request.reason)?)
-        })
+        let selection = selection.with_implied_paths();
+        if request.mentions && selection.urls.is_empty() && !selection.whole_site {
+            return Err(Code::InvalidRequest.because(
+                "`mentions` takes the pages that link to the bust's URLs, and it names none.",
+                "Name a URL, or leave it out.",
+            ));
+        }
+        let selection = if request.mentions { selection.with_mentions() } else { selection };
+        Ok(Bust { mode: request.mode, ..Bust::purge(&site.name, selection, input::reason(&request.reason)?) })
     }
 
     async fn plan_withdrawal(

@@ -2,8 +2,9 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use ledger::{Error, Ledger, QUEUE, Result, Tx, error::too_many_waiting, tasks::Tasks};
+use ledger::{Bust, Error, Ledger, QUEUE, Result, Tx, error::too_many_waiting, tasks::Tasks};
 use model::{Caller, Code, Command, Problem};
+use names::{Selection, UrlRule};
 use tokio::{
     sync::{mpsc, oneshot},
     time::Instant,
@@ -26,6 +27,8 @@ pub(crate) struct Order {
     pub caller: Caller,
     pub command: Command,
     pub repeat: Option<Repeat>,
+    /// The stored pages that link to its URLs, for a cache that has to be told each one.
+    pub linking: Vec<UrlRule>,
 }
 
 impl Order {
@@ -132,7 +135,7 @@ async fn apply_busts(
     orders: Vec<Order>,
 ) -> Result<Vec<Result<Option<Applied>, Problem>>> {
     let (mut outcomes, mut busts, mut new, mut keys) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
-    for Order { caller, command, repeat } in orders {
+    for Order { caller, command, repeat, linking } in orders {
         let planned = async {
             if let Some(repeat) = &repeat {
                 if !keys.insert((repeat.actor.clone(), repeat.key.clone())) {
@@ -142,7 +145,12 @@ async fn apply_busts(
                     return Ok(Some(first));
                 }
             }
-            busts.push((caller.actor.clone(), recorder.plan(tx.sql(), &caller, &command).await?.bust));
+            let also =
+                (!linking.is_empty()).then(|| Arc::new(Selection { urls: linking, ..Selection::default() }));
+            busts.push((
+                caller.actor.clone(),
+                Bust { also, ..recorder.plan(tx.sql(), &caller, &command).await?.bust },
+            ));
             new.push((outcomes.len(), repeat));
             Ok(None)
         };

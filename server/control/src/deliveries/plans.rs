@@ -9,11 +9,18 @@ use ledger::{
     database::Connection,
     rows::{OnConflict, insert},
 };
-use model::{BustKind, Layer};
-use names::Selection;
+use model::{BustKind, Layer, Seq};
+use names::{Selection, Tag};
 use serde::Serialize;
 
-use crate::{receipts::store::Tracked, withdrawals};
+use crate::{
+    findings::{
+        self,
+        trails::{self, Which},
+    },
+    receipts::{progress::Ring, store::Tracked},
+    withdrawals,
+};
 
 #[derive(Serialize)]
 pub(crate) struct PlanRow {
@@ -28,17 +35,18 @@ pub(crate) async fn make(
     target: &Target,
     rules: &Rules,
 ) -> Result<(Vec<Item>, PlanRow)> {
-    let urls = match bust.kind {
-        BustKind::Restore if target.is_hook() => Some(withdrawals::freed(connection, bust).await?),
-        // The post may have got new URLs since.
-        BustKind::Withdrawal if bust.post.is_some() && target.key_header().is_some() => {
-            Some(withdrawals::blocked_urls(connection, tracked.seq).await?).filter(|urls| !urls.is_empty())
-        }
-        _ => None,
-    };
-    let has_nothing_to_say = urls.as_ref().is_some_and(Vec::is_empty);
     let mut selection = Selection::clone(&bust.selection);
-    selection.urls = urls.unwrap_or(selection.urls);
+    match bust.kind {
+        BustKind::Restore if target.is_hook() => {
+            selection.urls = withdrawals::freed(connection, bust).await?
+        }
+        BustKind::Withdrawal => selection = of_withdrawal(connection, tracked.seq, bust, target).await?,
+        _ => selection = Selection::clone(&bust.reach()),
+    }
+    let has_nothing_to_say = target.is_hook() && selection.urls.is_empty();
+    if target.layer == Layer::Upstream {
+        selection.tags.retain(|tag| tag.as_str() != Tag::OF_FILTERED_FEEDS);
+    }
     // A target further in knows the tags that it hides from the gateway.
     selection.whole_site &= bust.kind == BustKind::Flush || target.layer == Layer::Edge;
     let notice = Notice {
@@ -56,6 +64,24 @@ pub(crate) async fn make(
     let row =
         PlanRow { bust: tracked.seq.0, target: target.name.clone(), items: serde_json::to_string(&items)? };
     Ok((items, row))
+}
+
+/// It may have got new URLs since it was recorded, and its trace adds more.
+async fn of_withdrawal(
+    connection: &mut Connection,
+    seq: Seq,
+    bust: &Bust,
+    target: &Target,
+) -> Result<Selection> {
+    let mut urls = withdrawals::blocked_urls(connection, seq).await?;
+    if target.is_hook() {
+        return Ok(Selection::clone(&bust.selection).and(Selection { urls, ..Selection::default() }));
+    }
+    // An edge drops all its text by one key, but an upstream cache has to be told each page.
+    let which = if target.layer == Layer::Edge { Which::Copies } else { Which::Touched };
+    urls.extend(trails::urls(connection, seq, which).await?);
+    Ok(Selection::clone(&*findings::reach(connection, seq, bust).await?)
+        .and(Selection { urls, ..Selection::default() }))
 }
 
 pub(crate) async fn save(connection: &mut Connection, plans: &[PlanRow]) -> Result<()> {
@@ -77,10 +103,12 @@ pub(super) async fn stored(
     Ok(items.as_deref().map(serde_json::from_str).transpose()?)
 }
 
-/// The edges' are made anew when they are next sent.
-pub(crate) async fn forget_those_of_edges(connection: &mut Connection, bust: model::Seq) -> Result<()> {
+/// Those from this ring outwards are made anew when they are next sent. A hook that may have heard keeps its message.
+pub(crate) async fn forget(connection: &mut Connection, bust: Seq, innermost: Ring) -> Result<()> {
     let forget = sqlx::query(
-        "DELETE FROM delivery_plans WHERE bust = $1 AND target IN (SELECT target FROM deliveries WHERE bust = $1 AND layer = 'edge')",
+        "DELETE FROM delivery_plans WHERE bust = $1 AND target IN (SELECT target FROM deliveries WHERE bust = $1
+             AND (layer = 'edge' OR ($2 = 1 AND (target <> $3 OR attempts = 0))))",
     );
-    Ok(forget.bind(bust.0).execute(connection).await.map(drop)?)
+    let forget = forget.bind(bust.0).bind(i64::from(innermost < Ring::Edge)).bind(Target::WITHDRAW_HOOK);
+    Ok(forget.execute(connection).await.map(drop)?)
 }

@@ -7,7 +7,7 @@ use ledger::{
 };
 use model::{
     BustKind, Busts, BustsQuery, BustsWindow, Caller, Listing, Receipt, ReceiptState, Seq, SiteName, Time,
-    bad_cursor, page_size,
+    Trail, TrailsQuery, bad_cursor, page_size,
 };
 
 use super::{
@@ -15,6 +15,7 @@ use super::{
     report,
 };
 use crate::{
+    findings::trails,
     index_names::{path_name, tag_name},
     input,
     sites::Sites,
@@ -41,6 +42,16 @@ pub struct ReceiptReader {
 }
 
 impl ReceiptReader {
+    /// All the URLs that a withdrawal's trace came upon. Its receipt has the first of each kind.
+    pub async fn trails(&self, caller: &Caller, id: &str, query: &TrailsQuery) -> Result<Listing<Trail>> {
+        let read = async {
+            let mut read = self.database.snapshot().await?;
+            let (withdrawal, _) = super::ids::find(&mut read, caller, id).await?;
+            trails::page(&mut read, withdrawal, query).await
+        };
+        self.database.watched(read).await
+    }
+
     pub async fn find(&self, caller: &Caller, id: &str) -> Result<Receipt> {
         let found = match seq_of(id) {
             Some(seq) => self.read_receipt(seq).await?,

@@ -30,7 +30,10 @@ pub(crate) async fn add(tx: &mut Tx, site: &SiteSettings, seq: Seq, actor: &str,
     }
     start_rounds(tx, seq, &bust.site, seq).await?;
     let kind = if blocks { OF_WITHDRAWALS } else { OF_PURGES };
-    kind.schedule(tx, seq, Some(&bust.site), When::After(seq)).await?;
+    // A withdrawal's trace calls for its probes.
+    if bust.kind != BustKind::Withdrawal || !site.trace {
+        kind.schedule(tx, seq, Some(&bust.site), When::After(seq)).await?;
+    }
     if let Some(widened) = bust.withdrawal.filter(|_| bust.kind == BustKind::Bust) {
         start_rounds(tx, widened, &bust.site, seq).await?;
         kind.restart(tx, widened, Some(&bust.site), When::After(seq)).await?;
@@ -47,14 +50,15 @@ async fn start_rounds(tx: &mut Tx, bust: Seq, site: &SiteName, awaits: Seq) -> R
 }
 
 /// From the first round, once the bust is at rest. One that was never probed, or was restored, is left alone.
-pub(crate) async fn probe_again(tx: &mut Tx, bust: Seq) -> Result<()> {
+/// Returns whether it will be.
+pub(crate) async fn probe_again(tx: &mut Tx, bust: Seq) -> Result<bool> {
     let again = sqlx::query_as(
-        "UPDATE verifications SET awaits = bust, round = 1 WHERE bust = $1
+        "UPDATE verifications SET round = 1 WHERE bust = $1
            AND NOT EXISTS (SELECT 1 FROM withdrawals WHERE bust = $1 AND restored_by IS NOT NULL)
          RETURNING site, (SELECT expires FROM busts WHERE seq = $1)",
     );
     let again: Option<(String, i64)> = again.bind(bust.0).fetch_optional(tx.sql()).await?;
-    let Some((site, expires)) = again else { return Ok(()) };
+    let Some((site, expires)) = again else { return Ok(false) };
     let kind = if expires == 1 { OF_PURGES } else { OF_WITHDRAWALS };
-    kind.restart(tx, bust, Some(&ledger::database::parsed(&site)?), When::Now).await
+    kind.restart(tx, bust, Some(&ledger::database::parsed(&site)?), When::Now).await.map(|()| true)
 }

@@ -64,6 +64,8 @@ pub(crate) enum Stage {
     /// It has acknowledged. A second purge follows, for answers that were on their way during the first.
     Repeat,
     Done,
+    /// The hook waits until the page has been learned, since it unpublishes it. If that takes too long it is sent.
+    Held,
 }
 
 /// How far the current round is.
@@ -137,6 +139,10 @@ pub(crate) enum Step {
     },
     /// The event here has added URLs to it, which the replicas and edges must clear too.
     Widened(Seq),
+    /// The event here names more pages. Every layer but the hook clears again, and what was confirmed stays so.
+    Traced(Seq),
+    /// The hook need not wait any longer.
+    Learned,
     Delivery(String, Happened),
 }
 
@@ -241,6 +247,12 @@ impl Progress {
         progress
     }
 
+    /// Call it before the first step.
+    pub fn hold_hook(&mut self, until: Time) {
+        let hooks = self.deliveries.iter_mut().filter(|delivery| delivery.ring == Ring::Hook);
+        hooks.for_each(|hook| hook.start_over(Stage::Held, Some(until)));
+    }
+
     pub fn state(&self, now: Time) -> ReceiptState {
         match (self.settled_at, self.verdict) {
             (None, _) if self.late_at <= now => ReceiptState::Partial,
@@ -307,6 +319,20 @@ impl Progress {
                 self.doubt();
                 outcomes.push(Outcome::Reopened);
             }
+            Step::Traced(seq) => {
+                self.fence = Moment { seq: *seq, at: now.at };
+                let caches = self
+                    .deliveries
+                    .iter_mut()
+                    .filter(|each| each.ring == Ring::Upstream && each.waiver.is_none());
+                caches.for_each(|cache| cache.start_over(Stage::Early, Some(now.at + LATE_AFTER)));
+                self.wait_for_replicas_again(now.at);
+                self.doubt();
+            }
+            Step::Learned => {
+                let held = self.deliveries.iter_mut().filter(|delivery| delivery.stage == Stage::Held);
+                held.for_each(|hook| hook.start_over(Stage::Early, None));
+            }
             Step::Delivery(target, happened) => {
                 let index = self.deliveries.iter().position(|delivery| delivery.target == *target);
                 outcomes.extend(index.and_then(|index| self.note(index, happened, now)));
@@ -349,7 +375,12 @@ impl Progress {
         let delivery = &mut self.deliveries[index];
         match happened {
             Happened::Planned => delivery.sent = Sent::Items(0),
-            Happened::CallBegan => delivery.attempts += 1,
+            Happened::CallBegan => {
+                delivery.attempts += 1;
+                if delivery.stage == Stage::Held {
+                    delivery.stage = Stage::Due;
+                }
+            }
             Happened::CallSucceeded { round, sent, last } => {
                 (delivery.calls, delivery.failures) = (delivery.calls + 1, 0);
                 match last {

@@ -23,6 +23,7 @@ struct BustRow {
     seq: i64,
     body: String,
     report: Option<String>,
+    trace: Option<String>,
     restored_by: Option<String>,
 }
 
@@ -33,6 +34,7 @@ struct Spelled {
     tags: Vec<String>,
     urls: Vec<String>,
     prefixes: Vec<String>,
+    showing: Vec<serde::de::IgnoredAny>,
 }
 
 #[derive(FromRow)]
@@ -102,8 +104,8 @@ pub(crate) async fn abridged(connection: &mut Connection, seqs: &[Seq]) -> Resul
 type ReadPages = fn(&str) -> serde_json::Result<Pages>;
 
 async fn read(connection: &mut Connection, seqs: &[Seq], read_pages: ReadPages) -> Result<Vec<Receipt>> {
-    const BUSTS: &str = "SELECT e.seq, e.body, v.report, restore.id AS restored_by
-        FROM events e LEFT JOIN verifications v ON v.bust = e.seq
+    const BUSTS: &str = "SELECT e.seq, e.body, v.report, t.report AS trace, restore.id AS restored_by
+        FROM events e LEFT JOIN verifications v ON v.bust = e.seq LEFT JOIN traces t ON t.withdrawal = e.seq
         LEFT JOIN withdrawals w ON w.bust = e.seq LEFT JOIN busts restore ON restore.seq = w.restored_by
         WHERE e.seq";
     const ACKNOWLEDGEMENTS: &str =
@@ -137,14 +139,18 @@ async fn read(connection: &mut Connection, seqs: &[Seq], read_pages: ReadPages) 
         receipts.push(assemble(bust, row, holders)?);
     }
 
-    // A withdrawn post may have got new URLs since.
-    let is_of_a_post = |receipt: &&Receipt| receipt.kind == BustKind::Withdrawal && receipt.post.is_some();
-    let posts: Vec<Seq> =
-        receipts.iter().map(|(receipt, _)| receipt).filter(is_of_a_post).map(|receipt| receipt.seq).collect();
+    // A withdrawn post may have got new URLs since, and a URL may have turned out to redirect.
+    let is_withdrawal = |receipt: &&Receipt| receipt.kind == BustKind::Withdrawal;
+    let widened: Vec<Seq> = receipts
+        .iter()
+        .map(|(receipt, _)| receipt)
+        .filter(is_withdrawal)
+        .map(|receipt| receipt.seq)
+        .collect();
     let mut blocked = by_bust(
         connection,
-        "SELECT withdrawal, url FROM tombstones WHERE withdrawal",
-        &posts,
+        "SELECT withdrawal, url FROM tombstones WHERE is_copy = 0 AND withdrawal",
+        &widened,
         |row: &(i64, String)| row.0,
     )
     .await?;
@@ -190,7 +196,7 @@ struct Holders<'a> {
 /// A receipt, and the withdrawal that it restores or adds to.
 fn assemble(tracked: Tracked, row: BustRow, mut holders: Holders<'_>) -> Result<(Receipt, Option<Seq>)> {
     let mut bust: Bust<Spelled> = serde_json::from_str(&row.body)?;
-    let Spelled { tags, urls, prefixes } = std::mem::take(&mut bust.selection);
+    let Spelled { tags, urls, prefixes, showing } = std::mem::take(&mut bust.selection);
     let (state, confirmed_at) = (tracked.progress.state(Utc::now()), tracked.progress.confirmed_at());
     let mut deliveries = holders.describe(&tracked, state)?;
     let old_content_until = confirmed_at.is_none().then(|| holders.deadline(&tracked));
@@ -215,6 +221,8 @@ fn assemble(tracked: Tracked, row: BustRow, mut holders: Holders<'_>) -> Result<
         tags,
         urls,
         prefixes,
+        mentions: !showing.is_empty(),
+        trace: row.trace.as_deref().map(serde_json::from_str).transpose()?,
         unlisted: None,
         accepted_at: time(tracked.at),
         confirmed_at,
@@ -321,6 +329,7 @@ fn describe(delivery: &progress::Delivery, waiting: DeliveryState) -> Delivery {
             said("Purged, and purged again once the layers inside have acknowledged."),
         ),
         Stage::Early => (DeliveryState::Pending, None),
+        Stage::Held => (DeliveryState::Pending, said("It is told once the page has been learned.")),
         Stage::Due | Stage::Repeat => (waiting, None),
     };
     Delivery {

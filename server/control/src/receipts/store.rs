@@ -14,9 +14,15 @@ use serde::Serialize;
 use sqlx::FromRow;
 
 use super::progress::{Delivery, Moment, Outcome, Progress, Ring, Sent, Stage, Step, Verdict, Waiver};
+use crate::findings;
 
-const STAGES: [(Stage, &str); 4] =
-    [(Stage::Early, "early"), (Stage::Due, "due"), (Stage::Repeat, "repeat"), (Stage::Done, "done")];
+const STAGES: [(Stage, &str); 5] = [
+    (Stage::Early, "early"),
+    (Stage::Due, "due"),
+    (Stage::Repeat, "repeat"),
+    (Stage::Done, "done"),
+    (Stage::Held, "held"),
+];
 /// In `sent`.
 const CLEARING: i64 = -1;
 
@@ -299,7 +305,9 @@ where
             for outcome in bust.progress.step(&step, Moment { seq: tx.head.seq.next(), at: tx.now }) {
                 match outcome {
                     Outcome::UpstreamCleared(target) => {
-                        let Bust { site, selection, mode, .. } = bust_at(tx.sql(), seq).await?;
+                        let cleared = bust_at(tx.sql(), seq).await?;
+                        let selection = findings::reach(tx.sql(), seq, &cleared).await?;
+                        let Bust { site, mode, .. } = cleared;
                         tx.append(
                             SYSTEM,
                             &Event::UpstreamCleared { bust: seq, target, site, selection, mode },

@@ -10,13 +10,10 @@ use std::{
 };
 
 use chrono::Utc;
+use content::sitemap::{self, FILE_BYTES, Role, SitemapError, Text};
 use http::{HeaderMap, StatusCode, header};
 use http_body_util::BodyExt;
-use isr::{
-    Rules, cause_chain,
-    sitemap::{self, FILE_BYTES, Role, SitemapError, Text},
-};
-use model::SiteName;
+use isr::{Rules, cause_chain};
 use tokio::{sync::Semaphore, time::Instant};
 use url::Url;
 use xxhash_rust::xxh3::Xxh3;
@@ -25,7 +22,7 @@ use super::{
     lastmod,
     list::{List, Skipped, address, resolve},
 };
-use crate::sites::Site;
+use crate::{origins::Origins, sites::Site};
 
 const REDIRECTS: usize = 5;
 /// Downloads wait for the network, but a parse takes a core and megabytes.
@@ -82,16 +79,6 @@ struct Parsed {
     list: List,
     urls: u64,
     skipped: Skipped,
-}
-
-/// The way to each site's origin.
-#[async_trait::async_trait]
-pub trait Origins: Send + Sync {
-    /// The scheme by which visitors come to this URL.
-    fn usual_scheme(&self, site: &SiteName, url: &Url) -> &'static str;
-
-    /// An error is the whole chain of causes.
-    async fn get(&self, site: &SiteName, url: &Url) -> Result<http::Response<isr::Body>, String>;
 }
 
 /// Reads the files of one walk.

@@ -24,12 +24,13 @@ use super::{
     SAMPLE,
     commands::{self, bust_all},
     difference::{Comparison, Difference},
-    download::{Contents, Downloader, Origins, Stored},
+    download::{Contents, Downloader, Stored},
     list::{OTHER_HOST, Skipped, address},
     tree::{self, File, HELD, MOST_FILES},
 };
 use crate::{
     busts::Recorder,
+    origins::Origins,
     sites::{Site, Sites},
 };
 

@@ -1,13 +1,13 @@
 //! Asks for one URL from one vantage point, and judges the answer.
 
 use chrono::Utc;
+use content::{Document, Source, Watchlist};
 use drivers::Answer;
 use futures_util::future::join_all;
 use http::{HeaderMap, header};
 use isr::{Rules, STAMP_HEADER, limits};
-use model::{Finding, Gone, Layer, Probe, Seq};
-use names::UrlRule;
-use url::{Position, Url};
+use model::{Finding, Gone, Layer, Probe, Seq, Shown, Time, Trail};
+use url::Position;
 
 use super::vantages::Vantage;
 use crate::{
@@ -63,7 +63,7 @@ async fn probe_in_each_coding(
     check: &Check,
 ) -> Option<(Probe, HeaderMap)> {
     let url = format!("{}{}", &vantage.url[..Position::BeforePath], as_requested(&check.url));
-    let reads_the_body = matches!(check.expect, Expect::NoLinkTo(_));
+    let reads_the_body = matches!(check.expect, Expect::Clean(_));
     let mut probes = Vec::new();
     for coding in &CODINGS[usize::from(reads_the_body)..] {
         let request = client.get(&url).header(header::HOST, host).header(header::ACCEPT_ENCODING, *coding);
@@ -85,14 +85,14 @@ fn our_cache_status(answer: &Answer) -> Option<&str> {
 
 fn text_of(answer: &Answer) -> Option<Vec<u8>> {
     let mut text = Vec::new();
-    isr::sitemap::unpack(&answer.body[..], &answer.headers, &mut text).is_ok().then_some(text)
+    content::sitemap::unpack(&answer.body[..], &answer.headers, &mut text).is_ok().then_some(text)
 }
 
 pub fn judge(
     rules: &Rules,
     host: &str,
     vantage: &str,
-    mut layer: Layer,
+    layer: Layer,
     check: &Check,
     answer: Result<Answer, String>,
 ) -> Probe {
@@ -112,17 +112,22 @@ pub fn judge(
                     (Finding::StillServed, "fetched before the bust".to_owned())
                 }
                 (Expect::Blocked, _) if is_page => (Finding::StillServed, "the page is served".to_owned()),
-                (Expect::NoLinkTo(blocked), _) if is_page => match text_of(answer) {
+                (Expect::Clean(subjects), _) if is_page => match text_of(answer) {
                     None => (Finding::Unknown, "its body cannot be read".to_owned()),
-                    Some(text) => match link_to(blocked, rules, host, &check.url, &text) {
-                        Some(url) => {
-                            // The replica fetched it after the purge, so the link comes from further in.
-                            layer = if layer == Layer::Replica { Layer::Upstream } else { layer };
-                            (Finding::StillServed, format!("it still links to {url}"))
+                    Some(body) => {
+                        let page = Document::read(Source {
+                            host,
+                            url: &check.url,
+                            headers: &answer.headers,
+                            body: &body,
+                        });
+                        let watchlist = Watchlist::from_iter(subjects.iter().cloned());
+                        match watchlist.sightings(&page, &rules.own_hosts()).pop() {
+                            Some((_, seen)) => (Finding::StillServed, still_shows(&seen.shows)),
+                            None if ours.is_none() => (Finding::Unknown, NOT_OURS.to_owned()),
+                            None => (Finding::Gone, "it shows nothing of what was withdrawn".to_owned()),
                         }
-                        None if ours.is_none() => (Finding::Unknown, NOT_OURS.to_owned()),
-                        None => (Finding::Gone, "it has no link to what was withdrawn".to_owned()),
-                    },
+                    }
                 },
                 _ if ours.is_none() => {
                     (Finding::Unknown, format!("it answered {}, and {NOT_OURS}", answer.status))
@@ -137,7 +142,7 @@ pub fn judge(
                 (Expect::FetchedAfter(_), None) if is_page => {
                     (Finding::Unknown, "the answer has no stamp".to_owned())
                 }
-                (Expect::NoLinkTo(_), _) if answer.status.is_redirection() => {
+                (Expect::Clean(_), _) if answer.status.is_redirection() => {
                     (Finding::Gone, "it is a redirect".to_owned())
                 }
                 _ => (Finding::Unknown, format!("it answered {}", answer.status)),
@@ -163,35 +168,20 @@ pub fn judge(
     }
 }
 
-/// The first blocked URL that a page, feed or sitemap links to.
-fn link_to<'a>(
-    blocked: &'a [UrlRule],
-    rules: &Rules,
-    host: &str,
-    page_url: &str,
-    body: &[u8],
-) -> Option<&'a UrlRule> {
-    let page = Url::parse(&format!("http://{host}{page_url}")).ok()?;
-    let text = String::from_utf8_lossy(body);
-    let is_own = |url: &Url| {
-        url.host_str() == page.host_str()
-            || url.host_str().is_some_and(|host| rules.answers_for(host) && !rules.hosts.is_empty())
-    };
-    let links = ["href=", "HREF=", "<loc>", "<link>"]
-        .into_iter()
-        .flat_map(|marker| text.split(marker).skip(1))
-        .filter_map(|rest| {
-            let rest = rest
-                .trim_start()
-                .trim_start_matches("<![CDATA[")
-                .trim_start_matches(['"', '\''])
-                .trim_start();
-            let address = rest
-                .split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '<' | '>' | ']'))
-                .next()?;
-            page.join(&address.replace("&amp;", "&")).ok().filter(is_own)
-        });
-    links.into_iter().find_map(|link| {
-        blocked.iter().find(|rule| rule.covers(&link[Position::BeforePath..Position::AfterQuery]))
-    })
+fn still_shows(shows: &[Shown]) -> String {
+    format!("it still has {}", Shown::list(shows))
+}
+
+/// What the trace saw at the origin.
+pub(super) fn of_mention(mention: &Trail, at: Time) -> Probe {
+    Probe {
+        vantage: "origin".to_owned(),
+        layer: Layer::Upstream,
+        url: mention.url.clone(),
+        at,
+        status: None,
+        cache_headers: Vec::new(),
+        finding: Finding::StillServed,
+        detail: still_shows(&mention.shows),
+    }
 }

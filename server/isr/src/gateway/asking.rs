@@ -1,6 +1,6 @@
 //! The request that a fill sends.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use bytes::Bytes;
 use http::{HeaderValue, Method, Response, header};
@@ -9,6 +9,7 @@ use names::address::companions;
 use super::{
     Gateway,
     fill::{Asking, Fill},
+    screening::{self, Asked},
     upstream::Outgoing,
 };
 use crate::{
@@ -27,7 +28,7 @@ impl Gateway {
     /// An answer that carries a fence is only as new as that. Inside Next.js a request can join a render
     /// that began before a purge, so an answer from before the stamp is asked for again.
     pub(super) async fn ask_origin(
-        &self,
+        self: &Arc<Self>,
         site: &Site,
         fill: &Fill,
         mut validated: Option<&Page>,
@@ -36,7 +37,16 @@ impl Gateway {
         let (visit, mut tries_left) = (&*fill.visit, TRIES_FOR_A_CURRENT_FENCE);
         let path = visit.uri.path();
         loop {
-            let mut answer = self.send(site, &visit.rules, outgoing(fill, validated)).await?;
+            let mut outgoing = outgoing(fill, validated);
+            screening::ask_for_what_can_be_read(site, path, &mut outgoing.headers);
+            let asked = Asked {
+                host: visit.arrival.host.as_str(),
+                url: outgoing.path_and_query,
+                public: Some(visit),
+                is_save: false,
+            };
+            let answer = self.send(site, &visit.rules, outgoing).await?;
+            let mut answer = self.screen(site, &visit.rules, asked, answer).await?;
             let Some((mut fence, rendered)) = take_fence(answer.headers_mut()) else {
                 // Next.js sends segments and the Pages Router's pages without our headers, so a bust could miss them.
                 if site.is_fenced.load(Relaxed)

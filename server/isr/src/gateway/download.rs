@@ -19,7 +19,9 @@ use tokio::{
 };
 
 use self::overflow::Overflow;
-use crate::{Body, BoxError, OriginError, budget::Hold, cause_chain, limits, page::Page, streamed};
+use crate::{
+    Body, BoxError, OriginError, body::after, budget::Hold, cause_chain, limits, page::Page, streamed,
+};
 
 /// The start of a body, with the room that it takes.
 pub(super) struct Buffer {
@@ -48,8 +50,12 @@ pub(super) async fn next_chunk(body: &mut Body, idle: Duration) -> Result<Option
 }
 
 impl Buffer {
+    pub fn empty(hold: Hold, largest: usize) -> Self {
+        Self { bytes: Vec::new(), hold, largest }
+    }
+
     pub fn for_body(body: &Body, hold: Hold, largest: usize) -> Result<Self, Unstored> {
-        let mut buffer = Self { bytes: Vec::new(), hold, largest };
+        let mut buffer = Self::empty(hold, largest);
         buffer.make_room(usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX))?;
         Ok(buffer)
     }
@@ -76,9 +82,9 @@ impl Buffer {
         Ok(())
     }
 
-    /// Reads what comes within `patience`.
-    pub async fn read(&mut self, body: &mut Body, patience: Duration) -> Result<Start, OriginError> {
-        let deadline = Instant::now() + patience;
+    /// Reads what comes within `wait`.
+    pub async fn read(&mut self, body: &mut Body, wait: Duration) -> Result<Start, OriginError> {
+        let deadline = Instant::now() + wait;
         while !body.is_end_stream() {
             let left = deadline.saturating_duration_since(Instant::now());
             match next_chunk(body, left).await {
@@ -116,8 +122,7 @@ impl Buffer {
     pub fn before(self, start: Start, rest: Body) -> Body {
         let unbuffered = if let Start::Overflowed(chunk, _) = start { chunk } else { Bytes::new() };
         let read = [Bytes::from_owner(self), unbuffered].into_iter().filter(|bytes| !bytes.is_empty());
-        let read = stream::iter(read.map(|bytes| Ok(Frame::data(bytes))));
-        streamed(StreamBody::new(futures_util::StreamExt::chain(read, http_body_util::BodyStream::new(rest))))
+        after(read.collect(), rest)
     }
 }
 

@@ -137,7 +137,11 @@ impl Gateway {
             self.store.drop_url(site.id, &entry.key);
             return Err(EntryRefusal::TooLarge);
         }
-        self.store.admit(&Arc::new(entry), &HeaderMap::new()).then_some(()).ok_or(EntryRefusal::Void)
+        let entry = Arc::new(entry);
+        self.store
+            .admit(&entry, &HeaderMap::new())
+            .then(|| self.reader.read_stored(&entry))
+            .ok_or(EntryRefusal::Void)
     }
 }
 

@@ -151,6 +151,7 @@ impl Gateway {
                 Ok(shareable) => shareable,
                 Err((reason, privacy)) => {
                     let body = renewed.map_or(body, |held| full(held.lend(held.bodies.plain().clone())));
+                    let body = self.read_in_passing(site, visit, &answer, body);
                     let response = self.relay(site, &visit.rules, &visit.uri, stamp, (answer, body), privacy);
                     return Ok(Outcome::Done(Filled::Unstored { response, reason }));
                 }

@@ -233,7 +233,11 @@ impl Gateway {
                 status_for(&page).map(|status| Answer::fetched(&page, visit, status)).into()
             }
             Landing::Arriving(download) => {
-                let status = suits(visit, &download.head).then(|| status_for(&download.head)).flatten();
+                let head = &download.head;
+                let may_show_too_much =
+                    !began_later && head.is_text && self.store.fence.has_sought_since(site.id, head.stamp);
+                let status =
+                    (suits(visit, head) && !may_show_too_much).then(|| status_for(&download.head)).flatten();
                 if let Some((status, body)) = status.and_then(|status| Some((status, download.read()?))) {
                     return self.answer_arriving(visit, &download, body, status, Asking::ForAll).await;
                 }

@@ -12,6 +12,7 @@ use url::Url;
 use super::{
     Gateway,
     answer::{Answer, own_answer},
+    screening,
     upstream::{self, Outgoing},
     visit::key_of,
 };
@@ -44,9 +45,9 @@ impl Gateway {
         site: &Site,
         rules: &Rules,
         arrival: &Arrival,
-        request: Parts,
-        body: Body,
+        (request, body): (Parts, Body),
         reason: Unstored,
+        is_save: bool,
     ) -> Answer {
         let Parts { method, uri, mut headers, mut extensions, .. } = request;
         let visitor_socket = extensions.remove::<OnUpgrade>().filter(|_| wants_websocket(&headers));
@@ -65,6 +66,7 @@ impl Gateway {
         let forwarded =
             |status, reason| CacheStatus::Forwarded { why, status, collapsed: false, unstored: Some(reason) };
         let path_and_query = uri.path_and_query().map_or("/", |target| target.as_str());
+        screening::ask_for_what_can_be_read(site, uri.path(), &mut headers);
         let outgoing = Outgoing { arrival, method: method.clone(), path_and_query, headers, body };
         let stamp = self.store.fence.stamp();
         let mut answer = match self.send(site, rules, outgoing).await {
@@ -86,7 +88,14 @@ impl Gateway {
             }
             site.group_invalidations.submit(tags::invalidated(answer.headers())).await;
         }
-        let (mut answer, body) = answer.into_parts();
+        let asked =
+            screening::Asked { host: arrival.host.as_str(), url: path_and_query, public: None, is_save };
+        let (mut answer, body) = match self.screen(site, rules, asked, answer).await {
+            Ok(answer) => answer.into_parts(),
+            Err(error) => return Answer { response: upstream::failure(&error), status },
+        };
+        // The tombstone of a copy must not cut off the reply to a save.
+        let stamp = if is_save { self.store.fence.stamp() } else { stamp };
         if !method.is_safe() || answer.status.is_informational() {
             tags::hide(&mut answer.headers);
             return Answer { response: self.pass_on(site, rules, &uri, stamp, (answer, body), None), status };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::{Response, StatusCode, Uri, response::Parts};
+use http::{Response, StatusCode, Uri, header, response::Parts};
 use tower_http::timeout::TimeoutBody;
 
 use super::Gateway;
@@ -33,7 +33,15 @@ impl Gateway {
         if has_edges || (may_be_busted && privacy.is_none()) {
             let key = Key(format!("://{}", uri.path_and_query().map_or("/", |url| url.as_str())).into());
             marker = (self.tags_of(site, rules, uri, headers, false))
-                .map(|tags| Page::new(site, key, Fetched::marker(tags, stamp)))
+                .map(|tags| {
+                    let kind =
+                        headers.get(header::CONTENT_TYPE).map(|kind| (header::CONTENT_TYPE, kind.clone()));
+                    Page::new(
+                        site,
+                        key,
+                        Fetched { headers: kind.into_iter().collect(), ..Fetched::marker(tags, stamp) },
+                    )
+                })
                 .filter(|marker| !marker.edge.overflows && !self.is_busted(marker));
             privacy = privacy.or(marker.is_none().then_some(Privacy::NoStore));
         }

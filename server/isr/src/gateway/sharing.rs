@@ -59,12 +59,13 @@ impl Gateway {
             })
             .find(|fetched| fetched.variant.matches(&visit.headers))
             .map(|fetched| Arc::new(Page::new(site, visit.key.clone(), fetched)));
-        found.is_some_and(|page| {
+        let is_admitted = |page: &Arc<Page>| {
             let now = Instant::now();
-            self.store.fence.check(&page).is_ok()
+            self.store.fence.check(page).is_ok()
                 && (page.state(now) == PageState::Fresh || (!holds_one && page.may_answer_on_error(now)))
-                && visit.may_read(&page)
-                && self.store.admit(&page, &visit.headers)
-        })
+                && visit.may_read(page)
+                && self.store.admit(page, &visit.headers)
+        };
+        found.filter(is_admitted).inspect(|page| self.reader.read_stored(page)).is_some()
     }
 }

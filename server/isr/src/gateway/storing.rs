@@ -79,6 +79,7 @@ impl Gateway {
         {
             site.stats.costs.count_parameters(visit.uri.path(), query, neighbour.path_and_query().1);
         }
+        self.reader.read_stored(page);
         self.share(site, visit, page, fill.held.is_some());
         Ok(())
     }

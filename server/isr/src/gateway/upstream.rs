@@ -163,8 +163,8 @@ fn until_its_start_is_read(
     }
     let (began, mut read) = (Instant::now(), 0);
     answer.map(|body| match body {
-        Body::Stream(stream) => watched(stream, move |length| {
-            read += length;
+        Body::Stream(stream) => watched(stream, move |chunk| {
+            read += chunk.len();
             turn.take_if(|_| read >= limits::SMALL_BODY / 2 || began.elapsed() > longest);
             Ok(())
         }),

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Uri, header, request::Parts};
+use names::address::query::parameters;
 
 use crate::{
     Route, Rules, SiteId,
@@ -19,7 +20,7 @@ use crate::{
         vary::Variant,
     },
     lifetime::Readers,
-    page::{Key, Page},
+    page::{Address, Key, Page},
 };
 
 #[derive(Clone)]
@@ -100,6 +101,22 @@ impl Visit {
     /// Its fetch must go out as it came, and so is for this visitor alone.
     pub fn has_credentials(&self) -> bool {
         self.cookies >= CookieRole::Unlisted || self.has_key()
+    }
+
+    /// `None` unless its answer can be put on a receipt, and fetched again.
+    pub fn public_address(&self, answer: &HeaderMap) -> Option<Address> {
+        const SECRETS: [&str; 9] = ["token", "key", "secret", "sig", "code", "nonce", "hash", "auth", "pass"];
+        let is_secret = |name: &str| {
+            SECRETS
+                .iter()
+                .any(|secret| name.contains(secret) && !matches!(name, "author" | "keyword" | "keywords"))
+        };
+        let has_secret = parameters(self.uri.query().unwrap_or_default())
+            .any(|each| is_secret(&each.name().to_lowercase()));
+        let variant =
+            Variant::of(answer, &self.headers).filter(|_| !self.has_credentials() && !has_secret)?;
+        let (host, url) = self.key.split();
+        Address::of_variant(Some(host), url, &variant)
     }
 
     pub fn may_read(&self, page: &Page) -> bool {

@@ -121,6 +121,17 @@ impl Bodies {
         gzip.clone()
     }
 
+    /// The bytes of the codings that have been made.
+    pub fn held(&self) -> usize {
+        [&self.plain, &self.gzip].into_iter().filter_map(OnceLock::get).map(Bytes::len).sum()
+    }
+
+    /// As [`Self::plain`], but it is not kept if it has to be made.
+    pub fn plain_in_passing(&self) -> Bytes {
+        let unpacked = || gunzip(self.gzip.get()?, QUICK_TO_UNPACK);
+        self.plain.get().cloned().or_else(unpacked).unwrap_or_default()
+    }
+
     pub fn weight(&self) -> usize {
         self.weight as usize
     }
@@ -151,7 +162,7 @@ pub(crate) fn gzip(plain: &[u8]) -> Option<Bytes> {
 
 /// `None` if it is not gzip after all, or unpacks to more than a page may hold.
 pub(crate) fn gunzip(packed: &[u8], largest: usize) -> Option<Bytes> {
-    let mut plain = Vec::new();
+    let mut plain = Vec::with_capacity(unpacked_size(packed).min(largest));
     MultiGzDecoder::new(packed).take(largest as u64 + 1).read_to_end(&mut plain).ok()?;
     (plain.len() <= largest).then(|| exact(plain))
 }

@@ -91,6 +91,18 @@ impl Variant {
         self.0.iter().any(|(name, value)| **name == *"cookie" && value.is_some())
     }
 
+    /// The fields to ask for it with. `None` if one of them may tell who asked.
+    pub fn public_fields(&self) -> Option<Vec<(String, String)>> {
+        let is_of_a_router = |name: &str| name == "rsc" || name.starts_with("next-");
+        let given = self.0.iter().filter_map(|(name, value)| Some((&**name, value.as_deref()?)));
+        let fields = given.filter(|(name, _)| *name != "accept-encoding" && !is_of_a_router(name));
+        let field = |(name, value): (&str, &[u8])| {
+            (name != "cookie" && !may_identify(name))
+                .then(|| (name.to_owned(), String::from_utf8_lossy(value).into_owned()))
+        };
+        fields.map(field).collect()
+    }
+
     pub fn weight(&self) -> usize {
         size_of_val(&*self.0)
             + self

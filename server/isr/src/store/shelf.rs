@@ -47,6 +47,11 @@ impl Shelf {
         self.pages.iter().map(|(id, _)| id as PageId)
     }
 
+    /// No id is this high.
+    pub fn end(&self) -> PageId {
+        self.pages.capacity() as PageId
+    }
+
     /// Oldest first.
     pub fn variants(&self, site: SiteId, key: &str) -> impl DoubleEndedIterator<Item = (PageId, &Arc<Page>)> {
         self.catalog(site).variants(key).iter().map(|&id| (id, &self.pages[id as usize]))

@@ -8,6 +8,7 @@ use std::{
     },
 };
 
+use content::Hosts;
 use model::{Mode, Pages, Seq};
 use names::{FoldedPath, Selection, UrlRule};
 use parking_lot::Mutex;
@@ -92,10 +93,17 @@ impl Store {
     }
 
     /// Takes effect once the fence's cursor reaches `seq`.
-    pub(crate) fn bust(&self, seq: Seq, site: SiteId, selection: &Arc<Selection>, mode: Mode) {
+    pub(crate) fn bust(
+        &self,
+        seq: Seq,
+        site: SiteId,
+        selection: &Arc<Selection>,
+        mode: Mode,
+        hosts: impl FnOnce() -> Hosts,
+    ) {
         let unswept = Unswept { site, selection: selection.clone(), tally: Tally::new(selection) };
         self.sweeper.unswept.lock().insert(seq, unswept);
-        if self.fence.mark(seq, site, selection, mode) {
+        if self.fence.mark(seq, site, selection, mode, hosts) {
             self.sweeper.check_everything.store(true, Relaxed);
         }
     }
@@ -120,11 +128,12 @@ impl Store {
         let busts: Vec<_> =
             self.sweeper.unswept.lock().values().map(|bust| (bust.site, bust.selection.clone())).collect();
         let shelf = self.shelf.read();
-        let is_quick = busts
-            .iter()
-            .flat_map(|(site, selection)| shelf.catalog(*site).candidates(selection))
-            .nth(FEW)
-            .is_none();
+        let is_quick = busts.iter().all(|(_, selection)| selection.showing.is_empty())
+            && busts
+                .iter()
+                .flat_map(|(site, selection)| shelf.catalog(*site).candidates(selection))
+                .nth(FEW)
+                .is_none();
         drop(shelf);
         is_quick.then(|| {
             self.sweep_into(&mut swept);
@@ -147,6 +156,17 @@ impl Store {
         while let Some((seq, site, selection)) = next() {
             let ids = self.shelf.read().catalog(site).select(&selection);
             self.check_pages(&ids);
+            if !selection.showing.is_empty() {
+                // Pages are read before the lock is taken.
+                let is_touched = |(_, page): &(PageId, Arc<Page>)| {
+                    self.fence.check(page).is_err() || page.marked_by().is_some()
+                };
+                let mut touched = Vec::new();
+                self.in_batches(site, |pages| {
+                    touched.extend(pages.drain(..).filter(is_touched).map(|(id, _)| id))
+                });
+                self.check_pages(&touched);
+            }
             let done = self.sweeper.unswept.lock().remove(&seq);
             swept.extend(done.map(|done| Swept { seq, pages: done.tally.finish() }));
         }

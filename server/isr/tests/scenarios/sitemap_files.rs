@@ -1,8 +1,8 @@
 use std::io::Write;
 
+use content::sitemap::{self, Role, Text};
 use flate2::{Compression, write::GzEncoder};
 use proptest::{prelude::*, test_runner::RngSeed};
-use purgeboard_isr::sitemap::{self, Role, Text};
 
 fn pages(file: &[u8]) -> Result<Vec<String>, String> {
     let (mut unpacked, mut urls) = (Vec::new(), Vec::new());

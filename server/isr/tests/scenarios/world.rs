@@ -332,6 +332,7 @@ impl World {
                 status: Gone::NotFound,
                 urls: selection.urls.clone(),
                 tags: selection.tags.clone(),
+                ..Block::default()
             });
             vec![block, Effect::Bust { site, selection: selection.into(), mode: Mode::Purge }]
         })

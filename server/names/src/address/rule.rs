@@ -92,6 +92,11 @@ impl UrlRule {
         form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.parameters).finish()
     }
 
+    /// Whether it covers all that another rule does.
+    pub fn includes(&self, other: &Self) -> bool {
+        self.page == other.page && self.parameters.iter().all(|needed| other.parameters.contains(needed))
+    }
+
     /// Whether a tombstone with this rule blocks a path and query.
     pub fn covers(&self, url: &str) -> bool {
         let (path, query) = split_url(url);

@@ -6,12 +6,12 @@ use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
 use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization;
 
-fn is_invisible(c: char) -> bool {
+pub fn is_invisible(c: char) -> bool {
     CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
 /// Appends the one spelling of all the texts that read as this one.
-pub(super) fn fold_onto(folded: &mut String, text: &str) {
+pub fn fold_onto(folded: &mut String, text: &str) {
     if text.is_ascii() {
         let start = folded.len();
         folded.push_str(text.trim_ascii());

@@ -14,7 +14,7 @@ use model::{Pages, Seq, SiteName};
 use names::Selection;
 
 use super::{
-    Shared,
+    Shared, sketches,
     write::{delete, deletion},
 };
 
@@ -45,9 +45,10 @@ pub(super) async fn catch_up(shared: &Shared) -> Result<()> {
 async fn take_turn(tx: &mut Tx, until: Seq) -> Result<bool> {
     // A replica that has yet to notice a restored backup may be ahead of the ledger.
     let until = until.min(tx.head.seq);
-    let (swept, bytes): (i64, i64) =
-        sqlx::query_as("SELECT swept, bytes FROM shared_state").fetch_one(tx.sql()).await?;
+    let (swept, bytes, mut sifted): (i64, i64, i64) =
+        sqlx::query_as("SELECT swept, bytes, sifted FROM shared_state").fetch_one(tx.sql()).await?;
     let mut swept = if bytes == 0 { until.max(Seq(swept)) } else { Seq(swept) };
+    sifted = if bytes == 0 { 0 } else { sifted };
     let mut is_stuck = false;
     let events = events_from(tx.sql(), swept.next(), EVENTS_PER_TURN).await?;
     if swept < tx.head.seq && events.first().is_none_or(|first| first.cursor.seq != swept.next()) {
@@ -67,21 +68,32 @@ async fn take_turn(tx: &mut Tx, until: Seq) -> Result<bool> {
             swept = cursor.seq;
             continue;
         };
-        let mut removed = Pages::default();
+        let (mut removed, mut is_sifting) = (Pages::default(), false);
         for effect in event.effects(cursor.seq) {
             if let Effect::Bust { site, selection, .. } = effect {
                 removed = remove(tx.sql(), &site, &selection, cursor.seq).await?;
+                if removed.count == 0 && !selection.showing.is_empty() {
+                    let (doomed, last) =
+                        sketches::sift(tx.sql(), (&site, &selection), cursor.seq, sifted).await?;
+                    let mut showing = deletion();
+                    showing.push("id").is_among(&doomed);
+                    removed = delete(tx.sql(), showing).await?;
+                    (is_sifting, sifted) = (last.is_some(), last.unwrap_or(0));
+                }
             }
         }
         // An event is done once a turn finds nothing more to delete for it.
         if let Some((bust, _)) = event.receipt(cursor.seq).filter(|_| removed.count > 0) {
             count(tx.sql(), bust, cursor.seq, removed).await?;
             break;
+        } else if is_sifting {
+            break;
         }
         swept = cursor.seq;
     }
-    sqlx::query("UPDATE shared_state SET swept = $1 WHERE swept <> $1")
+    sqlx::query("UPDATE shared_state SET swept = $1, sifted = $2 WHERE swept <> $1 OR sifted <> $2")
         .bind(swept.0)
+        .bind(sifted)
         .execute(tx.sql())
         .await?;
     Ok(is_stuck || is_at_end || swept >= until)

@@ -59,7 +59,14 @@ impl Pending {
 
 async fn apply_turn(shared: &Shared, changes: &Arc<Vec<Change>>) -> Result<()> {
     let capacity = shared.capacity.cast_signed();
-    let drafts = write_drafts(shared, changes).await?;
+    let (drafts, unread) = (write_drafts(shared, changes).await?, changes.clone());
+    // Each page keeps its sketch, so that none is read under the ledger's lock.
+    let sketch = |change: &Change| {
+        if let Change::Write { write, .. } = change {
+            drop((write.sketch)())
+        }
+    };
+    tokio::task::spawn_blocking(move || unread.iter().for_each(sketch)).await?;
     for attempt in 1.. {
         let drafts = drafts.clone();
         let (changes, applied) = (changes.clone(), (attempt < CATCH_UPS).then(|| shared.gateway.cursor()));
@@ -100,7 +107,11 @@ async fn apply(
     applied: Option<Seq>,
     capacity: i64,
 ) -> Result<Turn> {
-    let swept = Seq(sqlx::query_scalar("SELECT swept FROM shared_state").fetch_one(tx.sql()).await?);
+    // Once the sweep has begun to look through pages for an event, none from before it may slip in behind.
+    let swept =
+        Seq(sqlx::query_scalar("SELECT swept + CASE WHEN sifted > 0 THEN 1 ELSE 0 END FROM shared_state")
+            .fetch_one(tx.sql())
+            .await?);
     if applied.is_some_and(|applied| applied < swept) {
         return Ok(Turn::Behind(swept));
     }
@@ -163,6 +174,12 @@ async fn insert(
     };
     let Some(id) = id else { return Ok(()) };
     add_bytes(tx.sql(), bytes).await?;
+    let sketch = (write.sketch)().map_or_else(Vec::new, |sketch| sketch.as_bytes().to_vec());
+    sqlx::query("INSERT INTO shared_sketches (page, sketch) VALUES ($1, $2)")
+        .bind(id)
+        .bind(sketch)
+        .execute(tx.sql())
+        .await?;
 
     let names: Vec<_> = (write.tags.iter().map(|tag| tag_name(tag.as_str())))
         .chain(write.paths.iter().map(|path| path_name(path.as_str())))

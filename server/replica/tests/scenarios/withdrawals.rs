@@ -171,7 +171,14 @@ async fn a_refused_message_holds_up_nothing_and_is_not_sent_out_of_order(engine:
 async fn a_hook_that_changes_nothing_ends_as_still_served_and_names_the_index(engine: Engine) {
     let (mut world, _hook, _) = with_hook(engine).await;
     world.site.verify = true;
-    world.origin.script(|request| Reply::page(request, "<a href='/A/?utm_source=x'>"));
+    let linking_to = |link: &'static str| {
+        move |request: &kit::Received| {
+            let html =
+                if request.url == "/index" { format!("<a href='{link}'>") } else { request.url.clone() };
+            Reply::page(request, html).with("content-type", "text/html")
+        }
+    };
+    world.origin.script(linking_to("/A/?utm_source=x"));
     let replica = world.start("one").await;
     replica.execute(save("a", &["/a"])).await;
     replica.get("/index").await;
@@ -182,7 +189,7 @@ async fn a_hook_that_changes_nothing_ends_as_still_served_and_names_the_index(en
     assert_eq!(findings, [("/a", Finding::Gone), ("/index", Finding::StillServed)]);
     assert_eq!((found.still_served_by, replica.get("/a").await.as_str()), (Some(Layer::Upstream), "404"));
 
-    world.origin.script(|request| Reply::page(request, "<a href='/ab'>"));
+    world.origin.script(linking_to("/ab"));
     eventually!(replica.receipt(&withdrawal).await.state == ReceiptState::Verified);
 }
 

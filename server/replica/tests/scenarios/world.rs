@@ -29,7 +29,7 @@ impl World {
         let database = engine.new_database(folder.path());
         Self {
             origin: Server::origin().await,
-            site: SiteSettings::default(),
+            site: SiteSettings { trace: true, ..SiteSettings::default() },
             database,
             shared_store_size: 1 << 30,
             nats: None,

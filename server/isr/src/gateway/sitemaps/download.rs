@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use content::sitemap::{self, Role, SitemapError, Text, UnpackError};
 use http::{HeaderMap, header};
 use quick_cache::sync::Cache;
 use sha2::Digest;
@@ -16,10 +17,7 @@ use super::{
     file::{File, Form},
     spool::{Spool, broken},
 };
-use crate::{
-    Gateway, OriginError, Site,
-    sitemap::{self, Role, SitemapError, Text, UnpackError},
-};
+use crate::{Gateway, OriginError, Site};
 
 /// For an answer's head, and again for its body.
 const TIMEOUT: Duration = Duration::from_secs(30);

@@ -4,6 +4,7 @@
 use std::{io::Read, sync::Arc};
 
 use bytes::{Buf, Bytes};
+use content::sitemap::Text;
 use encoding_rs::Encoding;
 use flate2::bufread::GzDecoder;
 use http::{HeaderMap, HeaderValue, Response, StatusCode, header};
@@ -22,7 +23,6 @@ use crate::{
         conditional::etag_matches,
         encoding::{accepts_gzip, gzip},
     },
-    sitemap::Text,
     streamed,
 };
 

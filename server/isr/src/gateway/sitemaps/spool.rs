@@ -7,6 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use content::sitemap::FILE_BYTES;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
@@ -14,7 +15,7 @@ use sha2::{Digest, Sha256};
 use tempfile::SpooledTempFile;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Body, OriginError, cause_chain, limits, sitemap::FILE_BYTES, streamed};
+use crate::{Body, OriginError, cause_chain, limits, streamed};
 
 /// For each site. Past it, the site is busy.
 const ROOM_KIB: usize = 1 << 20;

@@ -6,8 +6,9 @@ mod xml;
 
 use std::ops::Range;
 
-pub(crate) use text::is_gzip;
-pub use text::{Text, UnpackError, charset, unpack};
+pub(crate) use markup::Markup;
+pub use text::{Text, UnpackError, charset, is_gzip, unpack};
+pub(crate) use xml::resolve;
 
 /// The protocol's own limit, after unpacking.
 pub const FILE_BYTES: u64 = 52_428_800;

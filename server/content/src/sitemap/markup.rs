@@ -14,7 +14,7 @@ const MOST_READINGS: usize = 16;
 const SPARE_BYTES: usize = 16 << 20;
 
 /// Gives each event with its bytes in the text. Tags need not match.
-pub(super) struct Markup<'a> {
+pub(crate) struct Markup<'a> {
     text: &'a [u8],
     reader: Reader<&'a [u8]>,
     reader_start: usize,

@@ -26,7 +26,7 @@ pub enum UnpackError {
     Damaged(#[from] io::Error),
 }
 
-pub(crate) fn is_gzip(bytes: &[u8]) -> bool {
+pub fn is_gzip(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1f, 0x8b])
 }
 
@@ -100,6 +100,10 @@ impl<'a> Text<'a> {
             encoding.decode_without_bom_handling(file).0.into_owned().into_bytes().into()
         };
         Self { utf8, encoding }
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.utf8[self.start()..]
     }
 
     /// Where the text starts, after its byte order mark.

@@ -131,7 +131,7 @@ impl Root {
 }
 
 /// Entities that a file declares are not expanded, and spoil the URL that uses them.
-fn resolve(reference: &BytesRef<'_>) -> String {
+pub(crate) fn resolve(reference: &BytesRef<'_>) -> String {
     match (reference.resolve_char_ref(), str::from_utf8(reference)) {
         (Ok(Some(character)), _) => character.into(),
         // A query whose `&` was not escaped.

@@ -1,0 +1,177 @@
+//! What one document shows of one withdrawn page.
+
+use std::{cell::OnceCell, ops::Range};
+
+use ahash::HashSet;
+use model::Shown;
+use names::{Subject, UrlRule};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    document::{Document, Link, Relation},
+    words::{RUN_WORDS, Words, runs},
+};
+
+/// A passage has so many sampled runs in a row. Any 15 words have, and most 12.
+const PASSAGE_RUNS: usize = 4;
+/// Below these, it may be a turn of phrase.
+const PASSAGE_WORDS: usize = 10;
+const PASSAGE_BYTES: usize = 48;
+/// A shorter title counts only on a line of its own.
+pub(crate) const WORDS_OF_A_LONG_TITLE: usize = 5;
+
+/// The names under which a site links to itself, beside the one that a page was asked for.
+#[derive(Debug, Clone, Default)]
+pub struct Hosts(pub Vec<String>);
+
+impl Hosts {
+    /// Whether a link in this document stays on the site.
+    pub fn keep(&self, link: &Link, document: &Document, also: &[String]) -> bool {
+        let is_it = |host: &String| host.trim_start_matches("www.") == link.host.trim_start_matches("www.");
+        let declared = document
+            .links
+            .iter()
+            .take(64)
+            .filter(|own| own.relation == Relation::Name && own.url.covers(&document.url));
+        [&document.host]
+            .into_iter()
+            .chain(&self.0)
+            .chain(also)
+            .chain(declared.map(|own| &own.host))
+            .any(is_it)
+    }
+}
+
+/// A document that shows a subject.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub is_copy: bool,
+    pub shows: Vec<Shown>,
+    /// The subject's runs that it has, if it has neither a link nor the title. They may be boilerplate.
+    pub bare_runs: Vec<u32>,
+    /// It has the subject's title as its own.
+    pub shares_title: bool,
+    /// It links to the subject from its own content, and is no list.
+    pub has_own_link: bool,
+    /// The same for a page's variants, and under any query that leaves its title alone.
+    pub page: u32,
+    /// Of its URL.
+    pub shape: u32,
+    /// It is a page with more to say than what it shares with the subject.
+    pub stands_alone: bool,
+}
+
+/// A document with all that comparing it takes.
+pub(crate) struct Examined<'a> {
+    pub document: &'a Document,
+    pub hosts: &'a Hosts,
+    pub url: UrlRule,
+    pub words: Words,
+    pub runs: Vec<(usize, u32)>,
+    /// The words of its address. A search page repeats them, whatever the site has.
+    echo: OnceCell<Words>,
+}
+
+/// What is there, before it is asked whether that makes a copy.
+pub(crate) struct Evidence {
+    pub has_link: bool,
+    pub has_title: bool,
+    /// The subject's runs within passages, each with its first word.
+    pub passages: Vec<(usize, u32)>,
+}
+
+pub(crate) fn runs_in_a_passage(subject: &Subject) -> Option<usize> {
+    (subject.runs.len() >= PASSAGE_RUNS - 1).then(|| subject.runs.len().min(PASSAGE_RUNS))
+}
+
+impl<'a> Examined<'a> {
+    pub fn new(document: &'a Document, hosts: &'a Hosts) -> Self {
+        let words = Words::of(&document.text);
+        let runs = runs(&words.hashes).collect();
+        Self { document, hosts, url: document.url.clone().into(), words, runs, echo: OnceCell::new() }
+    }
+
+    fn echo(&self) -> &Words {
+        self.echo.get_or_init(|| Words::of(&percent_decode_str(&self.document.url).decode_utf8_lossy()))
+    }
+
+    pub fn leads_to(&self, link: &Link, subject: &Subject) -> bool {
+        subject.is_at(&link.url) && self.hosts.keep(link, self.document, &subject.hosts)
+    }
+
+    pub fn evidence(&self, subject: &Subject) -> Evidence {
+        // A sign-in page carries the way back in its scripts.
+        let is_echoed = || {
+            let is_named = |value: &String| {
+                subject
+                    .urls
+                    .iter()
+                    .take(1)
+                    .any(|url| value.contains(url.page().as_str().trim_end_matches('/')))
+            };
+            self.url.parameters().iter().any(|(_, value)| is_named(value))
+        };
+        let counts = |link: &&Link| {
+            link.relation != Relation::Embedded || self.document.kind != crate::Kind::Html || !is_echoed()
+        };
+        Evidence {
+            has_link: self
+                .document
+                .links
+                .iter()
+                .filter(|link| self.leads_to(link, subject))
+                .any(|link| counts(&link)),
+            has_title: subject.is_title_telling
+                && self.has(&subject.title)
+                && self.echo().find(&subject.title).next().is_none(),
+            passages: self.passages(subject),
+        }
+    }
+
+    pub fn has(&self, title: &[u32]) -> bool {
+        if title.len() >= WORDS_OF_A_LONG_TITLE {
+            self.words.find(title).next().is_some()
+        } else {
+            self.words.lines(&self.document.text).any(|line| line == title)
+        }
+    }
+
+    fn passages(&self, subject: &Subject) -> Vec<(usize, u32)> {
+        let Some(needed) = runs_in_a_passage(subject) else { return Vec::new() };
+        let mut own: HashSet<u32> = subject.runs.iter().copied().collect();
+        let distinct = own.len();
+        runs(&self.echo().hashes).for_each(|(_, echoed)| _ = own.remove(&echoed));
+        let is_passage = |chain: &&[(usize, u32)]| {
+            let words = chain[0].0..chain[chain.len() - 1].0 + RUN_WORDS;
+            let is_long = words.len() >= PASSAGE_WORDS && self.words.span(words).len() >= PASSAGE_BYTES;
+            own.contains(&chain[0].1) && chain.len() >= needed && (is_long || chain.len() >= distinct)
+        };
+        let chains = self.runs.chunk_by(|a, b| own.contains(&a.1) == own.contains(&b.1));
+        chains.filter(is_passage).flatten().copied().collect()
+    }
+
+    pub fn own_runs_outside(&self, evidence: &Evidence) -> usize {
+        let shared: HashSet<u32> = evidence.passages.iter().map(|(_, run)| *run).collect();
+        self.own_words()
+            .flat_map(|words| runs(&self.words.hashes[words]))
+            .filter(|(_, run)| !shared.contains(run))
+            .count()
+    }
+
+    /// The words that are the document's own.
+    pub fn own_words(&self) -> impl Iterator<Item = Range<usize>> {
+        self.document.own.iter().map(|text| self.words.within(text))
+    }
+}
+
+impl Evidence {
+    pub fn shows(&self) -> Vec<Shown> {
+        let all = [
+            (self.has_link, Shown::Link),
+            (self.has_title, Shown::Title),
+            (!self.passages.is_empty(), Shown::Text),
+        ];
+        all.into_iter().filter_map(|(is_there, shown)| is_there.then_some(shown)).collect()
+    }
+}

@@ -1,0 +1,400 @@
+//! Learns a withdrawal's pages and finds where they show, with nothing changed. A preview is just this.
+
+use std::{collections::HashSet, sync::Arc};
+
+use content::{
+    Census, Commonplace, Document, Hosts, Relation, Sighting,
+    nearness::{Nearness, Place, shape},
+};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use isr::{Address, Match, PageFilter};
+use ledger::Result;
+use model::{Seq, Trail, TrailState};
+use names::{Subject, Tag, UrlRule};
+
+use super::{
+    LOOKS_AT_ONCE, Subjects, Tracer,
+    pages::{Fate, Learned},
+};
+use crate::{
+    findings::{
+        Knowledge, Lead,
+        trails::{self, Leads},
+    },
+    questions::{Question, StoreAnswer},
+    sites::Site,
+};
+
+/// So many matches tell boilerplate from a page's own text, before all are asked for.
+const SAMPLE: usize = 300;
+const MOST_SIFTINGS: usize = 4;
+/// Of the pages that a withdrawn one and the front page link to, so many are looked at unasked.
+const GUESSES: usize = 16;
+const PEERS: usize = 4;
+const MOST_FEEDS: usize = 20;
+const MOST_MEDIA: usize = 200;
+const MOST_TAGS: usize = 64;
+/// A tag on more other pages than this is no page's own.
+const PAGES_OF_AN_OWN_TAG: usize = 100;
+pub(super) const COMMON_TEXT: &str = "Text that many other pages have too was not counted as the page's own.";
+pub(super) const TOO_MANY: &str =
+    "More than 20,000 pages show it. All were purged, but not all were fetched anew.";
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub knowledge: Knowledge,
+    pub targets: Vec<UrlRule>,
+    named: Vec<UrlRule>,
+    pub leads: Leads,
+    /// What was fetched along the way.
+    documents: Vec<Document>,
+}
+
+impl Survey {
+    /// What is known of a URL is not replaced by less.
+    pub fn add(&mut self, lead: Lead) {
+        let rank = |lead: &Lead| (lead.is_blocked(), lead.state.is_some(), !lead.is_guess);
+        let url = UrlRule::from(lead.address.url.clone());
+        let is_named = self.named.iter().chain(&self.targets).any(|named| named.includes(&url));
+        let is_better = self.leads.get(&lead.address.url).is_none_or(|old| rank(old) < rank(&lead));
+        if is_better && !is_named && lead.address.url.len() <= names::URL_BYTES {
+            self.leads.insert(lead.address.url.clone(), lead);
+        }
+    }
+}
+
+/// Takes out of each subject what `sightings` show to be common. Returns whether anything was.
+pub(super) fn refine<'a>(
+    knowledge: &mut Knowledge,
+    sightings: impl Iterator<Item = &'a (usize, Sighting)>,
+    clean_pages: &Census,
+) -> bool {
+    let mut common: Vec<Commonplace> =
+        knowledge.subjects.iter().map(|subject| Commonplace::of(subject)).collect();
+    sightings.for_each(|(place, sighting)| common[*place].count(sighting));
+    let (mut is_refined, mut has_lost_text) = (false, false);
+    for (subject, common) in knowledge.subjects.iter_mut().zip(common) {
+        let (runs, subject) = (subject.runs.len(), Arc::make_mut(subject));
+        is_refined |= common.take_out_of(subject, clean_pages);
+        has_lost_text |= subject.runs.len() < runs;
+    }
+    if has_lost_text {
+        knowledge.note(COMMON_TEXT);
+    }
+    is_refined
+}
+
+/// What one page is to a withdrawal of these subjects.
+pub(super) fn verdict(sightings: &[(usize, Sighting)]) -> (bool, Vec<model::Shown>) {
+    let mut shows: Vec<_> = sightings.iter().flat_map(|(_, sighting)| sighting.shows.clone()).collect();
+    shows.sort();
+    shows.dedup();
+    (sightings.iter().any(|(_, sighting)| sighting.is_copy), shows)
+}
+
+impl Tracer {
+    /// Learns `urls`, and adds them to what is known.
+    pub(super) async fn survey(
+        &self,
+        site: &Site,
+        withdrawal: Option<Seq>,
+        urls: &[UrlRule],
+        known: Knowledge,
+    ) -> Result<Survey> {
+        let home = async { self.home(site).await.ok().flatten().map(Arc::new) }.shared();
+        let mut learning = Vec::new();
+        for url in urls {
+            learning.push(self.learn_page(site, url, withdrawal, home.clone()));
+        }
+        let learned: Vec<Learned> = stream::iter(learning).buffered(LOOKS_AT_ONCE).try_collect().await?;
+
+        let (mut survey, mut tags) = (
+            Survey {
+                named: known.subjects.iter().map(|subject| &subject.urls[0]).chain(urls).cloned().collect(),
+                knowledge: known,
+                ..Survey::default()
+            },
+            Vec::new(),
+        );
+        let mut leads = Vec::new();
+        for (url, page) in urls.iter().zip(learned) {
+            let knowledge = &mut survey.knowledge;
+            knowledge.subjects.retain(|subject| !subject.urls.contains(url));
+            knowledge.unknown.retain(|own| own != url.as_str());
+            knowledge.unlearned.retain(|own| own.url != url.as_str());
+            match page.fate {
+                Fate::Known => {}
+                Fate::Unknown => knowledge.unknown.push(url.to_string()),
+                Fate::Unread(cause) => {
+                    knowledge.unlearned.push(Trail {
+                        url: url.to_string(),
+                        state: TrailState::Unread,
+                        shows: Vec::new(),
+                        note: Some(cause),
+                    });
+                }
+            }
+            knowledge.subjects.push(Arc::new(page.subject));
+            survey.targets.extend(page.targets);
+            survey.documents.extend(page.documents);
+            tags.extend(page.tags);
+            leads.extend(page.leads);
+        }
+        leads.into_iter().for_each(|lead| survey.add(lead));
+        let (home, hosts) = (home.peek().cloned().flatten(), site.rules().own_hosts());
+        self.sift(site, &mut survey).await?;
+        survey.add_places(home.as_deref(), &hosts);
+        self.add_offers(site, &mut survey, home.as_deref(), &hosts).await?;
+        self.add_own_tags(site, &mut survey, tags).await?;
+        if let Some(withdrawal) = withdrawal {
+            let pick =
+                |answer| if let StoreAnswer::Addresses(addresses) = answer { Some(addresses) } else { None };
+            let (purged, _) = self.fleet.ask_all(site, Question::PurgedBy(withdrawal), pick).await?;
+            purged
+                .into_iter()
+                .flat_map(|(_, addresses)| addresses)
+                .for_each(|address| survey.add(Lead::place(address)));
+        }
+        Ok(survey)
+    }
+
+    /// Looks through the stores, until the subjects have nothing left that is common.
+    pub(super) async fn sift(&self, site: &Site, survey: &mut Survey) -> Result<()> {
+        let (mut most, mut siftings) = (SAMPLE, 0);
+        let found = loop {
+            let found = self.fleet.scan(site, &survey.knowledge.subjects, most).await?;
+            let sightings = found.matches.iter().flat_map(|(_, found)| &found.sightings);
+            siftings += 1;
+            let clean = found.clean_pages();
+            let is_refined = siftings < MOST_SIFTINGS && refine(&mut survey.knowledge, sightings, &clean);
+            match (is_refined, &found.until) {
+                (true, _) => {}
+                (false, Some(_)) if most == SAMPLE => most = trails::MOST,
+                (false, _) => break found,
+            }
+        };
+        if found.until.is_some() {
+            survey.knowledge.is_partial = true;
+            survey.knowledge.note(TOO_MANY);
+        }
+        for (_, Match { address, sightings, .. }) in found.matches {
+            let (is_copy, shows) = verdict(&sightings);
+            survey.add(Lead::known(
+                address,
+                if is_copy { TrailState::Copy } else { TrailState::Mention },
+                shows,
+            ));
+        }
+        Ok(())
+    }
+
+    /// Translations, and the media that no other page uses.
+    async fn add_offers(
+        &self,
+        site: &Site,
+        survey: &mut Survey,
+        home: Option<&Document>,
+        hosts: &Hosts,
+    ) -> Result<()> {
+        let translations: Vec<UrlRule> =
+            survey.knowledge.subjects.iter().flat_map(|subject| subject.spared.clone()).collect();
+        let (mut media, mut seen) = (Vec::new(), HashSet::new());
+        let mut drawn = Vec::new();
+        for page in &survey.documents {
+            let is_medium = |link: &&content::Link| {
+                let is_file = link.relation == Relation::Plain && isr::is_file(link.url.page().as_str());
+                link.is_own
+                    && !home
+                        .iter()
+                        .flat_map(|home| home.links_of(Relation::Preview))
+                        .any(|usual| usual.url == link.url)
+                    && (is_file || matches!(link.relation, Relation::Media | Relation::Preview))
+                    && hosts.keep(link, page, &[])
+            };
+            for link in page
+                .links
+                .iter()
+                .filter(is_medium)
+                .filter(|link| seen.insert((link.url.page().clone(), link.url.query())))
+            {
+                if link.relation == Relation::Preview && is_drawn_from(&link.url, page) {
+                    drawn.push(link.url.clone());
+                } else if media.len() < MOST_MEDIA {
+                    media.push(Arc::new(Subject::linked_as(link.url.clone())));
+                }
+            }
+        }
+        // A list shows a page's picture beside its link. Any other page that has it uses it.
+        let is_other_use = |url: &str, sighting: &Sighting| {
+            let is_translation = translations.iter().any(|translation| translation.covers(url));
+            let is_named = survey
+                .knowledge
+                .subjects
+                .iter()
+                .any(|subject| subject.urls.iter().any(|own| own.covers(url)));
+            let state = survey.leads.get(url).and_then(|lead| lead.state);
+            !is_translation
+                && !is_named
+                && state != Some(TrailState::Copy)
+                && (state.is_none() || sighting.has_own_link)
+        };
+        for _ in 0..MOST_SIFTINGS {
+            let found = self.fleet.scan(site, &media, SAMPLE).await?;
+            let at_home = home
+                .map(|home| Subjects::from_iter(media.iter().cloned()).sightings(home, hosts))
+                .unwrap_or_default();
+            let is_home_about_it = home.is_some_and(|home| {
+                home.links
+                    .iter()
+                    .any(|link| survey.knowledge.subjects.iter().any(|subject| subject.is_at(&link.url)))
+            });
+            let uses = found.matches.iter().flat_map(|(_, found)| {
+                found.sightings.iter().filter(|(_, seen)| is_other_use(&found.address.url, seen))
+            });
+            let shared: HashSet<usize> =
+                uses.chain(at_home.iter().filter(|_| !is_home_about_it)).map(|(place, _)| *place).collect();
+            media = media
+                .into_iter()
+                .enumerate()
+                .filter(|(place, _)| !shared.contains(place))
+                .map(|(_, medium)| medium)
+                .collect();
+            if found.until.is_none() || shared.is_empty() {
+                break;
+            }
+        }
+        let media = media.into_iter().map(|medium| (medium.urls[0].clone(), TrailState::Media));
+        let offers = translations.into_iter().map(|url| (url, TrailState::Translation)).chain(media);
+        for (url, state) in offers.chain(drawn.into_iter().map(|url| (url, TrailState::Copy))) {
+            let spelled = if state == TrailState::Copy {
+                names::address::split_url(url.as_str()).0
+            } else {
+                url.as_str()
+            };
+            survey.add(Lead::known(Address::of(spelled), state, Vec::new()));
+        }
+        Ok(())
+    }
+
+    /// A tag that the whole site or a section has would make the withdrawal a flush.
+    async fn add_own_tags(&self, site: &Site, survey: &mut Survey, mut tags: Vec<Tag>) -> Result<()> {
+        tags.sort();
+        tags.dedup();
+        tags.retain(|tag| !tag.is_built_in() && !survey.knowledge.tags.contains(tag));
+        // One with a number or the page's name in it most likely stands for the page.
+        let subjects = survey.knowledge.subjects.clone();
+        let is_specific = |tag: &Tag| {
+            let names_it = |subject: &Arc<Subject>| {
+                subject.urls[0]
+                    .page()
+                    .as_str()
+                    .split('/')
+                    .rev()
+                    .nth(1)
+                    .is_some_and(|slug| !slug.is_empty() && tag.as_str().contains(slug))
+            };
+            tag.as_str().contains(|c: char| c.is_ascii_digit()) || subjects.iter().any(names_it)
+        };
+        tags.sort_by_key(|tag| !is_specific(tag));
+        for tag in tags.into_iter().take(MOST_TAGS) {
+            let filter = PageFilter { tag: Some(tag.clone()), ..PageFilter::default() };
+            let question = Question::Pages { filter, cursor: None, limit: PAGES_OF_AN_OWN_TAG };
+            let pick = |answer| if let StoreAnswer::Pages(pages) = answer { Some(pages) } else { None };
+            let (answers, _) = self.fleet.ask_all(site, question, pick).await?;
+            let is_about_it = |url: &str| {
+                survey.leads.get(url).is_some_and(|lead| lead.state.is_some())
+                    || subjects.iter().any(|subject| subject.urls[0].covers(url))
+            };
+            let others =
+                answers.iter().flat_map(|(_, pages)| &pages.items).filter(|page| !is_about_it(&page.url));
+            let others: HashSet<String> = others.map(|page| page.url.clone()).collect();
+            let is_short = answers.iter().all(|(_, pages)| pages.next.is_none());
+            if is_short && (others.is_empty() || is_specific(&tag)) {
+                survey.knowledge.tags.push(tag);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A picture that the framework draws from the page's title, beneath its address.
+fn is_drawn_from(image: &UrlRule, page: &Document) -> bool {
+    let name = image.page().as_str().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let is_generated = !name.contains('.')
+        || ["opengraph-image", "twitter-image", "og."].iter().any(|start| name.starts_with(start));
+    is_generated
+        && !page.is_list
+        && Nearness::of(image, &page.url.clone().into()).place == Place::Beneath
+        && !image.covers(&page.url)
+}
+
+impl Survey {
+    /// Where a page is usually listed. They are looked at whether or not they are stored.
+    fn add_places(&mut self, home: Option<&Document>, hosts: &Hosts) {
+        let pages = || self.documents.iter().chain(home);
+        let links = |wanted: fn(&content::Link) -> bool| {
+            pages().flat_map(move |page| {
+                page.links.iter().filter(move |link| wanted(link) && hosts.keep(link, page, &[]))
+            })
+        };
+        let feeds =
+            links(|link| link.relation == Relation::Feed).map(|link| link.url.to_string()).take(MOST_FEEDS);
+        let places: Vec<_> =
+            ["/".to_owned()].into_iter().chain(home.map(|home| home.url.clone())).chain(feeds).collect();
+
+        let folders = self.knowledge.subjects.iter().flat_map(|subject| {
+            let path = names::address::split_url(subject.urls[0].as_str()).0;
+            let ends = path.trim_end_matches('/').rmatch_indices('/').filter(|(at, _)| *at > 0);
+            ends.map(move |(at, _)| path[..at + usize::from(path.ends_with('/'))].to_owned())
+        });
+        // A link with a query may act, as one that votes does.
+        let is_page = |link: &content::Link| {
+            link.relation == Relation::Plain
+                && link.url.parameters().is_empty()
+                && !isr::is_file(link.url.page().as_str())
+        };
+        // A few pages like it show which of its text is the template's.
+        let shapes: HashSet<_> =
+            self.named.iter().chain(&self.targets).map(|url| shape(url.as_str())).collect();
+        let mut alike = HashSet::new();
+        let peers = links(is_page)
+            .filter(|link| shapes.contains(&shape(link.url.as_str())) && alike.insert(link.url.page()));
+        let peers: Vec<_> = peers.take(PEERS + self.named.len()).collect();
+        let (own, others): (Vec<_>, Vec<_>) = links(is_page).partition(|link| link.is_own);
+        let mut seen: HashSet<String> = self.leads.keys().cloned().collect();
+        let linked = own
+            .into_iter()
+            .filter(|link| is_listing(&link.url))
+            .chain(peers)
+            .chain(others)
+            .map(|link| link.url.to_string());
+        let guesses = folders
+            .chain(linked)
+            .filter(|url| !self.knowledge.subjects.iter().any(|subject| subject.urls[0].covers(url)));
+        let guesses: Vec<_> = guesses.filter(|url| seen.insert(url.clone())).take(GUESSES).collect();
+
+        places.iter().for_each(|url| self.add(Lead::place(Address::of(url))));
+        guesses
+            .iter()
+            .map(String::as_str)
+            .chain(["/sitemap.xml", "/robots.txt"])
+            .for_each(|url| self.add(Lead::guess(Address::of(url))));
+    }
+}
+
+/// Whether an address looks like that of an archive. Other links in a page's text lead to other stories.
+fn is_listing(url: &UrlRule) -> bool {
+    const LISTS: [&str; 10] = [
+        "tag",
+        "tags",
+        "category",
+        "categories",
+        "topic",
+        "topics",
+        "author",
+        "authors",
+        "archive",
+        "series",
+    ];
+    url.page().as_str().split('/').any(|segment| LISTS.contains(&segment))
+}
