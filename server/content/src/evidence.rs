@@ -60,6 +60,8 @@ pub struct Sighting {
     pub shape: u32,
     /// It is a page with more to say than what it shares with the subject.
     pub stands_alone: bool,
+    /// It is HTML, and no feed or record.
+    pub is_page: bool,
 }
 
 /// A document with all that comparing it takes.

@@ -154,6 +154,7 @@ fn sight(page: &Examined<'_>, subject: &Subject) -> Option<Sighting> {
         shape: shape(&page.document.url),
         stands_alone: page.document.kind == Kind::Html
             && (page.document.is_list || page.own_runs_outside(&evidence) >= RUNS_OF_A_STORY),
+        is_page: page.document.kind == Kind::Html,
         has_own_link: !page.document.is_list && page.document.links.iter().any(is_own_link),
         page: slug_key(page.url.page().as_str()) ^ slug_key(page.document.title()).rotate_left(1),
     })

@@ -7,11 +7,12 @@ use names::{FoldedPath, UrlRule};
 use crate::document::{Document, titles::Heading};
 
 /// A class or id that starts with one of these marks a box.
-const BOXES: [&str; 12] = [
+const BOXES: [&str; 14] = [
     "related",
     "recommend",
     "sidebar",
     "comments",
+    "comment-",
     "share",
     "social",
     "newsletter",
@@ -19,12 +20,17 @@ const BOXES: [&str; 12] = [
     "menu",
     "cookie",
     "promo",
+    "post-navigation",
     "footer",
 ];
+/// These mark a date, an author or tags, which the other stories of that day have word for word.
+const BYLINES: [&str; 6] = ["byline", "entry-meta", "post-meta", "post-date", "post-author", "post-terms"];
 /// A teaser that no element encloses is taken to end after so much text.
 const LOOSE_TEASER_BYTES: usize = 400;
 /// A teaser may have a date or a section's name before its heading.
 const LABEL_BYTES: usize = 60;
+/// A link with so much text gives another page's title, as after "Read also".
+const HEADLINE_BYTES: Range<usize> = 48..200;
 const MOST_HEADINGS: usize = 20;
 
 /// An open element, followed by counting those of its name.
@@ -73,6 +79,8 @@ pub(super) struct Outline {
     url: Option<UrlRule>,
     main: Option<Open>,
     chrome: Option<Open>,
+    /// Its links are the page's own, and its text is not.
+    byline: Option<Open>,
     containers: usize,
     /// The list items and articles that are open, and how much text has come since the last one opened.
     items: usize,
@@ -80,6 +88,8 @@ pub(super) struct Outline {
     /// How many items were open when each open list began.
     lists: Vec<usize>,
     link: Option<(FoldedPath, String)>,
+    /// How much text has come since it opened. Its end tag may be missing.
+    link_bytes: usize,
     teaser: Option<Teaser>,
     /// Where the open heading starts, and whether it is an `h1`.
     heading: Option<(usize, bool)>,
@@ -91,11 +101,16 @@ fn is_heading(name: &str) -> bool {
     matches!(name.as_bytes(), [b'h', b'1'..=b'6'])
 }
 
+/// Without what WordPress's block themes put before each.
+fn class_names(classes: &str) -> impl Iterator<Item = &str> {
+    classes.split_ascii_whitespace().map(|class| class.strip_prefix("wp-block-").unwrap_or(class))
+}
+
 fn is_box(classes: &str) -> bool {
     let starts = |class: &str, start: &str| {
         class.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
     };
-    classes.split_ascii_whitespace().any(|class| BOXES.iter().any(|start| starts(class, start)))
+    class_names(classes).any(|class| BOXES.iter().any(|start| starts(class, start)))
 }
 
 impl Outline {
@@ -111,9 +126,17 @@ impl Outline {
     pub fn open(&mut self, name: &str, classes: &str, role: &str, at: usize) {
         Open::enter(&mut self.main, name);
         Open::enter(&mut self.chrome, name);
+        Open::enter(&mut self.byline, name);
         let is_main = name == "main" || role == "main";
         // A wrapper of the whole page may be named after its sidebar.
         self.chrome.take_if(|chrome| is_main || (name == "h1" && chrome.name == "div"));
+        self.byline.take_if(|_| is_main || name == "h1");
+        if self.byline.is_none()
+            && matches!(name, "div" | "span")
+            && class_names(classes).any(|class| BYLINES.contains(&class))
+        {
+            self.byline = Open::of(name);
+        }
         let is_chrome = match name {
             "nav" | "aside" | "footer" | "button" | "select" | "dialog" | "svg" => true,
             "header" => self.main.is_none(),
@@ -143,6 +166,7 @@ impl Outline {
         let is_itself =
             self.url.as_ref().is_none_or(|own| url.covers(own.as_str()) && own.covers(url.as_str()));
         self.link = (!is_itself && self.chrome.is_none()).then(|| (url.page().clone(), url.query()));
+        self.link_bytes = 0;
     }
 
     pub fn close(&mut self, name: &str, at: usize) {
@@ -175,6 +199,7 @@ impl Outline {
             _ => {}
         }
         Open::leave(&mut self.chrome, name);
+        Open::leave(&mut self.byline, name);
         if Open::leave(&mut self.main, name) {
             self.teaser = None;
         }
@@ -219,7 +244,12 @@ impl Outline {
             region.other_bytes += span.len();
             return;
         }
-        region.own_bytes += if is_blank { 0 } else { span.len() };
+        let is_headline = self.link.is_some() && self.link_bytes == 0 && HEADLINE_BYTES.contains(&span.len());
+        let bytes = if is_blank { 0 } else { span.len() };
+        (region.own_bytes, self.link_bytes) = (region.own_bytes + bytes, self.link_bytes + bytes);
+        if is_headline || self.byline.is_some() {
+            return;
+        }
         match region.own.last_mut() {
             // Only a line's end can lie between them.
             Some(last) if span.start - last.end <= 1 => last.end = span.end,
