@@ -41,15 +41,7 @@ async fn a_post_is_registered_listed_withdrawn_and_restored() {
         .await;
     assert_eq!(server.confirmed(&restore).await["reason"], "Cleared");
     assert_eq!(server.get("/hello").await, "v5");
-    let metrics = server
-        .request("GET", "/metrics")
-        .bearer_auth(ADMIN_TOKEN)
-        .send()
-        .await
-        .unwrap()
-        .text()
-        .await
-        .unwrap();
+    let metrics = server.console_text("/metrics").await;
     assert!(metrics.contains(r#"purgeboard_requests_total{served="blocked",site="default"} 1"#), "{metrics}");
 }
 

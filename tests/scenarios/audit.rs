@@ -50,9 +50,7 @@ async fn busts_are_filtered_by_url_and_time_and_exported_whole(engine: Engine) {
     assert_eq!(server.list(&format!("/busts?until={at}&since=2020-01-01")).await[0]["id"], odd["id"]);
     assert_eq!(server.list("/busts?since=2999-01-01T10:00").await.len(), 0);
 
-    let export = async |path: &str| {
-        server.request("GET", path).bearer_auth(ADMIN_TOKEN).send().await.unwrap().text().await.unwrap()
-    };
+    let export = async |path: &str| server.console_text(path).await;
     assert_eq!(
         export("/api/v1/busts.jsonl?tag=many").await.lines().filter(|line| line.ends_with('}')).count(),
         520

@@ -10,15 +10,7 @@ async fn metrics_pass_promtool_and_hold_all_that_the_example_alerts_use() {
     let (home, origin) = (Home::new(), Server::origin().await);
     let server = home.serve(&["--origin", &origin.url()]);
     server.get("/secret-path").await;
-    let metrics = server
-        .request("GET", "/metrics")
-        .bearer_auth(ADMIN_TOKEN)
-        .send()
-        .await
-        .unwrap()
-        .text()
-        .await
-        .unwrap();
+    let metrics = server.console_text("/metrics").await;
     assert!(
         metrics.contains("purgeboard_requests_total{served=\"miss\",site=\"default\"} 1\n")
             && !metrics.contains("secret-path"),
@@ -76,9 +68,7 @@ async fn a_failing_task_is_logged_shown_and_restarted() {
     let (home, origin) = (Home::new(), Server::origin().await);
     let database = Engine::Sqlite.new_database(home.path());
     let server = home.serve(&["--origin", &origin.url(), "--database", &database]);
-    let read = async |path| {
-        server.request("GET", path).bearer_auth(ADMIN_TOKEN).send().await.unwrap().text().await.unwrap()
-    };
+    let read = async |path| server.console_text(path).await;
     // Only the walkers read this, and a URL that does not parse fails them.
     sql(
         &database,

@@ -121,6 +121,12 @@ impl Process {
         body
     }
 
+    /// A console page, an export or the metrics.
+    pub async fn console_text(&self, path: &str) -> String {
+        let answer = self.request("GET", path).bearer_auth(ADMIN_TOKEN).send().await.unwrap();
+        answer.error_for_status().unwrap().text().await.unwrap()
+    }
+
     /// Every item of a list.
     pub async fn list(&self, path: &str) -> Vec<Value> {
         let (mut items, mut cursor) = (Vec::new(), String::new());

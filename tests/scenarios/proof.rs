@@ -63,10 +63,11 @@ async fn a_target_that_was_given_up_leaves_it_incomplete_until_it_is_sent_again(
         assert_eq!(server.list("/busts?state=incomplete").await.len(), 1, "{target}");
         assert_eq!(server.list("/busts?state=confirmed").await.len(), 0, "{target}");
 
-        let metrics = server.request("GET", "/metrics").bearer_auth(ADMIN_TOKEN).send().await.unwrap();
-        assert!(metrics.text().await.unwrap().contains("purgeboard_incomplete_receipts 1"), "{target}");
-        let overview = server.request("GET", "/").bearer_auth(ADMIN_TOKEN).send().await.unwrap();
-        assert!(overview.text().await.unwrap().contains("A target was given up for 1 bust."), "{target}");
+        assert!(
+            server.console_text("/metrics").await.contains("purgeboard_incomplete_receipts 1"),
+            "{target}"
+        );
+        assert!(server.console_text("/").await.contains("A target was given up for 1 bust."), "{target}");
 
         failing.script(|_| Reply::new(204, ""));
         let sent = server.bust(&below(&receipt, "retries"), Value::Null).await;
@@ -264,8 +265,7 @@ async fn a_late_restore_leaves_out_what_has_been_withdrawn_again() {
         let server = serve(&home, &site(&origin, &format!("withdraw_hook = '{}'", hook.url())), 0);
         let first = server.bust("/withdrawals", json!({ "urls": ["/a", "/b"] })).await;
         hook.script(|request| Reply::new(if request.json()["action"] == "restore" { 500 } else { 204 }, ""));
-        let restore =
-            server.api("DELETE", &format!("/withdrawals/{}", first["id"].as_str().unwrap()), json!({})).await;
+        let restore = restore(&server, &first).await;
         server.bust("/withdrawals", json!({ "urls": again })).await;
         hook.script(|_| Reply::new(204, ""));
         server.confirmed(&restore).await;
@@ -276,4 +276,74 @@ async fn a_late_restore_leaves_out_what_has_been_withdrawn_again() {
         urls.dedup();
         assert_eq!(urls, restored);
     }
+}
+
+async fn restore(server: &Process, withdrawal: &Value) -> Value {
+    server.api("DELETE", &format!("/withdrawals/{}", withdrawal["id"].as_str().unwrap()), json!({})).await
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn restoring_one_url_of_a_post_does_not_excuse_the_hook_from_another() {
+    let (home, origin, hook) = (Home::new(), Server::origin().await, answering(204).await);
+    let server = serve(&home, &site(&origin, &format!("withdraw_hook = '{}'", hook.url())), 0);
+    server.api("PUT", "/posts/1", json!({ "title": "A", "urls": ["/a", "/b"] })).await;
+    let first = server.bust("/withdrawals", json!({ "urls": ["/a"] })).await;
+    hook.script(|request| Reply::new(if request.json()["urls"] == json!(["/b"]) { 410 } else { 204 }, ""));
+    let refused = server.api("POST", "/withdrawals", json!({ "urls": ["/b"] })).await;
+    eventually!(delivery(&server.receipt(&refused).await, "withdraw_hook")["state"] == "failed");
+    server.confirmed(&restore(&server, &first).await).await;
+
+    hook.script(|_| Reply::new(204, ""));
+    server.api("POST", &below(&refused, "retries"), json!({})).await;
+    assert_eq!(delivery(&server.confirmed(&refused).await, "withdraw_hook")["state"], "confirmed");
+    assert_eq!(hook.received().last().unwrap().json()["receipt"], refused["id"]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_hook_hears_no_withdrawal_after_the_restore_that_freed_its_url() {
+    let (home, origin) = (Home::new(), Server::origin().await);
+    let hook = Server::start(|request| {
+        Reply::new(if request.json()["urls"] == json!(["/a"]) { 410 } else { 204 }, "")
+    })
+    .await;
+    let server = serve(&home, &site(&origin, &format!("withdraw_hook = '{}'", hook.url())), 0);
+    let refused = server.api("POST", "/withdrawals", json!({ "urls": ["/a"] })).await;
+    eventually!(delivery(&server.receipt(&refused).await, "withdraw_hook")["state"] == "failed");
+    let both = server.bust("/withdrawals", json!({ "urls": ["/a", "/b"] })).await;
+    restore(&server, &refused).await;
+    server.confirmed(&restore(&server, &both).await).await;
+
+    hook.script(|_| Reply::new(204, ""));
+    server.api("POST", &below(&refused, "retries"), json!({})).await;
+    assert_eq!(delivery(&server.confirmed(&refused).await, "withdraw_hook")["state"], "waived");
+    assert_eq!(hook.received().last().unwrap().json()["action"], "restore");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_public_address_that_goes_around_the_cdn_does_not_speak_for_it() {
+    let (home, origin, port) = (Home::new(), Server::origin().await, free_port());
+    let api = Server::start(|_| Reply::new(200, r#"{"success": true}"#)).await;
+    home.write("token", "a-token");
+    let edge = format!(
+        "public_url = 'http://127.0.0.1:{port}'\n[[site.edge]]\nkind = 'cloudflare'\nzone = 'z'\ntoken_file = 'token'\nurl = '{}'",
+        api.url()
+    );
+    let server = serve(&home, &site(&origin, &edge), port);
+    let receipt = probed(&server, &server.bust("/withdrawals", json!({ "urls": ["/a"] })).await).await;
+    assert_eq!(receipt["state"], "confirmed");
+    let unseen = json!("The edge cloudflare: no answer showed that it came through it");
+    assert!(receipt["verification"]["not_checked"].as_array().unwrap().contains(&unseen), "{receipt}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_stamp_from_another_ledger_proves_nothing() {
+    let (home, origin, api) = (Home::new(), Server::origin().await, answering(204).await);
+    let edge = Server::start(|_| Reply::new(200, "old").with("purgeboard-stamp", "4100")).await;
+    let config = site(&origin, &format!("public_url = '{}'\n{}", edge.url(), webhook("edge", "edge", &api)));
+    let server = serve(&home, &config, 0);
+    let receipt = probed(&server, &server.bust("/busts", json!({ "urls": ["/a"] })).await).await;
+    assert_eq!(
+        (&receipt["state"], &probes_at(&receipt, "public address")[0]["detail"]),
+        (&json!("confirmed"), &json!("its stamp is not from this ledger"))
+    );
 }

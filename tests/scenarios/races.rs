@@ -239,3 +239,18 @@ async fn a_target_that_only_one_replica_has_is_reached_from_any_and_its_outage_e
     old.reaches(&receipt, "incomplete").await;
     eventually!(!old.outages("target").await[0]["ended_at"].is_null());
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_bust_that_is_taken_before_the_replica_has_joined_goes_to_the_edge() {
+    let (fleet, edge) = (Fleet::new().await, kit::Server::start(|_| Reply::new(204, "")).await);
+    fleet.configure(&format!("[[site.edge]]\nkind = 'webhook'\nurl = '{}'", edge.url()));
+    drop(fleet.start(0));
+    fleet.members[0].set(Fault::Refuse);
+    let replica = fleet.start(0);
+    fleet.members[0].set(Fault::None);
+    let receipt = eventually!(match replica.api_as(ADMIN_TOKEN, "POST", "/busts", purge()).await {
+        (200 | 202, receipt) => Some(receipt),
+        _ => None,
+    });
+    assert_eq!(delivery(&replica.confirmed(&receipt).await, "webhook")["state"], "confirmed");
+}

@@ -93,11 +93,6 @@ impl Upgraded {
         self.server.api("GET", path, Value::Null).await
     }
 
-    async fn download(&self, path: &str) -> String {
-        let answer = self.server.request("GET", path).bearer_auth(ADMIN_TOKEN).send().await.unwrap();
-        answer.error_for_status().unwrap().text().await.unwrap()
-    }
-
     /// The body of each message that a target got about a receipt.
     fn messages(&self, target: &str, receipt: &Value) -> Vec<Value> {
         let received = self.targets.received().into_iter().filter(|request| request.url[1..] == *target);
@@ -268,8 +263,8 @@ async fn every_old_receipt_can_be_read_and_exported(engine: Engine) {
         "id seq kind mode site actor reason post tags urls prefixes accepted_at status restores restored_by";
     let upgraded = Upgraded::start(engine).await;
     upgraded.assert_audit_passes();
-    let exported = json_lines(&upgraded.download("/api/v1/busts.jsonl").await);
-    let table = upgraded.download("/api/v1/busts.csv").await;
+    let exported = json_lines(&upgraded.server.console_text("/api/v1/busts.jsonl").await);
+    let table = upgraded.server.console_text("/api/v1/busts.csv").await;
     let rows: Vec<_> =
         csv::Reader::from_reader(table.as_bytes()).into_records().map(Result::unwrap).collect();
     assert_eq!([upgraded.old_receipts.len(), exported.len(), rows.len()], [12; 3]);
@@ -279,7 +274,7 @@ async fn every_old_receipt_can_be_read_and_exported(engine: Engine) {
         assert_has(&now, pick(old, AS_RECORDED));
         assert_has(line, pick(old, AS_RECORDED));
         assert_eq!(old["id"], row[0]);
-        let page = upgraded.download(&format!("/busts/{}", &row[0])).await;
+        let page = upgraded.server.console_text(&format!("/busts/{}", &row[0])).await;
         assert!(page.contains(old["reason"].as_str().unwrap()), "{page}");
     }
 

@@ -14,7 +14,7 @@ use crate::paths;
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 const MOST_TRIES: u32 = 120;
 /// Longer than the server waits for its database. Past it the connection counts as dropped.
-const PATIENCE_MS: u32 = 20_000;
+const ANSWER_TIMEOUT_MS: u32 = 20_000;
 
 #[derive(Clone, PartialEq)]
 pub struct Pending {
@@ -98,7 +98,7 @@ impl Submission {
             .header("accept", "application/json")
             .header("content-type", "application/x-www-form-urlencoded")
             .header("idempotency-key", &self.key)
-            .abort_signal(Some(&web_sys::AbortSignal::timeout_with_u32(PATIENCE_MS)));
+            .abort_signal(Some(&web_sys::AbortSignal::timeout_with_u32(ANSWER_TIMEOUT_MS)));
         let answer = request.body(&self.body).ok()?.send().await.ok()?;
         let text = answer.text().await.ok()?;
         if answer.ok() {

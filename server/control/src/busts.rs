@@ -16,7 +16,10 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::{
-    deliveries::{known::Known, plans},
+    deliveries::{
+        known::{self, Known},
+        plans,
+    },
     findings,
     index_names::{path_name, prefix_name, tag_name},
     receipts::{
@@ -39,7 +42,8 @@ const HOLD_FOR_EACH_URL: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 pub struct Recorder {
     sites: Sites,
-    known: Arc<Mutex<Vec<Known>>>,
+    /// `None` until the replica has joined. It takes commands before that, as soon as the database answers.
+    known: Arc<Mutex<Option<Vec<Known>>>>,
 }
 
 impl Recorder {
@@ -49,7 +53,7 @@ impl Recorder {
 
     /// The targets that busts go to from now on.
     pub fn know_targets(&self, targets: Vec<Known>) {
-        *self.known.lock() = targets;
+        *self.known.lock() = Some(targets);
     }
 
     pub async fn record(&self, tx: &mut Tx, actor: &str, bust: Bust) -> Result<Seq> {
@@ -62,6 +66,9 @@ impl Recorder {
         struct NameRow {
             name: String,
             bust: Seq,
+        }
+        if self.known.lock().is_none() {
+            self.know_targets(known::with_own(tx.sql(), &self.sites).await?);
         }
         for (actor, bust) in &mut busts {
             self.address_framework(actor, bust);
@@ -109,7 +116,11 @@ impl Recorder {
     /// On a site with an Ultimate app, tags reach what they would reach there, and the app is told of them.
     fn address_framework(&self, actor: &str, bust: &mut Bust) {
         let has_app = || {
-            self.known.lock().iter().any(|target| target.site == bust.site && target.name == Target::ULTIMATE)
+            self.known
+                .lock()
+                .iter()
+                .flatten()
+                .any(|target| target.site == bust.site && target.name == Target::ULTIMATE)
         };
         if bust.for_framework.is_none() && bust.own_flush.is_none() && !framework::is_app(actor) && has_app()
         {
@@ -132,7 +143,7 @@ impl Recorder {
 
     fn targets_of(&self, actor: &str, bust: &Bust, tells_hook: bool) -> Vec<(String, Ring)> {
         let known = self.known.lock();
-        let targets = known.iter().filter(|target| target.site == bust.site).filter(|target| {
+        let targets = known.iter().flatten().filter(|target| target.site == bust.site).filter(|target| {
             match target.name.as_str() {
                 Target::WITHDRAW_HOOK => tells_hook,
                 // The app is not told of its own bust, but needs time for that one too.

@@ -73,8 +73,10 @@ impl Commands {
         let applied = match (self.commit(caller, command, repeat.clone()).await, repeat) {
             // No limit may hide an outcome that is already stored.
             (Err(Error::Refused(problem)), Some(repeat)) if problem.code == Code::Throttled => {
-                let first =
-                    async { repeat.first_outcome(&mut *self.ledger.database().snapshot().await?).await };
+                let first = async {
+                    repeats::first_outcome(&mut *self.ledger.database().snapshot().await?, Some(&repeat))
+                        .await
+                };
                 self.ledger.database().watched(first).await?.ok_or(problem)?
             }
             (applied, _) => applied?,
@@ -124,16 +126,11 @@ impl Commands {
         let (commands, actor) = (self.clone(), caller.clone());
         let applied = self.ledger.write(move |tx| {
             Box::pin(async move {
-                if let Some(repeat) = &repeat
-                    && let Some(first) = repeat.first_outcome(tx.sql()).await?
-                {
+                if let Some(first) = repeats::first_outcome(tx.sql(), repeat.as_ref()).await? {
                     return Ok(first);
                 }
                 let applied = commands.apply(tx, &actor, command, password_hash).await?;
-                if let Some(repeat) = repeat {
-                    repeat.keep(tx, &applied).await?;
-                }
-                Ok(applied)
+                repeats::keep(tx, repeat, applied).await
             })
         });
         applied.await

@@ -130,6 +130,6 @@ pub(crate) async fn touched(connection: &mut Connection, withdrawal: Seq) -> Res
     let beneath = pages.filter(|url: &&UrlRule| url.page().as_str() != "/" && url.parameters().is_empty());
     let prefixes =
         beneath.map(|url| Prefix::from(format!("{}/", url.as_str().trim_end_matches('/')))).collect();
-    let urls = trails::urls(connection, withdrawal, trails::Which::Touched).await?;
+    let urls = trails::urls(connection, withdrawal, trails::Which::LookedAt).await?;
     Ok(Selection { urls, prefixes, ..knowledge.selection() }.and(filtered_feeds))
 }

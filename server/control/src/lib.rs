@@ -16,6 +16,7 @@ pub mod following;
 pub mod index_names;
 pub mod input;
 pub mod inspection;
+pub mod left_work;
 pub mod live;
 pub mod origins;
 pub mod outages;

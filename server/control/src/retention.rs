@@ -39,6 +39,13 @@ async fn pass(ledger: &Ledger, retention: Duration) -> Result<()> {
     ledger.write(move |tx| Box::pin(forget_history(tx, before))).await
 }
 
+#[derive(sqlx::FromRow)]
+struct EventRow {
+    seq: i64,
+    at: i64,
+    hash: String,
+}
+
 /// Looks at the next events after `from`, and returns the last of them unless none was old enough.
 async fn take_turn(tx: &mut Tx, from: i64, before: i64) -> Result<Option<i64>> {
     let bounds = sqlx::query_as(
@@ -47,9 +54,10 @@ async fn take_turn(tx: &mut Tx, from: i64, before: i64) -> Result<Option<i64>> {
     let (pruned, followed): (i64, i64) = bounds.bind(tx.millis() - FOLLOWING_MS).fetch_one(tx.sql()).await?;
     let next =
         sqlx::query_as("SELECT seq, at, hash FROM events WHERE seq > $1 AND seq < $2 ORDER BY seq LIMIT $3");
-    let next: Vec<(i64, i64, String)> =
-        next.bind(from).bind(followed).bind(BATCH).fetch_all(tx.sql()).await?;
-    let Some((last, _, hash)) = next.into_iter().take_while(|(_, at, _)| *at < before).last() else {
+    let next: Vec<EventRow> = next.bind(from).bind(followed).bind(BATCH).fetch_all(tx.sql()).await?;
+    let Some(EventRow { seq: last, hash, .. }) =
+        next.into_iter().take_while(|event| event.at < before).last()
+    else {
         return Ok(None);
     };
 

@@ -71,11 +71,11 @@ async fn end_boot(tx: &mut Tx, id: &str) -> Result<()> {
 }
 
 async fn leave(tx: &mut Tx, id: &str, attested_by: Option<&str>) -> Result<()> {
-    let excuse = attested_by.map_or_else(
+    let reason = attested_by.map_or_else(
         || "It shut down before it acknowledged.".to_owned(),
         |actor| format!("It did not acknowledge. {actor} attested that it is stopped."),
     );
-    cursors::note(tx, id, Seq::MAX, DeliveryState::Stopped, Some(&excuse)).await?;
+    cursors::note(tx, id, Seq::MAX, DeliveryState::Stopped, Some(&reason)).await?;
     end_boot(tx, id).await?;
     let left = Event::ReplicaLeft { replica: id.to_owned(), attested: attested_by.is_some() };
     tx.append(attested_by.unwrap_or(SYSTEM), &left).await?;

@@ -4,7 +4,7 @@
 //! has not changed is neither parsed nor written. A walk builds a new tree of files beside the old one,
 //! and one transaction swaps the two and records the busts: a walk that dies has changed nothing.
 
-mod commands;
+pub(crate) mod commands;
 mod difference;
 mod download;
 mod lastmod;

@@ -16,10 +16,14 @@ mod watching;
 
 use std::{sync::Arc, time::Duration};
 
+use chrono::{TimeDelta, Utc};
 use content::Watchlist;
 use futures_util::{StreamExt, stream};
 use isr::{Address, Look, Way};
-use ledger::{Ledger, jobs::Runner};
+use ledger::{
+    Ledger,
+    jobs::{Runner, When},
+};
 
 use crate::{
     findings::{LEARNING, WATCH},
@@ -35,6 +39,15 @@ pub(crate) use self::checking::Checked;
 /// For one withdrawal. A small PHP server has about as many workers.
 const LOOKS_AT_ONCE: usize = 4;
 const LOOK_TIMEOUT: Duration = Duration::from_secs(10);
+
+const SOONEST_RETRY: TimeDelta = TimeDelta::seconds(3);
+const LATEST_RETRY: TimeDelta = TimeDelta::hours(6);
+
+/// The longer nothing has changed, the less often the origin is asked.
+fn next_look(since: Option<model::Time>) -> When {
+    let now = Utc::now();
+    When::At(now + ((now - since.unwrap_or(now)) / 10).clamp(SOONEST_RETRY, LATEST_RETRY))
+}
 
 pub struct Tracer {
     pub ledger: Ledger,

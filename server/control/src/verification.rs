@@ -174,9 +174,11 @@ async fn probe(
     let edges = receipt.deliveries.iter().filter(|delivery| delivery.layer == Layer::Edge);
     let mut unseen: BTreeSet<&str> = edges.map(|delivery| delivery.target.as_str()).collect();
     for vantage in vantages::outside(settings) {
-        for (probe, answer) in
-            probes::probe_from_outside(&verifier.client, &site.rules(), &vantage, &hosts, &checks).await
-        {
+        let answers =
+            probes::probe_from_outside(&verifier.client, &site.rules(), &vantage, &hosts, &checks).await;
+        let head = verifier.ledger.write(|tx| Box::pin(async { Ok(tx.head.seq) })).await?;
+        for (mut probe, answer) in answers {
+            probes::doubt_foreign_stamp(&mut probe, &answer, head);
             if let Some(edge) = vantage.edge_behind(settings, &answer) {
                 unseen.remove(edge.name.as_str());
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use isr::Block;
 use ledger::{
     Bust, Result, Tx,
-    database::{Connection, parsed},
+    database::{Connection, Sql, parsed},
     rows::{OnConflict, insert},
     secret::digest,
 };
@@ -66,15 +66,10 @@ pub(crate) async fn record(tx: &mut Tx, seq: Seq, bust: &Bust) -> Result<Option<
 
 /// Those of a restore's URLs that the CMS may publish again. A post waits until all of its URLs are free.
 pub(crate) async fn freed(connection: &mut Connection, restore: &Bust) -> Result<Vec<UrlRule>> {
-    let pages: Vec<_> = restore.selection.urls.iter().map(|url| [url.page()]).collect();
-    let blocked = sqlx::query_as(
-        "SELECT page, query FROM tombstones WHERE site = $1 AND page IN (SELECT value ->> 0 FROM json_each($2))",
-    );
-    let blocked: Vec<(String, String)> = blocked
-        .bind(restore.site.as_str())
-        .bind(serde_json::to_string(&pages)?)
-        .fetch_all(connection)
-        .await?;
+    let mut blocked = Sql::new("SELECT page, query FROM tombstones WHERE site = ");
+    let pages = restore.selection.urls.iter().map(|url| url.page().as_str());
+    blocked.bind(restore.site.as_str()).push(" AND page").is_among_texts(pages);
+    let blocked: Vec<(String, String)> = blocked.rows(connection).await?;
     let blocked = HashSet::<_>::from_iter(blocked);
     let is_free = |url: &&UrlRule| {
         [String::new(), url.query()]
@@ -82,7 +77,7 @@ pub(crate) async fn freed(connection: &mut Connection, restore: &Bust) -> Result
             .all(|query| !blocked.contains(&(url.page().as_str().to_owned(), query)))
     };
     let freed: Vec<_> = restore.selection.urls.iter().filter(is_free).cloned().collect();
-    Ok(if restore.post.is_some() && freed.len() < pages.len() { Vec::new() } else { freed })
+    Ok(if restore.post.is_some() && freed.len() < restore.selection.urls.len() { Vec::new() } else { freed })
 }
 
 pub(crate) async fn block(connection: &mut Connection, block: &Block) -> Result<()> {

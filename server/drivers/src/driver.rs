@@ -56,9 +56,9 @@ pub(crate) trait Driver: Comparable + Send + Sync {
         None
     }
 
-    /// Whether an answer bears the vendor's mark.
-    fn shows_in(&self, _answer: &HeaderMap) -> bool {
-        false
+    /// Whether an answer bears the vendor's mark. `None` if it has none.
+    fn shows_in(&self, _answer: &HeaderMap) -> Option<bool> {
+        None
     }
 
     /// Why a purge of this site could be accepted and still leave old pages, and what to change.

@@ -20,6 +20,7 @@ pub use answer::{Accepted, Answer, Failure, client};
 pub use config::{TargetConfig, read_secret, web_url};
 pub use driver::Bus;
 pub use plan::{Item, Notice};
+pub use reqwest::Client;
 pub use signing::{SigningKey, Webhook};
 pub use target::Target;
 pub use vendors::{kinds, ultimate::messages as ultimate_messages};

@@ -128,8 +128,9 @@ impl Target {
     }
 
     /// Whether an answer from the public address shows that it passed through an edge of this vendor.
-    pub fn shows_in(&self, answer: &HeaderMap) -> bool {
-        self.layer == Layer::Edge && self.driver.shows_in(answer)
+    /// `None` if the vendor leaves no mark.
+    pub fn shows_in(&self, answer: &HeaderMap) -> Option<bool> {
+        self.driver.shows_in(answer).map(|shows| shows && self.layer == Layer::Edge)
     }
 
     /// Why a purge of this site could be accepted and still leave old pages, and what to change.

@@ -57,9 +57,17 @@ struct EventRow {
     hash: String,
 }
 
+#[derive(sqlx::FromRow)]
+struct HeadRow {
+    seq: i64,
+    hash: String,
+    pruned: i64,
+    pruned_hash: String,
+}
+
 /// Hashes cover the stored text, so events of later versions are checked like any other.
 async fn verify(connection: &mut Connection, known: Option<&str>) -> Result<Result<Audited, Breach>> {
-    let (head, head_hash, pruned, pruned_hash): (i64, String, i64, String) =
+    let HeadRow { seq: head, hash: head_hash, pruned, pruned_hash } =
         sqlx::query_as("SELECT seq, hash, pruned, pruned_hash FROM ledger_head")
             .fetch_one(&mut *connection)
             .await?;

@@ -339,6 +339,12 @@ impl Sql {
             .push("))")
     }
 
+    /// As [`Self::is_among`].
+    pub fn is_among_texts<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> &mut Self {
+        let rows = serde_json::Value::from_iter(texts.into_iter().map(|text| vec![text]));
+        self.push(" IN (SELECT value ->> 0 FROM json_each(").bind(rows.to_string()).push("))")
+    }
+
     /// Adds `text` and a value after it, if there is one.
     pub fn filter<'a>(
         &mut self,
@@ -375,6 +381,3 @@ impl Sql {
         Ok(())
     }
 }
-
-/// Values per `IN` list. SQLite looks each `$n` up by name, so long statements grow quadratically.
-pub const VALUES_PER_LIST: usize = 100;

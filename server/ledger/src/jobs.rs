@@ -1,6 +1,8 @@
 //! Work for later. A job is a row, written in the transaction that calls for it, and any replica may do it.
 
 mod runner;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
@@ -14,7 +16,7 @@ use crate::{
 };
 
 /// A job that waits for a bust runs after this long anyway, in case nothing woke it.
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
 
 /// There is at most one job of a kind for each subject.
 #[derive(Clone, Copy)]

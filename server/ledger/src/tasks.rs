@@ -64,9 +64,35 @@ pub struct TaskStatus {
     pub failing: Option<String>,
 }
 
+/// Where a task's failures are logged and shown.
+#[derive(Clone)]
+pub(crate) struct Report(Arc<Mutex<TaskStatus>>);
+
+impl Report {
+    pub fn failed(&self, error: &Error, failures_in_a_row: u32) {
+        let (mut status, cause) = (self.0.lock(), error.to_string());
+        if failures_in_a_row.is_power_of_two() || status.failing.as_ref() != Some(&cause) {
+            tracing::error!(failures = failures_in_a_row, cause, "the task \"{}\" is failing", status.name);
+        }
+        (status.failures, status.failing) = (status.failures + 1, Some(cause));
+    }
+
+    pub fn recovered(&self) {
+        let mut status = self.0.lock();
+        if status.failing.take().is_some() {
+            tracing::info!("the task \"{}\" has recovered", status.name);
+        }
+    }
+}
+
+/// `first` after one failure, and twice as long after each further one.
+pub(crate) fn doubling(first: Duration, failures_in_a_row: u32) -> Duration {
+    first.saturating_mul(2_u32.saturating_pow(failures_in_a_row - 1))
+}
+
 #[derive(Default)]
 pub struct Tasks {
-    statuses: Mutex<Vec<Arc<Mutex<TaskStatus>>>>,
+    reports: Mutex<Vec<Report>>,
     stop: CancellationToken,
     running: TaskTracker,
 }
@@ -77,9 +103,21 @@ impl Tasks {
     where
         Run: Future<Output = Result<(), Error>> + Send + 'static,
     {
-        let status = Arc::new(Mutex::new(TaskStatus { name: name.into(), failures: 0, failing: None }));
-        self.statuses.lock().push(status.clone());
-        self.running.spawn(self.stop.clone().run_until_cancelled_owned(supervise(status, start)));
+        self.spawn_reporting(self.report_for(name), start);
+    }
+
+    pub(crate) fn report_for(&self, name: impl Into<TaskName>) -> Report {
+        let report =
+            Report(Arc::new(Mutex::new(TaskStatus { name: name.into(), failures: 0, failing: None })));
+        self.reports.lock().push(report.clone());
+        report
+    }
+
+    pub(crate) fn spawn_reporting<Run>(&self, report: Report, start: impl FnMut() -> Run + Send + 'static)
+    where
+        Run: Future<Output = Result<(), Error>> + Send + 'static,
+    {
+        self.running.spawn(self.stop.clone().run_until_cancelled_owned(supervise(report, start)));
     }
 
     /// Each run gets a clone of `state`.
@@ -110,7 +148,7 @@ impl Tasks {
     }
 
     pub fn statuses(&self) -> Vec<TaskStatus> {
-        self.statuses.lock().iter().map(|status| status.lock().clone()).collect()
+        self.reports.lock().iter().map(|report| report.0.lock().clone()).collect()
     }
 
     /// Drops each task where it waits.
@@ -121,18 +159,16 @@ impl Tasks {
     }
 }
 
-async fn supervise<Run>(status: Arc<Mutex<TaskStatus>>, mut start: impl FnMut() -> Run)
+async fn supervise<Run>(report: Report, mut start: impl FnMut() -> Run)
 where
     Run: Future<Output = Result<(), Error>>,
 {
-    let name = status.lock().name.to_string();
     let mut failures_in_a_row = 0_u32;
     loop {
         let mut run = pin!(catching_panics(async { start().await }));
         let early_end = timeout(STEADY_AFTER, &mut run).await.ok();
-        if !matches!(early_end, Some(Err(_))) && status.lock().failing.take().is_some() {
-            tracing::info!(failures = failures_in_a_row, "the task \"{name}\" has recovered");
-            failures_in_a_row = 0;
+        if !matches!(early_end, Some(Err(_))) && std::mem::take(&mut failures_in_a_row) > 0 {
+            report.recovered();
         }
         let end = match early_end {
             Some(end) => end,
@@ -143,12 +179,8 @@ where
             Err(error) if error.is_outage() => PAUSE_IN_OUTAGE,
             Err(error) => {
                 failures_in_a_row += 1;
-                let (mut status, cause) = (status.lock(), error.to_string());
-                if failures_in_a_row.is_power_of_two() || status.failing.as_ref() != Some(&cause) {
-                    tracing::error!(failures = failures_in_a_row, cause, "the task \"{name}\" is failing");
-                }
-                (status.failures, status.failing) = (status.failures + 1, Some(cause));
-                FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(failures_in_a_row - 1)).min(LONGEST_PAUSE)
+                report.failed(&error, failures_in_a_row);
+                doubling(FIRST_PAUSE, failures_in_a_row).min(LONGEST_PAUSE)
             }
         };
         sleep(pause).await;

@@ -288,16 +288,16 @@ impl Follower {
         // A new boot's horizon is shorter than the last one's, and must hold before it is told.
         store.horizon.declare(horizon.min(store.horizon.declared()));
         let (id, counted) = (member.folder.replica_id.clone(), self.counted.clone());
-        let heard = member.ledger.write(move |tx| {
+        let reception = member.ledger.write(move |tx| {
             Box::pin(async move {
-                let heard = cursors::acknowledge(tx, &id, &report).await?;
-                if matches!(heard, Reception::Accepted) && !counted.is_empty() {
+                let reception = cursors::acknowledge(tx, &id, &report).await?;
+                if matches!(reception, Reception::Accepted) && !counted.is_empty() {
                     removals::count(tx.sql(), &id, &counted).await?;
                 }
-                Ok(heard)
+                Ok(reception)
             })
         });
-        match heard.await? {
+        match reception.await? {
             Reception::Accepted => {
                 if horizon != store.horizon.declared() {
                     store.horizon.declare(horizon);

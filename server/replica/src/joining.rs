@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use control::{deliveries::known, refolding, roster, withdrawals};
+use control::{deliveries::known, left_work, refolding, roster, withdrawals};
 use isr::Block;
 use ledger::{
     Bust, Cursor, Error, Result, Standing, StartError, Tx, read_strictly,
@@ -51,6 +51,7 @@ pub(crate) async fn join(member: &Arc<Member>, last: Option<Cursor>, was_serving
             if must_refold {
                 refolding::refold(tx).await?;
             }
+            left_work::adopt(tx).await?;
             known::declare(tx, &owner.folder.replica_id, &owner.sites).await?;
             owner.recorder.know_targets(known::read(tx.sql()).await?);
             match standing {

@@ -16,7 +16,11 @@ use isr::{Gateway, Site, Store, limits};
 use ledger::{Result, database::Database};
 use model::*;
 
-use crate::{blocking::in_gateway, shared, warming::Warming};
+use crate::{
+    blocking::{beside_gateway, in_gateway},
+    shared,
+    warming::Warming,
+};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -106,8 +110,10 @@ impl OwnStore for GatewayStore {
                 .await
             }
             Question::Scan(scan) => StoreAnswer::Scanned(
-                in_gateway(&self.gateway, move |gateway| gateway.store().scan(gateway.site_by_id(id), scan))
-                    .await,
+                beside_gateway(&self.gateway, move |gateway| {
+                    gateway.store().scan(gateway.site_by_id(id), scan)
+                })
+                .await,
             ),
             Question::ScanShared(scan) => {
                 StoreAnswer::Scanned(shared::scan(&self.database, site, scan).await?)

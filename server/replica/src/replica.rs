@@ -158,34 +158,13 @@ impl Replica {
             routes,
         };
         tasks.spawn_with("deliveries", Arc::new(courier), courier::run);
-        let origins = Arc::new(ThroughGateway(gateway.clone()));
-        let tracer = Arc::new(Tracer {
-            ledger: ledger.clone(),
-            sites: sites.clone(),
-            fleet: fleet.clone(),
-            origins: origins.clone(),
-            following: following.clone(),
-            signals: signals.clone(),
-        });
-        let verifier = Verifier {
-            tracer: tracer.clone(),
-            ledger: ledger.clone(),
-            sites: sites.clone(),
-            recorder: recorder.clone(),
-            receipts: receipts.clone(),
-            fleet: fleet.clone(),
-            signals: signals.clone(),
-            client: client.clone(),
-        };
         let runner = Runner {
             tasks: &tasks,
             ledger,
             replica_id,
             sites: sites.all().iter().map(|site| &site.name).collect(),
         };
-        verifier.start(&runner);
-        tracer.start(&runner);
-        chores::report_sightings(&tasks, gateway.clone(), tracer.clone());
+        let tracer = start_proving(&runner, &member, &fleet, &receipts, &client);
 
         gateway.serve_documents(publishers.documents());
         publishers.start(&tasks, ledger, recorder, folder.files());
@@ -194,35 +173,24 @@ impl Replica {
             ledger: ledger.clone(),
             sites: sites.clone(),
             recorder: recorder.clone(),
-            origins,
+            origins: tracer.origins.clone(),
             spool_folder: settings.data,
         };
         walkers.start(&runner);
 
         let guard = Arc::new(Guard::new(ledger.clone(), following.clone(), settings.admin_token.as_ref()));
         let live = Arc::new(Live::new(following.clone(), signals.clone()));
-        tasks.spawn_with("roster patrol", (ledger.clone(), signals.clone()), roster::patrol);
         tasks.spawn_with(
             "presence",
             (live.clone(), ledger.clone(), replica_id.clone()),
             live::share_presence,
         );
-        tasks.spawn_with("traffic samples", gateway.clone(), chores::sample_traffic);
-        chores::keep_house(&tasks, ledger.clone(), guard.clone());
+        start_upkeep(&tasks, &member, &guard, &own_busts);
         if let Some(url) = settings.alert_webhook {
             runner.run(alerts::SENDING, (ledger.clone(), client, url), alerts::send_oldest);
         }
         if let Some(span) = settings.retention {
             tasks.spawn_with("retention", (ledger.clone(), span), retention::keep);
-        }
-        for site in gateway.sites() {
-            let name = |kind| TaskName::of_site(kind, &site.name);
-            tasks.spawn_with(name("origin probe"), (gateway.clone(), site.id), origins::probe_while_down);
-            tasks.spawn_with(
-                name("group invalidations"),
-                (own_busts.clone(), gateway.clone(), site.id),
-                own_busts::record_group_invalidations,
-            );
         }
 
         let previewer = Previewer {
@@ -326,6 +294,55 @@ impl Replica {
             return Err(stores_nothing());
         }
         self.gateway().site(&self.sites.choose(caller, name)?.name).ok_or_else(stores_nothing)
+    }
+}
+
+/// The trace, and the probes that follow it.
+fn start_proving(
+    runner: &Runner<'_>,
+    member: &Member,
+    fleet: &Fleet,
+    receipts: &ReceiptReader,
+    client: &drivers::Client,
+) -> Arc<Tracer> {
+    let Member { gateway, ledger, sites, recorder, following, signals, .. } = member;
+    let tracer = Arc::new(Tracer {
+        ledger: ledger.clone(),
+        sites: sites.clone(),
+        fleet: fleet.clone(),
+        origins: Arc::new(ThroughGateway(gateway.clone())),
+        following: following.clone(),
+        signals: signals.clone(),
+    });
+    let verifier = Verifier {
+        tracer: tracer.clone(),
+        ledger: ledger.clone(),
+        sites: sites.clone(),
+        recorder: recorder.clone(),
+        receipts: receipts.clone(),
+        fleet: fleet.clone(),
+        signals: signals.clone(),
+        client: client.clone(),
+    };
+    verifier.start(runner);
+    tracer.start(runner);
+    chores::report_sightings(runner.tasks, gateway.clone(), tracer.clone());
+    tracer
+}
+
+fn start_upkeep(tasks: &Tasks, member: &Member, guard: &Arc<Guard>, own_busts: &OwnBusts) {
+    let Member { gateway, ledger, signals, .. } = member;
+    tasks.spawn_with("roster patrol", (ledger.clone(), signals.clone()), roster::patrol);
+    tasks.spawn_with("traffic samples", gateway.clone(), chores::sample_traffic);
+    chores::keep_house(tasks, ledger.clone(), guard.clone());
+    for site in gateway.sites() {
+        let name = |kind| TaskName::of_site(kind, &site.name);
+        tasks.spawn_with(name("origin probe"), (gateway.clone(), site.id), origins::probe_while_down);
+        tasks.spawn_with(
+            name("group invalidations"),
+            (own_busts.clone(), gateway.clone(), site.id),
+            own_busts::record_group_invalidations,
+        );
     }
 }
 

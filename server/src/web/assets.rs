@@ -7,9 +7,7 @@ use std::{
 
 use app::documents::Assets;
 use axum::response::{IntoResponse, Response};
-use http::{Uri, header};
-
-use super::refusal;
+use http::header;
 
 const STYLESHEET: &str = concat!(
     include_str!("../../../style/base.css"),
@@ -50,11 +48,9 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| {
     }
 });
 
-pub async fn get(uri: Uri) -> Response {
-    let Some(file) = FILES.iter().find(|file| file.path == uri.path()) else {
-        return refusal::not_found(uri).await;
-    };
+pub fn at(path: &str) -> Option<Response> {
+    let file = FILES.iter().find(|file| file.path == path)?;
     let headers =
         [(header::CONTENT_TYPE, file.media_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")];
-    (headers, file.bytes).into_response()
+    Some((headers, file.bytes).into_response())
 }

@@ -113,6 +113,13 @@ fn form(path: &str, role: Role, reader: forms::Reader) -> Endpoint {
     })
 }
 
+async fn asset(uri: http::Uri) -> axum::response::Response {
+    match assets::at(uri.path()) {
+        Some(file) => file,
+        None => super::refusal::not_found(uri).await,
+    }
+}
+
 async fn describe_api() -> Json<&'static Value> {
     static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
         openapi::document(endpoints().iter().filter_map(|endpoint| {
@@ -138,7 +145,7 @@ pub fn endpoints() -> Vec<Endpoint> {
         endpoint(GET,    "/readyz",                           Public,            health::ready),
         endpoint(GET,    "/metrics",                          Api(Viewer),       metrics::scrape),
         endpoint(GET,    "/api/v1/openapi.json",              Api(Viewer),       describe_api),
-        endpoint(GET,    "/assets/{name}",                    Public,            assets::get),
+        endpoint(GET,    "/assets/{name}",                    Public,            asset),
 
         call(GET, "/busts",              Viewer,   api::receipts,        "List receipts, newest first"),
         call(GET, "/busts.csv",          Viewer,   export::csv,          "Export receipts as CSV"),

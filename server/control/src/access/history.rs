@@ -4,14 +4,21 @@ use ledger::{
 };
 use model::{AccessEntry, Topic};
 
+#[derive(sqlx::FromRow)]
+struct EventRow {
+    at: i64,
+    actor: String,
+    body: String,
+}
+
 /// An event of a later version is shown as it is stored.
 pub(super) async fn latest(connection: &mut Connection) -> Result<Vec<AccessEntry>> {
-    let rows: Vec<(i64, String, String)> = sqlx::query_as(
+    let rows: Vec<EventRow> = sqlx::query_as(
         "SELECT at, actor, body FROM events WHERE topic = 'access' ORDER BY seq DESC LIMIT 50",
     )
     .fetch_all(connection)
     .await?;
-    let entry = |(at, actor, body): (i64, String, String)| AccessEntry {
+    let entry = |EventRow { at, actor, body }| AccessEntry {
         at: time(at),
         actor,
         what: Reading::of(Topic::Access.as_str(), &body)

@@ -92,17 +92,25 @@ async fn keep_an_admin(connection: &mut Connection, losing: &str) -> Result<()> 
     Ok(())
 }
 
+#[derive(sqlx::FromRow)]
+struct OperatorRow {
+    name: String,
+    role: String,
+    password_hash: Option<String>,
+    created_at: i64,
+}
+
 pub(super) async fn list(connection: &mut Connection) -> Result<Vec<Operator>> {
-    let rows: Vec<(String, String, Option<String>, i64)> = sqlx::query_as(
+    let rows: Vec<OperatorRow> = sqlx::query_as(
         "SELECT name, role, password_hash, created_at FROM operators ORDER BY created_at, name",
     )
     .fetch_all(connection)
     .await?;
-    let operator = |(name, role, hash, created_at): (String, String, Option<String>, i64)| {
+    let operator = |OperatorRow { name, role, password_hash, created_at }| {
         Ok(Operator {
             name,
             role: parsed(&role)?,
-            has_password: hash.is_some(),
+            has_password: password_hash.is_some(),
             created_at: time(created_at),
         })
     };

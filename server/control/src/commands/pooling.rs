@@ -10,7 +10,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::repeats::{Applied, Repeat};
+use super::repeats::{self, Applied, Repeat};
 use crate::{busts::Recorder, receipts::waiting::Waiting};
 
 const MOST_ORDERS: usize = 256;
@@ -22,7 +22,6 @@ const BUSY_REQUESTS_A_SECOND: f64 = 10_000.0;
 const ROUND_WHILE_BUSY: Duration = Duration::from_millis(100);
 
 /// A bust or flush that a caller has asked for.
-#[derive(Clone)]
 pub(crate) struct Order {
     pub caller: Caller,
     pub command: Command,
@@ -41,8 +40,13 @@ impl Order {
     }
 }
 
-/// `None` if the order repeats a key of its own round, and so must wait for the next.
-type Reply = oneshot::Sender<Result<Option<Applied>, Problem>>;
+enum Fate {
+    Applied(Applied),
+    /// It repeats a key of its own round, and so must wait for the next.
+    HandedBack(Box<Order>),
+}
+
+type Reply = oneshot::Sender<Result<Fate, Problem>>;
 
 pub struct Pool(mpsc::Sender<(Order, Reply)>);
 
@@ -73,16 +77,17 @@ impl Pool {
         Self(orders)
     }
 
-    pub(crate) async fn record(&self, order: Order) -> Result<Applied> {
+    pub(crate) async fn record(&self, mut order: Order) -> Result<Applied> {
         loop {
             let (reply, replied) = oneshot::channel();
-            self.0.try_send((order.clone(), reply)).map_err(|_| too_many_waiting())?;
+            self.0.try_send((order, reply)).map_err(|_| too_many_waiting())?;
             let stopped = |_| {
                 Code::OutcomeUnknown
                     .because("The server is stopping.", "Repeat it with the same Idempotency-Key.")
             };
-            if let Some(applied) = replied.await.map_err(stopped)?? {
-                return Ok(applied);
+            match replied.await.map_err(stopped)?? {
+                Fate::Applied(applied) => return Ok(applied),
+                Fate::HandedBack(same) => order = *same,
             }
         }
     }
@@ -128,43 +133,41 @@ async fn run(Rounds { queue, ledger, recorder, waiting, requests_served }: &mut 
     }
 }
 
-/// Each order has its own outcome. `None` is for one that repeats the key of an earlier one.
 async fn apply_busts(
     recorder: &Recorder,
     tx: &mut Tx,
     orders: Vec<Order>,
-) -> Result<Vec<Result<Option<Applied>, Problem>>> {
-    let (mut outcomes, mut busts, mut new, mut keys) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
-    for Order { caller, command, repeat, linking } in orders {
-        let planned = async {
-            if let Some(repeat) = &repeat {
-                if !keys.insert((repeat.actor.clone(), repeat.key.clone())) {
-                    return Ok(None);
-                }
-                if let Some(first) = repeat.first_outcome(tx.sql()).await? {
-                    return Ok(Some(first));
-                }
+) -> Result<Vec<Result<Fate, Problem>>> {
+    let (mut fates, mut busts, mut new, mut keys) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
+    for order in orders {
+        let fate = async {
+            if order
+                .repeat
+                .as_ref()
+                .is_some_and(|repeat| !keys.insert((repeat.actor.clone(), repeat.key.clone())))
+            {
+                return Ok(Fate::HandedBack(Box::new(order)));
+            }
+            let Order { caller, command, repeat, linking } = order;
+            if let Some(first) = repeats::first_outcome(tx.sql(), repeat.as_ref()).await? {
+                return Ok(Fate::Applied(first));
             }
             let also =
                 (!linking.is_empty()).then(|| Arc::new(Selection { urls: linking, ..Selection::default() }));
-            busts.push((
-                caller.actor.clone(),
-                Bust { also, ..recorder.plan(tx.sql(), &caller, &command).await?.bust },
-            ));
-            new.push((outcomes.len(), repeat));
-            Ok(None)
+            let bust = Bust { also, ..recorder.plan(tx.sql(), &caller, &command).await?.bust };
+            busts.push((caller.actor, bust));
+            new.push((fates.len(), repeat));
+            // Until its bust has a `seq`.
+            Ok(Fate::Applied(Applied::Done))
         };
-        match planned.await {
-            Ok(outcome) => outcomes.push(Ok(outcome)),
-            Err(Error::Refused(problem)) => outcomes.push(Err(problem)),
+        match fate.await {
+            Ok(fate) => fates.push(Ok(fate)),
+            Err(Error::Refused(problem)) => fates.push(Err(problem)),
             Err(error) => return Err(error),
         }
     }
     for (seq, (index, repeat)) in recorder.record_all(tx, busts).await?.into_iter().zip(new) {
-        if let Some(repeat) = repeat {
-            repeat.keep(tx, &Applied::Bust(seq)).await?;
-        }
-        outcomes[index] = Ok(Some(Applied::Bust(seq)));
+        fates[index] = Ok(Fate::Applied(repeats::keep(tx, repeat, Applied::Bust(seq)).await?));
     }
-    Ok(outcomes)
+    Ok(fates)
 }

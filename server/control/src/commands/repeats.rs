@@ -36,35 +36,33 @@ impl Repeat {
             fingerprint: digest(&[&serde_json::to_string(command)?]),
         })
     }
+}
 
-    pub async fn first_outcome(&self, connection: &mut Connection) -> Result<Option<Applied>> {
-        let first: Option<(String, String)> = sqlx::query_as(
-            "SELECT fingerprint, outcome FROM outcomes WHERE actor = $1 AND idempotency_key = $2",
-        )
-        .bind(&self.actor)
-        .bind(&self.key)
-        .fetch_optional(connection)
-        .await?;
-        match first {
-            Some((fingerprint, _)) if fingerprint != self.fingerprint => Err(key_reused().into()),
-            Some((_, outcome)) => Ok(Some(serde_json::from_str(&outcome)?)),
-            None => Ok(None),
-        }
+/// `None` if the command came with no key, or with a new one.
+pub(crate) async fn first_outcome(
+    connection: &mut Connection,
+    repeat: Option<&Repeat>,
+) -> Result<Option<Applied>> {
+    let Some(repeat) = repeat else { return Ok(None) };
+    let first =
+        sqlx::query_as("SELECT fingerprint, outcome FROM outcomes WHERE actor = $1 AND idempotency_key = $2");
+    let first: Option<(String, String)> =
+        first.bind(&repeat.actor).bind(&repeat.key).fetch_optional(connection).await?;
+    match first {
+        Some((fingerprint, _)) if fingerprint != repeat.fingerprint => Err(key_reused().into()),
+        Some((_, outcome)) => Ok(Some(serde_json::from_str(&outcome)?)),
+        None => Ok(None),
     }
+}
 
-    pub async fn keep(self, tx: &mut Tx, applied: &Applied) -> Result<()> {
-        sqlx::query(
-            "INSERT INTO outcomes (actor, idempotency_key, fingerprint, outcome, at) VALUES ($1, $2, $3, $4, $5)",
-        )
-        .bind(self.actor)
-        .bind(self.key)
-        .bind(self.fingerprint)
-        .bind(serde_json::to_string(applied)?)
-        .bind(tx.millis())
-        .execute(tx.sql())
-        .await?;
-        Ok(())
-    }
+pub(crate) async fn keep(tx: &mut Tx, repeat: Option<Repeat>, applied: Applied) -> Result<Applied> {
+    let Some(Repeat { actor, key, fingerprint }) = repeat else { return Ok(applied) };
+    let insert = sqlx::query(
+        "INSERT INTO outcomes (actor, idempotency_key, fingerprint, outcome, at) VALUES ($1, $2, $3, $4, $5)",
+    );
+    let insert = insert.bind(actor).bind(key).bind(fingerprint).bind(serde_json::to_string(&applied)?);
+    insert.bind(tx.millis()).execute(tx.sql()).await?;
+    Ok(applied)
 }
 
 fn key_reused() -> Problem {

@@ -45,7 +45,8 @@ pub(super) const TARGETS_WITH_WORK: &str = concat!(
 #[derive(FromRow)]
 struct DueRow {
     bust: i64,
-    /// How many later messages that undo it the hook has taken.
+    /// 1 for a withdrawal that was restored, once the hook has taken that restore or a later one. A restore
+    /// needs no such rule, since its plan has only what is still free.
     overtaken: i64,
 }
 
@@ -101,8 +102,9 @@ pub(super) async fn begin(
     rules: &Rules,
 ) -> Result<Call> {
     let due = sqlx::query_as(concat!(
-        "SELECT d.bust, (SELECT COUNT(*) FROM deliveries later WHERE later.lane = d.lane AND later.site = d.site
-             AND later.bust > d.bust AND later.calls > 0 AND later.priority <> d.priority) AS overtaken
+        "SELECT d.bust, (SELECT COUNT(*) FROM withdrawals w WHERE d.lane IS NOT NULL AND w.bust = d.bust AND EXISTS (
+             SELECT 1 FROM deliveries later WHERE later.bust >= w.restored_by AND later.site = d.site
+               AND later.target = d.target AND later.calls > 0 AND later.priority <> d.priority)) AS overtaken
          FROM (SELECT CAST($2 AS TEXT) AS site, CAST($3 AS TEXT) AS target) t CROSS JOIN deliveries d WHERE ",
         sendable!(),
         " ORDER BY d.priority, d.next_try_at LIMIT $4"

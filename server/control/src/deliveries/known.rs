@@ -37,16 +37,36 @@ pub async fn declare(tx: &mut Tx, id: &str, sites: &Sites) -> Result<()> {
     fail_stranded(tx).await
 }
 
+#[derive(sqlx::FromRow)]
+struct TargetRow {
+    site: String,
+    target: String,
+    layer: String,
+}
+
 pub async fn read(connection: &mut Connection) -> Result<Vec<Known>> {
-    let rows: Vec<(String, String, String)> = sqlx::query_as(
-        "SELECT t.site, t.target, MIN(t.layer) FROM replica_targets t JOIN replicas r ON r.id = t.replica
+    let rows: Vec<TargetRow> = sqlx::query_as(
+        "SELECT t.site, t.target, MIN(t.layer) AS layer FROM replica_targets t JOIN replicas r ON r.id = t.replica
          WHERE r.left_at IS NULL GROUP BY t.site, t.target",
     )
     .fetch_all(connection)
     .await?;
     rows.into_iter()
-        .map(|(site, name, layer)| Ok(Known { site: parsed(&site)?, name, layer: parsed(&layer)? }))
+        .map(|TargetRow { site, target: name, layer }| {
+            Ok(Known { site: parsed(&site)?, name, layer: parsed(&layer)? })
+        })
         .collect()
+}
+
+/// For a replica that has yet to declare its own.
+pub(crate) async fn with_own(connection: &mut Connection, sites: &Sites) -> Result<Vec<Known>> {
+    let mut known = read(connection).await?;
+    for (site, target) in sites.targets() {
+        if !known.iter().any(|known| known.site == *site && known.name == target.name) {
+            known.push(Known { site: site.clone(), name: target.name.clone(), layer: target.layer });
+        }
+    }
+    Ok(known)
 }
 
 /// Nobody can send to a target that was renamed or removed, so an operator must decide.

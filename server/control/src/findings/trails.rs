@@ -68,11 +68,8 @@ pub(crate) async fn at<'a>(
     withdrawal: Seq,
     urls: impl Iterator<Item = &'a String>,
 ) -> Result<Leads> {
-    let (mut query, urls) = (of(withdrawal), Vec::from_iter(urls.map(|url| [url])));
-    query
-        .push(" AND url IN (SELECT value ->> 0 FROM json_each(")
-        .bind(serde_json::to_string(&urls)?)
-        .push("))");
+    let mut query = of(withdrawal);
+    query.push(" AND url").is_among_texts(urls.map(String::as_str));
     read(connection, query).await
 }
 
@@ -130,11 +127,14 @@ pub(crate) enum Which {
     Copies,
     /// All but guesses that showed nothing, and what stays reachable.
     Touched,
+    /// With those guesses. A list that was first looked at after the hook has lost the page too.
+    LookedAt,
 }
 
 pub(crate) async fn urls(connection: &mut Connection, withdrawal: Seq, which: Which) -> Result<Vec<UrlRule>> {
     let urls = sqlx::query_scalar::<_, String>(match which {
         Which::Copies => "SELECT url FROM trails WHERE withdrawal = $1 AND state IN ('copy', 'blocked') ORDER BY url",
+Which::LookedAt => "SELECT url FROM trails WHERE withdrawal = $1 AND COALESCE(state, '') NOT IN ('translation', 'media') ORDER BY url",
         Which::Touched => {
             "SELECT url FROM trails WHERE withdrawal = $1 AND is_guess = 0 AND COALESCE(state, '') NOT IN ('translation', 'media')
              ORDER BY url"

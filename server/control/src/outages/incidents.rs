@@ -58,6 +58,13 @@ impl OutageReader {
     }
 }
 
+#[derive(sqlx::FromRow)]
+struct NoteRow {
+    at: i64,
+    actor: String,
+    text: String,
+}
+
 async fn read(connection: &mut Connection, site: Option<&SiteName>, id: Seq) -> Result<Incident> {
     let outages = outages_of(connection, site, id).await?;
     let started_at = outages.iter().map(|outage| outage.started_at).min().unwrap_or_default();
@@ -82,7 +89,7 @@ async fn read(connection: &mut Connection, site: Option<&SiteName>, id: Seq) -> 
         totals.rows(connection).await?.pop().unwrap_or_default();
 
     // Notes may speak of any site.
-    let notes: Vec<(i64, String, String)> = match site {
+    let notes: Vec<NoteRow> = match site {
         Some(_) => Vec::new(),
         None => {
             sqlx::query_as("SELECT at, actor, text FROM notes WHERE incident = $1 ORDER BY seq")
@@ -99,6 +106,9 @@ async fn read(connection: &mut Connection, site: Option<&SiteName>, id: Seq) -> 
         busts: lists::list(connection, site, &during, Scope::All).await?,
         unconfirmed,
         caught_up_at: last_confirmed.filter(|_| unconfirmed == 0).map(time),
-        notes: notes.into_iter().map(|(at, actor, text)| Note { at: time(at), actor, text }).collect(),
+        notes: notes
+            .into_iter()
+            .map(|NoteRow { at, actor, text }| Note { at: time(at), actor, text })
+            .collect(),
     })
 }

@@ -178,16 +178,25 @@ pub(crate) async fn close_as_unknown(tx: &mut Tx, replica_id: &str, last_heard: 
     Ok(())
 }
 
+#[derive(sqlx::FromRow)]
+struct QuietRow {
+    incident: i64,
+    started_at: i64,
+    ended_at: i64,
+    outages: i64,
+}
+
 pub(crate) async fn end_quiet_incidents(tx: &mut Tx) -> Result<()> {
-    let quiet: Vec<(i64, i64, i64, i64)> = sqlx::query_as(
-        "SELECT i.seq, MIN(o.started_at), MAX(o.ended_at), COUNT(*) FROM incidents i JOIN outages o ON o.incident = i.seq
+    let quiet: Vec<QuietRow> = sqlx::query_as(
+        "SELECT i.seq AS incident, MIN(o.started_at) AS started_at, MAX(o.ended_at) AS ended_at, COUNT(*) AS outages
+         FROM incidents i JOIN outages o ON o.incident = i.seq
          WHERE i.ended_at IS NULL AND NOT EXISTS (SELECT 1 FROM outages WHERE ended_at IS NULL)
          GROUP BY i.seq HAVING MAX(o.ended_at) < $1",
     )
     .bind(millis(tx.now - INCIDENT_GRACE))
     .fetch_all(tx.sql())
     .await?;
-    for (incident, started_at, ended_at, outages) in quiet {
+    for QuietRow { incident, started_at, ended_at, outages } in quiet {
         let end = sqlx::query("UPDATE incidents SET started_at = $1, ended_at = $2 WHERE seq = $3");
         end.bind(started_at).bind(ended_at).bind(incident).execute(tx.sql()).await?;
         let seconds = (ended_at - started_at) / 1_000;

@@ -80,14 +80,21 @@ impl OutageReader {
     }
 }
 
+#[derive(sqlx::FromRow)]
+struct BootRow {
+    name: String,
+    started_at: i64,
+    ended_at: i64,
+}
+
 /// By replica's name, when it is known to have run.
 async fn running_spans(
     connection: &mut Connection,
     from: Time,
     to: Time,
 ) -> Result<BTreeMap<String, Vec<(Time, Time)>>> {
-    let boots: Vec<(String, i64, i64)> = sqlx::query_as(
-        "SELECT r.name, b.started_at, COALESCE(b.ended_at, r.heard_at)
+    let boots: Vec<BootRow> = sqlx::query_as(
+        "SELECT r.name, b.started_at, COALESCE(b.ended_at, r.heard_at) AS ended_at
          FROM boots b JOIN replicas r ON r.id = b.replica
          WHERE COALESCE(b.ended_at, r.heard_at) >= $1 ORDER BY b.seq DESC LIMIT 2000",
     )
@@ -95,7 +102,7 @@ async fn running_spans(
     .fetch_all(connection)
     .await?;
     let mut spans = BTreeMap::<String, Vec<_>>::new();
-    for (name, started_at, ended_at) in boots {
+    for BootRow { name, started_at, ended_at } in boots {
         spans.entry(name).or_default().push((time(started_at).max(from), time(ended_at).min(to)));
     }
     Ok(spans)

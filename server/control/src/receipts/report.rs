@@ -44,7 +44,8 @@ struct AcknowledgementRow {
     name: String,
     at: i64,
     state: String,
-    excuse: Option<String>,
+    #[sqlx(rename = "excuse")]
+    note: Option<String>,
 }
 
 #[derive(FromRow)]
@@ -284,7 +285,7 @@ impl Holders<'_> {
             let delivery = holder(&row.replica, &row.name, parsed(&row.state)?);
             deliveries.push(Delivery {
                 acknowledged_at: Some(time(row.at)),
-                note: row.excuse.clone(),
+                note: row.note.clone(),
                 ..delivery
             });
         }

@@ -71,7 +71,9 @@ struct DeliveryRow {
     target: String,
     site: String,
     layer: String,
-    lane: Option<String>,
+    #[sqlx(rename = "lane")]
+    #[serde(rename = "lane")]
+    hook_queue: Option<String>,
     priority: i64,
     stage: String,
     round: i64,
@@ -83,7 +85,9 @@ struct DeliveryRow {
     last_error: Option<String>,
     next_try_at: Option<i64>,
     acknowledged_at: Option<i64>,
-    excuse: Option<String>,
+    #[sqlx(rename = "excuse")]
+    #[serde(rename = "excuse")]
+    waiver_note: Option<String>,
 }
 
 pub(crate) fn ring_of(target: &str, layer: Layer) -> Ring {
@@ -162,7 +166,7 @@ impl Tracked {
             target: delivery.target.clone(),
             site: self.site.clone(),
             layer: layer_of(delivery.ring).to_string(),
-            lane: self.hook_queue.clone().filter(|_| delivery.ring == Ring::Hook),
+            hook_queue: self.hook_queue.clone().filter(|_| delivery.ring == Ring::Hook),
             // Withdrawals go first.
             priority: (self.kind != BustKind::Withdrawal).into(),
             stage: STAGES[delivery.stage as usize].1.to_owned(),
@@ -175,7 +179,7 @@ impl Tracked {
             last_error: delivery.last_error.clone(),
             next_try_at: delivery.next_try_at.map(millis),
             acknowledged_at: delivery.acknowledged_at.map(millis),
-            excuse: delivery.waiver.as_ref().map(|waiver| waiver.note().to_owned()),
+            waiver_note: delivery.waiver.as_ref().map(|waiver| waiver.note().to_owned()),
         }
     }
 }
@@ -230,7 +234,7 @@ impl TryFrom<DeliveryRow> for Delivery {
             last_error: row.last_error,
             next_try_at: row.next_try_at.map(time),
             acknowledged_at: row.acknowledged_at.map(time),
-            waiver: row.excuse.map(|note| {
+            waiver: row.waiver_note.map(|note| {
                 if note == Waiver::Overtaken.note() { Waiver::Overtaken } else { Waiver::GivenUp(note) }
             }),
         })
@@ -264,7 +268,7 @@ pub(crate) async fn load(connection: &mut Connection, query: Sql) -> Result<Vec<
         query.is_among(&delivered);
         for mut row in query.rows::<DeliveryRow>(connection).await? {
             let Some(bust) = busts.get_mut(&row.bust) else { continue };
-            bust.hook_queue = bust.hook_queue.take().or(row.lane.take());
+            bust.hook_queue = bust.hook_queue.take().or(row.hook_queue.take());
             bust.progress.deliveries.push(row.try_into()?);
         }
     }

@@ -79,7 +79,7 @@ pub(super) async fn note(
     id: &str,
     applied: Seq,
     state: DeliveryState,
-    excuse: Option<&str>,
+    reason: Option<&str>,
 ) -> Result<()> {
     sqlx::query(
         "INSERT INTO acknowledgements (bust, replica, at, state, excuse)
@@ -91,7 +91,7 @@ pub(super) async fn note(
     .bind(id)
     .bind(tx.millis())
     .bind(state.as_str())
-    .bind(excuse)
+    .bind(reason)
     .bind(applied.0)
     .execute(tx.sql())
     .await?;

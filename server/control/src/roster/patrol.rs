@@ -43,6 +43,13 @@ pub async fn patrol((ledger, signals): (Ledger, Signals)) -> Result<()> {
     }
 }
 
+#[derive(sqlx::FromRow)]
+struct SilentRow {
+    id: String,
+    name: String,
+    heard_at: i64,
+}
+
 async fn make_rounds(tx: &mut Tx, may_accuse: bool) -> Result<()> {
     let returned: Vec<(String, i64)> = sqlx::query_as(
         "SELECT o.id, COALESCE(r.left_at, r.heard_at) FROM outages o JOIN replicas r ON r.id = o.replica
@@ -54,12 +61,12 @@ async fn make_rounds(tx: &mut Tx, may_accuse: bool) -> Result<()> {
         outages::end(tx, &outage, time(at), false).await?;
     }
 
-    let silent: Vec<(String, String, i64)> =
+    let silent: Vec<SilentRow> =
         sqlx::query_as("SELECT id, name, heard_at FROM replicas WHERE left_at IS NULL AND heard_at < $1")
             .bind(millis(tx.now - SILENT_AFTER))
             .fetch_all(tx.sql())
             .await?;
-    for (id, name, heard_at) in silent.iter().filter(|_| may_accuse) {
+    for SilentRow { id, name, heard_at } in silent.iter().filter(|_| may_accuse) {
         let cause = "its heartbeat stopped".to_owned();
         let outage = outages::Sighting {
             id: format!("{id}-{heard_at}"),

@@ -20,8 +20,8 @@ use super::{
 use crate::{busts::Recorder, input, sites::Site};
 
 /// Two at once, so that one slow origin does not hold up every site.
-pub(super) const WALK: Kind = Kind { name: "sitemap walk", at_once: 2 };
-pub(super) const SCHEDULE: Kind = Kind { name: "sitemap schedule", at_once: 1 };
+pub(crate) const WALK: Kind = Kind { name: "sitemap walk", at_once: 2 };
+pub(crate) const SCHEDULE: Kind = Kind { name: "sitemap schedule", at_once: 1 };
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const WALKS_KEPT: i64 = 20;
@@ -94,16 +94,22 @@ async fn running(connection: &mut Connection, root: Seq) -> Result<Option<(Seq, 
     Ok(query.fetch_optional(connection).await?.map(|(id, heartbeat)| (Seq(id), heartbeat)))
 }
 
+#[derive(sqlx::FromRow)]
+struct ScheduleRow {
+    site: String,
+    url: String,
+    next_walk_at: Option<i64>,
+}
+
 /// Sets the time of a root's next walk. Returns its site and URL, unless it was deleted.
 async fn schedule_next(tx: &mut Tx, root: Seq) -> Result<Option<(SiteName, String)>> {
     let schedule = sqlx::query_as(
         "UPDATE sitemaps SET next_walk_at = $1 + every_ms WHERE id = $2 RETURNING site, url, next_walk_at",
     );
-    let row: Option<(String, String, Option<i64>)> =
-        schedule.bind(tx.millis()).bind(root.0).fetch_optional(tx.sql()).await?;
-    let Some((site, url, next_at)) = row else { return Ok(None) };
+    let row: Option<ScheduleRow> = schedule.bind(tx.millis()).bind(root.0).fetch_optional(tx.sql()).await?;
+    let Some(ScheduleRow { site, url, next_walk_at }) = row else { return Ok(None) };
     let site = parsed(&site)?;
-    match next_at {
+    match next_walk_at {
         Some(at) => SCHEDULE.restart(tx, root, Some(&site), When::At(time(at))).await?,
         None => SCHEDULE.cancel(tx, root).await?,
     }

@@ -78,11 +78,21 @@ struct RootRow {
     url: String,
 }
 
+#[derive(sqlx::FromRow)]
+struct ListRow {
+    digest: String,
+    urls: i64,
+    skipped: String,
+}
+
 async fn take_up(walkers: Arc<Walkers>, job: Job) -> Result<()> {
     let own = job.clone();
     let root = walkers.ledger.write(move |tx| {
         Box::pin(async move {
-            let beat = sqlx::query("UPDATE walks SET heartbeat_at = $1 WHERE id = $2 AND state = 'running'");
+            // A replica from before the table of jobs goes on with it for as long as it is the `owner`.
+            let beat = sqlx::query(
+                "UPDATE walks SET heartbeat_at = $1, owner = NULL WHERE id = $2 AND state = 'running'",
+            );
             if beat.bind(tx.millis()).bind(own.subject.0).execute(tx.sql()).await?.rows_affected() == 0 {
                 return own.end(tx, None).await.map(|_| None);
             }
@@ -155,7 +165,7 @@ impl Walker {
             let mut read = database.snapshot().await?;
             let lists = sqlx::query_as("SELECT digest, urls, skipped FROM sitemap_lists WHERE root = $1")
                 .bind(root.0);
-            let lists: Vec<(String, i64, String)> = lists.fetch_all(&mut *read).await?;
+            let lists: Vec<ListRow> = lists.fetch_all(&mut *read).await?;
             let last = sqlx::query_as(
                 "SELECT w.progress, w.started_at FROM sitemaps s JOIN walks w ON w.id = s.walk WHERE s.id = $1",
             )
@@ -164,7 +174,7 @@ impl Walker {
             Ok((lists, last, tree::read(&mut read, root, 2 * MOST_FILES).await?))
         };
         let (lists, last, old) = database.watched(before).await?;
-        let stored = |(digest, urls, skipped): (String, i64, String)| {
+        let stored = |ListRow { digest, urls, skipped }| {
             Ok((digest, Stored { urls: urls.cast_unsigned(), skipped: serde_json::from_str(&skipped)? }))
         };
         let known = lists.into_iter().map(stored).collect::<Result<_>>()?;

@@ -116,8 +116,15 @@ impl Days {
     }
 }
 
+#[derive(sqlx::FromRow)]
+struct OutageRow {
+    dependency: String,
+    started_at: i64,
+    ended_at: Option<i64>,
+}
+
 async fn spans(read: &mut Connection, site: &SiteName, date: NaiveDate) -> Result<Vec<Span>> {
-    let rows: Vec<(String, i64, Option<i64>)> = sqlx::query_as(
+    let rows: Vec<OutageRow> = sqlx::query_as(
         "SELECT dependency, started_at, ended_at FROM outages
          WHERE (ended_at IS NULL OR ended_at > $1) AND started_at < $2 AND (site IS NULL OR site = $3)",
     )
@@ -126,7 +133,7 @@ async fn spans(read: &mut Connection, site: &SiteName, date: NaiveDate) -> Resul
     .bind(site.as_str())
     .fetch_all(read)
     .await?;
-    let span = |(dependency, started_at, ended_at): (String, i64, Option<i64>)| Span {
+    let span = |OutageRow { dependency, started_at, ended_at }| Span {
         affects: if dependency == model::Dependency::Origin.as_str() {
             Affects::Pages
         } else {

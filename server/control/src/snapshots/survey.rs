@@ -51,6 +51,13 @@ pub struct SnapshotReader {
     pub publishers: Publishers,
 }
 
+#[derive(sqlx::FromRow)]
+struct EditionRow {
+    revision: String,
+    seen_at: i64,
+    diff: String,
+}
+
 impl SnapshotReader {
     pub async fn list(&self, caller: &Caller) -> Result<Vec<Snapshot>> {
         let mut snapshots = Vec::new();
@@ -85,10 +92,10 @@ impl SnapshotReader {
         let query = sqlx::query_as(
             "SELECT revision, seen_at, diff FROM editions WHERE site = $1 AND snapshot = $2 ORDER BY seen_at DESC",
         );
-        let rows: Vec<(String, i64, String)> =
+        let rows: Vec<EditionRow> =
             query.bind(site.as_str()).bind(name).fetch_all(&self.database.pool()).await?;
         rows.into_iter()
-            .map(|(revision, seen_at, diff)| {
+            .map(|EditionRow { revision, seen_at, diff }| {
                 Ok(Revision { revision, seen_at: time(seen_at), diff: serde_json::from_str(&diff)? })
             })
             .collect()

@@ -9,8 +9,7 @@ use model::{Seq, Trace, TraceStage, TrailState};
 use names::Subject;
 
 use super::{
-    LOOK_TIMEOUT, Subjects, Tracer,
-    learning::next_look,
+    LOOK_TIMEOUT, Subjects, Tracer, next_look,
     purging::{Additions, purge},
     survey::{TOO_MANY, refine, verdict},
 };
@@ -92,6 +91,8 @@ impl Tracer {
                 }
                 Look::File => Observation::Clean,
                 Look::Missing | Look::Redirect(_) => Observation::Absent,
+                // A stranger gets no page either. A 403 may be meant only for robots.
+                Look::Refused(status) if matches!(status.as_u16(), 400 | 401) => Observation::Absent,
                 Look::Refused(status) => Observation::Refused(format!("the origin answered {status}")),
                 Look::Failed(cause) => Observation::Failed(cause),
             };

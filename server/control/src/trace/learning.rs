@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 use ledger::{
     Result, Tx,
     jobs::{Job, When},
@@ -13,6 +13,7 @@ use names::{Subject, UrlRule};
 use super::{
     Tracer,
     checking::Sightings,
+    next_look,
     pages::SIDE_LOOK,
     purging::{Additions, purge},
     survey::{Survey, refine},
@@ -29,14 +30,6 @@ const MOST_PAGES: usize = 1_000;
 const TOO_MANY_PAGES: &str =
     "Only the first 1,000 URLs were read. For the others, only links were looked for.";
 const PAGES_IN_A_PREVIEW: usize = 20;
-const SOONEST_RETRY: TimeDelta = TimeDelta::seconds(3);
-pub(super) const LATEST_RETRY: TimeDelta = TimeDelta::hours(6);
-
-/// The longer nothing has changed, the less often the origin is asked.
-pub(super) fn next_look(since: Option<model::Time>) -> When {
-    let now = Utc::now();
-    When::At(now + ((now - since.unwrap_or(now)) / 10).clamp(SOONEST_RETRY, LATEST_RETRY))
-}
 
 /// The named URLs that have no subject yet, or that could not be read.
 fn unlearned(urls: Vec<UrlRule>, knowledge: &Knowledge) -> Vec<UrlRule> {

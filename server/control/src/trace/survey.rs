@@ -233,7 +233,14 @@ impl Tracer {
                 .iter()
                 .any(|subject| subject.urls.iter().any(|own| own.covers(url)));
             let state = survey.leads.get(url).and_then(|lead| lead.state);
-            !is_translation
+            // As WordPress's page for an attachment is.
+            let is_beneath = |subject: &Arc<Subject>| {
+                !subject.is_list
+                    && Nearness::of(&url.to_owned().into(), &subject.urls[0]).place == Place::Beneath
+            };
+            sighting.is_page
+                && !survey.knowledge.subjects.iter().any(is_beneath)
+                && !is_translation
                 && !is_named
                 && state != Some(TrailState::Copy)
                 && (state.is_none() || sighting.has_own_link)

@@ -9,7 +9,7 @@ use model::{Finding, Seq, TraceStage, TrailState};
 use super::{
     LOOK_TIMEOUT, Tracer,
     checking::{Change, Round},
-    learning::next_look,
+    next_look,
     purging::{Additions, purge},
 };
 use crate::{

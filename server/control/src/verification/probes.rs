@@ -83,6 +83,17 @@ fn our_cache_status(answer: &Answer) -> Option<&str> {
     members.flat_map(|line| line.split(',')).find_map(|member| member.trim().strip_prefix("Purgeboard;"))
 }
 
+fn stamp_of(answer: &HeaderMap) -> Option<Seq> {
+    answer.get(STAMP_HEADER).and_then(|stamp| stamp.to_str().ok()?.parse().ok()).map(Seq)
+}
+
+/// A stamp past the ledger's `head` is from before a backup was restored, or from another installation.
+pub(super) fn doubt_foreign_stamp(probe: &mut Probe, answer: &HeaderMap, head: Seq) {
+    if probe.finding == Finding::Gone && stamp_of(answer).is_some_and(|stamp| stamp > head) {
+        (probe.finding, probe.detail) = (Finding::Unknown, "its stamp is not from this ledger".to_owned());
+    }
+}
+
 fn text_of(answer: &Answer) -> Option<Vec<u8>> {
     let mut text = Vec::new();
     content::sitemap::unpack(&answer.body[..], &answer.headers, &mut text).is_ok().then_some(text)
@@ -101,8 +112,7 @@ pub fn judge(
         Ok(answer) => {
             let (is_page, is_gone) =
                 (answer.status.is_success(), Gone::try_from(answer.status.as_u16()).is_ok());
-            let stamp =
-                answer.headers.get(STAMP_HEADER).and_then(|stamp| stamp.to_str().ok()?.parse().ok()).map(Seq);
+            let stamp = stamp_of(&answer.headers);
             let ours = our_cache_status(answer);
             match (&check.expect, stamp) {
                 (Expect::FetchedAfter(bust), Some(stamp)) if stamp >= *bust => {

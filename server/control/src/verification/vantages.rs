@@ -22,7 +22,8 @@ impl<'a> Vantage<'a> {
         self.edge.map_or("public address", |edge| &edge.name)
     }
 
-    /// The edge whose answer this was. At the public address it is the one that it shows, or the only one left.
+    /// The edge whose answer this was. At the public address it is the one that it shows, or the only one left,
+    /// if that leaves no mark.
     pub fn edge_behind(&self, site: &'a SiteSettings, answer: &HeaderMap) -> Option<&'a Target> {
         let only = |mut edges: Vec<&'a Target>| edges.pop().filter(|_| edges.is_empty());
         let unaddressed = || site.edges().filter(|edge| edge.probe_address().is_none());
@@ -30,7 +31,7 @@ impl<'a> Vantage<'a> {
             .edges()
             .find(|edge| edge.probe_address().is_some_and(|own| own.origin() == self.url.origin()));
         (self.edge.or(addressed))
-            .or_else(|| only(unaddressed().filter(|edge| edge.shows_in(answer)).collect()))
-            .or_else(|| only(unaddressed().collect()))
+            .or_else(|| only(unaddressed().filter(|edge| edge.shows_in(answer) == Some(true)).collect()))
+            .or_else(|| only(unaddressed().collect()).filter(|edge| edge.shows_in(answer).is_none()))
     }
 }

@@ -121,8 +121,8 @@ impl Driver for Cloudflare {
         Err(failure)
     }
 
-    fn shows_in(&self, answer: &HeaderMap) -> bool {
-        answer.contains_key("cf-cache-status")
+    fn shows_in(&self, answer: &HeaderMap) -> Option<bool> {
+        Some(answer.contains_key("cf-cache-status"))
     }
 
     fn blind_spot(&self, rules: &Rules) -> Option<String> {

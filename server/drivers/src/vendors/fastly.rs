@@ -115,8 +115,8 @@ impl Driver for Fastly {
         Some(SHIELD_LAG.max(lag_of_purge_all))
     }
 
-    fn shows_in(&self, answer: &HeaderMap) -> bool {
-        list_members(answer, "x-served-by").any(|server| server.starts_with(b"cache-"))
+    fn shows_in(&self, answer: &HeaderMap) -> Option<bool> {
+        Some(list_members(answer, "x-served-by").any(|server| server.starts_with(b"cache-")))
     }
 
     fn blind_spot(&self, _: &Rules) -> Option<String> {

@@ -99,7 +99,7 @@ impl Driver for Varnish {
         Some(&self.url)
     }
 
-    fn shows_in(&self, answer: &HeaderMap) -> bool {
-        answer.contains_key("x-varnish")
+    fn shows_in(&self, answer: &HeaderMap) -> Option<bool> {
+        Some(answer.contains_key("x-varnish"))
     }
 }

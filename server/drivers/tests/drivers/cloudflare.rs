@@ -70,7 +70,7 @@ async fn a_200_that_does_not_say_success_does_not_count() {
 #[tokio::test]
 async fn it_shows_in_an_answer_only_as_an_edge() {
     let answer = HeaderMap::from_iter([("cf-cache-status".parse().unwrap(), "MISS".parse().unwrap())]);
-    assert!(Rig::new("cloudflare", Layer::Edge, &[]).await.target.shows_in(&answer));
-    assert!(!Rig::new("cloudflare", Layer::Upstream, &[]).await.target.shows_in(&answer));
-    assert!(!Rig::new("fastly", Layer::Edge, &[]).await.target.shows_in(&answer));
+    assert_eq!(Rig::new("cloudflare", Layer::Edge, &[]).await.target.shows_in(&answer), Some(true));
+    assert_eq!(Rig::new("cloudflare", Layer::Upstream, &[]).await.target.shows_in(&answer), Some(false));
+    assert_eq!(Rig::new("fastly", Layer::Edge, &[]).await.target.shows_in(&answer), Some(false));
 }

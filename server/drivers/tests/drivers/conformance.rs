@@ -177,7 +177,7 @@ async fn only_an_edge_reads_our_keys_and_a_bare_answer_is_evidence_of_none() {
         let is_edge = rig.target.layer == Layer::Edge;
         assert_eq!(rig.target.key_header().is_some(), is_edge, "{}", rig.name());
         assert!(is_edge || rig.target.probe_address().is_none(), "{}", rig.name());
-        assert!(!rig.target.shows_in(&HeaderMap::new()), "{}", rig.name());
+        assert_ne!(rig.target.shows_in(&HeaderMap::new()), Some(true), "{}", rig.name());
     }
 }
 

@@ -76,6 +76,6 @@ async fn it_shows_in_an_answer_by_the_name_of_its_cache() {
     let rig = Rig::new("fastly", Layer::Edge, &[]).await;
     for (server, shows) in [("cache-ams1-AMS", true), ("web-3, cache-ams1-AMS", true), ("web-3", false)] {
         let answer = HeaderMap::from_iter([("x-served-by".parse().unwrap(), server.parse().unwrap())]);
-        assert_eq!(rig.target.shows_in(&answer), shows, "{server}");
+        assert_eq!(rig.target.shows_in(&answer), Some(shows), "{server}");
     }
 }

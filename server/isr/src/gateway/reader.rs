@@ -102,9 +102,7 @@ impl Reader {
     fn start(&self) -> Option<Thread> {
         let (gateway, queue) = (self.gateway.clone(), self.queue.clone());
         let started = thread::Builder::new().name("page reader".to_owned()).spawn(move || {
-            // On Linux each thread has its own priority, so this one gets the time that visitors leave over.
-            #[cfg(target_os = "linux")]
-            let _ = rustix::process::nice(15);
+            crate::step_back(15);
             while gateway.strong_count() > 0 {
                 thread::sleep(BETWEEN_BATCHES);
                 // One page that cannot be read must not end the reading of all others.

@@ -6,8 +6,8 @@
 mod copy;
 mod download;
 mod file;
+mod keeper;
 mod names;
-mod slot;
 mod spool;
 mod unkept;
 
@@ -19,8 +19,8 @@ use tokio::time::Instant;
 
 use self::{
     download::Downloads,
+    keeper::{Keepers, Outcome, State},
     names::Names,
-    slot::{Outcome, Slots, State},
     spool::Spools,
 };
 use super::{Gateway, GatewayOptions, answer::Answer, upstream, visit::Visit};
@@ -33,7 +33,7 @@ const ROBOTS: &str = "/robots.txt";
 
 pub(crate) struct Sitemaps {
     names: Names,
-    slots: Slots,
+    keepers: Keepers,
     spools: Spools,
     downloads: Downloads,
 }
@@ -42,7 +42,7 @@ impl Sitemaps {
     pub fn new(options: &GatewayOptions) -> Self {
         Self {
             names: Names::default(),
-            slots: Slots::new(options.store_size / 4),
+            keepers: Keepers::new(options.store_size / 4),
             spools: Spools::new(options.spool_folder.clone()),
             downloads: Downloads::default(),
         }
@@ -63,10 +63,10 @@ impl Site {
 impl Gateway {
     pub(super) async fn sitemap(self: &Arc<Self>, site: &Site, mut visit: Visit) -> Answer {
         visit.key = names::key_of(&visit);
-        let slot = site.sitemaps.slots.get(&visit);
-        let before = slot.state();
+        let keeper = site.sitemaps.keepers.get(&visit);
+        let before = keeper.state();
         if !visit.has_credentials() && (visit.route.ttl.is_none() || !visit.has_unfamiliar_header()) {
-            let state = slot.settled(self).await;
+            let state = keeper.settled(self).await;
             return match (self.answer_from_copy(site, &before, &state, &visit.headers).await, state.last) {
                 (Some(answer), _) => answer,
                 (None, Some(Outcome::Failed(error))) if !matches!(error, OriginError::Answered(_)) => {
@@ -78,7 +78,7 @@ impl Gateway {
 
         // Only a public copy can spare the origin requests with credentials, so no other is renewed for them.
         if before.copy.as_ref().is_none_or(|copy| copy.is_public) {
-            slot.refresh_if_due(self);
+            keeper.refresh_if_due(self);
         }
         let from_copy = || self.answer_from_copy(site, &before, &before, &visit.headers);
         if before.copy.as_ref().is_some_and(|copy| copy.is_public)

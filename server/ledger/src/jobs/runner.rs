@@ -1,10 +1,15 @@
 //! Claims the jobs that are due, and keeps their leases while they run.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use chrono::Utc;
 use futures_util::{FutureExt, future::BoxFuture};
 use model::{Seq, SiteName};
+use parking_lot::Mutex;
 use sqlx::FromRow;
 use tokio::task::JoinSet;
 
@@ -12,9 +17,9 @@ use super::{Job, Kind, When};
 use crate::{
     Ledger, Result,
     database::{millis, parsed},
-    error::none_in_outage,
+    error::{Error, none_in_outage},
     leases::Lease,
-    tasks::{Tasks, catching_panics},
+    tasks::{Report, Tasks, catching_panics, doubling},
 };
 
 /// For jobs that another replica scheduled or left.
@@ -23,7 +28,8 @@ const POLL: Duration = Duration::from_secs(1);
 const LEASE: Duration = Duration::from_secs(6);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// A job that fails goes behind the others.
-const RETRY_AFTER: Duration = Duration::from_secs(2);
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+const LATEST_RETRY: Duration = Duration::from_secs(60);
 
 /// An idle kind of job costs one query for each poll, however many sites there are.
 pub struct Runner<'a> {
@@ -40,6 +46,14 @@ struct Worker {
     sites: String,
     kind: Kind,
     work: Box<dyn Fn(Job) -> BoxFuture<'static, Result<()>> + Send + Sync>,
+    report: Report,
+    failing: Mutex<HashMap<Seq, Failing>>,
+}
+
+struct Failing {
+    in_a_row: u32,
+    /// If it has not failed again by then, it was cancelled or done elsewhere.
+    forget_at: Instant,
 }
 
 #[derive(FromRow)]
@@ -67,11 +81,14 @@ impl Runner<'_> {
                 .to_string(),
             kind,
             work: Box::new(move |job| work(state.clone(), job).boxed()),
+            report: self.tasks.report_for(kind.name),
+            failing: Mutex::default(),
         };
-        // The others run on while one job's failure restarts the task.
-        self.tasks.spawn_keeping(kind.name, (Arc::new(worker), JoinSet::new()), |mut kept| async move {
-            let (worker, running) = &mut *kept;
-            worker.dispatch(running).await
+        // Jobs run on while a failed claim restarts the task.
+        let (worker, running) = (Arc::new(worker), Arc::new(tokio::sync::Mutex::new(JoinSet::new())));
+        self.tasks.spawn_reporting(worker.report.clone(), move || {
+            let (worker, running) = (worker.clone(), running.clone());
+            async move { worker.dispatch(&mut *running.lock().await).await }
         });
     }
 }
@@ -83,6 +100,7 @@ impl Worker {
             while let Some(ended) = running.try_join_next() {
                 ended??;
             }
+            self.forget_failures(|_, failing| failing.forget_at < Instant::now());
             let (free, now) = (self.kind.at_once - running.len(), millis(Utc::now()));
             let (due, later): (Vec<_>, Vec<_>) =
                 self.earliest(free, now).await?.into_iter().partition(|row| row.due_at <= now);
@@ -148,13 +166,33 @@ impl Worker {
             ended = catching_panics((self.work)(job.clone())) => ended,
             unwanted = self.keep_lease(&job) => unwanted,
         };
-        if ended.is_err() {
-            let again = self.ledger.write(move |tx| {
-                Box::pin(async move { job.end(tx, Some(When::At(tx.now + RETRY_AFTER))).await })
-            });
-            none_in_outage(again.await)?;
+        let Err(error) = ended else {
+            self.forget_failures(|subject, _| subject == job.subject);
+            return Ok(());
+        };
+        let pause = if error.is_outage() { FIRST_RETRY } else { self.note_failure(job.subject, &error) };
+        let again = self
+            .ledger
+            .write(move |tx| Box::pin(async move { job.end(tx, Some(When::At(tx.now + pause))).await }));
+        none_in_outage(again.await).map(drop)
+    }
+
+    /// Returns how long it must wait. The other jobs of its kind do not.
+    fn note_failure(&self, subject: Seq, error: &Error) -> Duration {
+        let mut failing = self.failing.lock();
+        let in_a_row = failing.get(&subject).map_or(1, |earlier| earlier.in_a_row + 1);
+        let pause = doubling(FIRST_RETRY, in_a_row).min(LATEST_RETRY);
+        failing.insert(subject, Failing { in_a_row, forget_at: Instant::now() + pause + LEASE });
+        self.report.failed(error, in_a_row);
+        pause
+    }
+
+    fn forget_failures(&self, is_over: impl Fn(Seq, &Failing) -> bool) {
+        let mut failing = self.failing.lock();
+        if failing.extract_if(|subject, failing| is_over(*subject, failing)).count() > 0 && failing.is_empty()
+        {
+            self.report.recovered();
         }
-        ended
     }
 
     /// Returns once the run no longer counts.

@@ -7,7 +7,7 @@ use control::{
 use isr::Effect;
 use ledger::{
     Recorded, Result, Tx,
-    database::{Connection, Sql, VALUES_PER_LIST},
+    database::{Connection, Sql},
     events_from,
 };
 use model::{Pages, Seq, SiteName};
@@ -41,11 +41,18 @@ pub(super) async fn catch_up(shared: &Shared) -> Result<()> {
     Ok(())
 }
 
+#[derive(sqlx::FromRow)]
+struct StateRow {
+    swept: i64,
+    bytes: i64,
+    sifted: i64,
+}
+
 /// Returns whether nothing more can be swept now.
 async fn take_turn(tx: &mut Tx, until: Seq) -> Result<bool> {
     // A replica that has yet to notice a restored backup may be ahead of the ledger.
     let until = until.min(tx.head.seq);
-    let (swept, bytes, mut sifted): (i64, i64, i64) =
+    let StateRow { swept, bytes, mut sifted } =
         sqlx::query_as("SELECT swept, bytes, sifted FROM shared_state").fetch_one(tx.sql()).await?;
     let mut swept = if bytes == 0 { until.max(Seq(swept)) } else { Seq(swept) };
     sifted = if bytes == 0 { 0 } else { sifted };
@@ -118,16 +125,9 @@ async fn remove(
     let exact: Vec<String> = (selection.tags_reached().map(|tag| tag_name(tag.as_str())))
         .chain(selection.urls.iter().map(|url| path_name(url.page().as_str())))
         .collect();
-    let mut statements: Vec<Sql> = (exact.chunks(VALUES_PER_LIST))
-        .map(|names| {
-            named(&|sql| {
-                sql.push(" AND n.name IN (").each(names, |list, name| {
-                    list.bind(name.as_str());
-                });
-                sql.push(")");
-            })
-        })
-        .collect();
+    let by_name =
+        || named(&|sql| _ = sql.push(" AND n.name").is_among_texts(exact.iter().map(String::as_str)));
+    let mut statements = Vec::from_iter((!exact.is_empty()).then(by_name));
     for prefix in selection.folded_prefixes() {
         let first = path_name(prefix);
         statements.push(named(&|sql| {

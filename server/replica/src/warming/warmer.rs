@@ -35,6 +35,8 @@ use super::Warming;
 
 const PASSES_PER_PERIOD: u32 = 60;
 const IDLE: Duration = Duration::from_millis(100);
+/// Between passes. A site with no sitemap does nothing meanwhile, unless a walk ends.
+const LONGEST_PAUSE: Duration = Duration::from_secs(3_600);
 const FIRST_BACKOFF_MS: u64 = 500;
 const LONGEST_BACKOFF_MS: u64 = 30_000;
 /// Past this share of the store, a listed page would push out one that visitors asked for.
@@ -88,7 +90,7 @@ pub(super) async fn run((warming, name, settings): (Arc<Warming>, SiteName, Site
     };
     let (places, mut changed) =
         (Arc::new(Semaphore::new(settings.warm_concurrency)), state.changed.subscribe());
-    let between_passes = (settings.warm_every / PASSES_PER_PERIOD).clamp(IDLE, Duration::from_secs(3_600));
+    let between_passes = (settings.warm_every / PASSES_PER_PERIOD).clamp(IDLE, LONGEST_PAUSE);
     let pace = Arc::new(Pace {
         between_fetches: Duration::from_secs(1) / settings.warm_rate,
         next_fetch: Mutex::new(Instant::now()),
@@ -102,7 +104,11 @@ pub(super) async fn run((warming, name, settings): (Arc<Warming>, SiteName, Site
     loop {
         let pass = async {
             let now = Utc::now().timestamp_millis().cast_unsigned();
-            let is_done = none_in_outage(warmer.pass(done_until..now).await)?.is_some();
+            let has_files = none_in_outage(warmer.pass(done_until..now).await)?;
+            if has_files == Some(false) {
+                tokio::time::sleep(LONGEST_PAUSE).await;
+            }
+            let is_done = has_files.is_some();
             let next_pass = Instant::now() + if is_done { between_passes } else { Duration::from_secs(1) };
             while Instant::now() < next_pass {
                 warmer.warm_busted().await?;
@@ -118,7 +124,8 @@ pub(super) async fn run((warming, name, settings): (Arc<Warming>, SiteName, Site
 }
 
 impl Warmer<'_> {
-    async fn pass(&mut self, span: Range<u64>) -> Result<()> {
+    /// Returns whether the site has a sitemap.
+    async fn pass(&mut self, span: Range<u64>) -> Result<bool> {
         let (files, store) =
             (reads::listed(&self.warming.database, &self.site.name).await?, self.warming.gateway.store());
         self.site.know_sitemaps(files.iter().map(|file| &file.url));
@@ -145,7 +152,7 @@ impl Warmer<'_> {
                 tokio::task::consume_budget().await;
             }
         }
-        Ok(())
+        Ok(!files.is_empty())
     }
 
     async fn warm_busted(&mut self) -> Result<()> {

@@ -29,6 +29,8 @@ enum Act {
     Retry,
     Apply(usize),
     Probe,
+    /// A trace has found more pages, which every cache holds.
+    Trace,
     Wait(i64),
 }
 
@@ -44,6 +46,7 @@ fn act() -> impl Strategy<Value = Act> {
         2 => Just(Act::Retry),
         6 => (0..REPLICAS).prop_map(Act::Apply),
         2 => Just(Act::Probe),
+        1 => Just(Act::Trace),
         4 => (1..4_i64).prop_map(Act::Wait),
     ]
 }
@@ -60,6 +63,9 @@ struct World {
     /// The round and item of the call under way.
     calls: Vec<Option<(i64, usize)>>,
     slow_target: usize,
+    /// Only `verified` speaks for the pages that a trace adds.
+    is_traced: bool,
+    hook_held_until: Time,
 }
 
 impl World {
@@ -81,7 +87,23 @@ impl World {
             is_clean: vec![[false; ITEMS]; count],
             calls: vec![None; count],
             slow_target,
+            is_traced: false,
+            hook_held_until: now,
         }
+    }
+
+    fn hold_hook(&mut self, seconds: i64) {
+        self.hook_held_until = self.now + TimeDelta::seconds(seconds);
+        self.progress.hold_hook(self.hook_held_until);
+    }
+
+    fn trace(&mut self) {
+        self.ledger.push(true);
+        (self.is_traced, self.is_replica_clean) = (true, [false; REPLICAS]);
+        let targets = self.progress.deliveries.iter().zip(&mut self.is_clean);
+        targets.filter(|(each, _)| each.ring != Ring::Hook).for_each(|(_, items)| *items = [false; ITEMS]);
+        self.step(Step::Traced(Seq(self.ledger.len() as i64)));
+        self.step(Step::Learned);
     }
 
     fn are_clean(&self, is_meant: impl Fn(usize, Ring) -> bool) -> bool {
@@ -184,6 +206,7 @@ impl World {
                 self.step(Step::Probed { worst: Finding::Gone, is_whole: true })
             }
             Act::Probe => {}
+            Act::Trace => self.trace(),
             Act::Wait(seconds) => self.now += TimeDelta::seconds(seconds),
         }
     }
@@ -193,11 +216,15 @@ impl World {
         let first_edge = self.progress.deliveries.iter().position(|delivery| delivery.ring == Ring::Edge);
         let is_promised = |index, ring| ring != Ring::Edge || Some(index) == first_edge;
         let state = self.progress.state(self.now);
-        if state.is_confirmed() {
+        let is_called = |each: &Delivery| each.ring == Ring::Hook && each.attempts > 0;
+        let is_still_learning = !self.is_traced && self.now < self.hook_held_until;
+        prop_assert!(!(is_still_learning && self.progress.deliveries.iter().any(is_called)));
+        if state.is_confirmed() && !self.is_traced {
             prop_assert!(self.progress.deliveries.iter().all(|delivery| delivery.acknowledged_at.is_some()));
             prop_assert!(self.is_replica_clean == [true; REPLICAS] && self.are_clean(is_promised), "{state}");
         }
-        prop_assert!(state != ReceiptState::Verified || self.are_clean(|_, _| true));
+        let is_all_clean = self.is_replica_clean == [true; REPLICAS] && self.are_clean(|_, _| true);
+        prop_assert!(state != ReceiptState::Verified || is_all_clean);
         Ok(())
     }
 
@@ -222,9 +249,11 @@ proptest! {
     fn no_receipt_is_green_over_an_old_page_and_every_one_can_get_there(
         has in any::<[bool; 4]>(),
         slow_target in 0..6_usize,
+        hook_held_for in prop::option::of(1..30_i64),
         acts in prop::collection::vec(act(), 0..250),
     ) {
         let mut world = World::new(has, slow_target);
+        hook_held_for.into_iter().for_each(|seconds| world.hold_hook(seconds));
         for act in acts {
             world.act(act);
             world.check()?;

@@ -18,9 +18,9 @@ const SHORT_WAIT: Duration = Duration::from_secs(2);
 /// An empty file or an error page may be a fault of the moment. After this long, it is what the site has.
 const DOUBT: Duration = Duration::from_secs(3_600);
 const ERROR_FROM_FAILURE: u32 = 3;
-const SLOT_BYTES: u64 = 1_024;
+const KEEPER_BYTES: u64 = 1_024;
 
-pub(super) struct Slots(Cache<Key, Weighed, ByBytes>);
+pub(super) struct Keepers(Cache<Key, Weighed, ByBytes>);
 
 type Weighed = (u64, watch::Sender<State>);
 
@@ -29,26 +29,26 @@ struct ByBytes;
 
 impl Weighter<Key, Weighed> for ByBytes {
     fn weight(&self, key: &Key, (bytes, _): &Weighed) -> u64 {
-        SLOT_BYTES + key.0.len() as u64 + bytes
+        KEEPER_BYTES + key.0.len() as u64 + bytes
     }
 }
 
-impl Slots {
+impl Keepers {
     pub fn new(capacity: usize) -> Self {
         // Few expected items make one shard, so that one file may take much of the room.
         Self(Cache::with_weighter(16, capacity as u64, ByBytes))
     }
 
-    pub fn get(&self, visit: &Visit) -> Slot {
+    pub fn get(&self, visit: &Visit) -> Keeper {
         let Ok((_, state)) =
             self.0.get_or_insert_with(&visit.key, || Ok::<_, Infallible>(Weighed::default()));
-        Slot { key: visit.key.clone(), site: visit.site, arrival: visit.arrival.clone(), state }
+        Keeper { key: visit.key.clone(), site: visit.site, arrival: visit.arrival.clone(), state }
     }
 }
 
 /// One request's hold on the state that all requests for the URL share.
 #[derive(Clone)]
-pub(super) struct Slot {
+pub(super) struct Keeper {
     key: Key,
     site: SiteId,
     arrival: Arrival,
@@ -95,7 +95,7 @@ impl State {
     }
 }
 
-impl Slot {
+impl Keeper {
     pub fn state(&self) -> State {
         self.state.borrow().clone()
     }
@@ -170,7 +170,7 @@ impl Slot {
             Ok((Fetched::Absent, _)) => without_copy(Outcome::Unkept, limits::COOLDOWN),
         };
         let weight = state.copy.as_ref().map_or(0, |copy| copy.file.weight());
-        site.sitemaps.slots.0.insert(self.key.clone(), (weight, self.state.clone()));
+        site.sitemaps.keepers.0.insert(self.key.clone(), (weight, self.state.clone()));
         self.state.send_replace(State { asked_at: Some(asked_at), ..state });
     }
 }
