@@ -51,7 +51,7 @@ pub async fn tombstones(origin: &Running) {
     let pages = Pages { path: "/page/1000/0?p=", count: 1_000 };
     let mut servers = Vec::new();
     for count in [1, 10_000] {
-        let own = Purgeboard::start(origin, "verify = false", &[]).await;
+        let own = Purgeboard::start(origin, "verify = false\ntrace = false", &[]).await;
         let urls: Vec<_> = (0..count).map(|number| format!("{}gone-{number}", pages.path)).collect();
         own.post("/withdrawals", serde_json::json!({ "urls": urls })).await;
         pages.fill(&own.gateway).await;

@@ -25,7 +25,11 @@ impl Pages {
     }
 
     fn encoding(self) -> &'static str {
-        if self.path.starts_with("/gzip") { "gzip, deflate, br, zstd" } else { "identity" }
+        if self.path.starts_with("/gzip") || self.path.starts_with("/story") {
+            "gzip, deflate, br, zstd"
+        } else {
+            "identity"
+        }
     }
 
     pub async fn fill(self, server: &Running) {

@@ -12,6 +12,8 @@ mod origin;
 mod report;
 mod scale;
 mod servers;
+mod stories;
+mod trace;
 
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use nix::{sched, unistd::Pid};
@@ -34,6 +36,9 @@ async fn main() {
         ("hits", hits::hits(&origin).boxed_local()),
         ("misses", hits::misses(&origin).boxed_local()),
         ("tombstones", hits::tombstones(&origin).boxed_local()),
+        ("trace", trace::speed(&origin).boxed_local()),
+        ("screening", trace::screening(&origin).boxed_local()),
+        ("precision", trace::precision(&origin).boxed_local()),
         ("purge", busts::large_purge(&origin).boxed_local()),
         ("storm", busts::storm(&origin).boxed_local()),
         ("busts", busts::rate(&origin).boxed_local()),

@@ -13,6 +13,8 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 
+use crate::stories;
+
 pub const ROLES: [&str; 2] = ["origin", "bare"];
 pub const SITEMAP_CHILDREN: usize = 20;
 pub const URLS_PER_CHILD: usize = 50_000;
@@ -104,6 +106,14 @@ async fn answer(
                     .body(body(kind, text))
             } else {
                 response.body(text)
+            }
+        }
+        Err(None) if path.starts_with("/story/") || path.contains("/docs/") || path == "/mirror" => {
+            let story =
+                path.strip_prefix("/story/").and_then(|number| number.parse().ok()).map(stories::story);
+            match story.or_else(|| stories::doc(&request.uri().to_string())) {
+                Some(page) => response.header("cache-control", "public, max-age=3600").body(page.into()),
+                None => response.status(404).body(Bytes::new()),
             }
         }
         Err(None) if path.starts_with("/sitemap") => {
