@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { startCms } from "./cms.js";
 import { answers, freePort, startDaemon } from "./daemons.js";
 import { expect, serve, test, visit } from "./fixtures.js";
+import { each, expectValidFeed, judged, readings, showing, story, urlsOf } from "./tracing.js";
 import { HIT, visitAsStranger, visitUntilHit } from "./visitors.js";
 
 const APP = `${import.meta.dirname}/next-app`;
@@ -23,7 +24,7 @@ let cms;
 let token;
 
 async function startNext(replica) {
-  const env = { ...QUIET, PURGEBOARD_URL: replica.console, PURGEBOARD_TOKEN: token, CMS: cms.url };
+  const env = { ...QUIET, PURGEBOARD_URL: replica.console, PURGEBOARD_TOKEN: replica.token ?? token, CMS: cms.url, PUBLIC_URL: new URL(replica.site).origin };
   const command = ["node", NEXT, "start", "-H", "127.0.0.1", "-p", new URL(replica.next).port];
   replica.nextProcess = await startDaemon(command, { cwd: APP, env, isReady: () => answers(replica.next) });
 }
@@ -248,3 +249,56 @@ test("a new build gets no page of the old one, even under the same build id", as
   await restartNext(replicas[0]);
   expect(await read(url)).toBe("v2");
 });
+
+for (const hasHook of [true, false]) {
+  test.describe(`the trace, with no tags and ${hasHook ? "a" : "no"} hook`, () => {
+    const [FEED, LISTS] = [`${BASE}/news/rss.xml`, [`${BASE}/news`, `${BASE}/news/archive`]];
+    const pathOf = ({ slug }) => `${BASE}/news/${slug}`;
+    let gateway;
+
+    test.beforeAll(async () => {
+      cms.stories = ["Norwick", "Eastby", "Selcombe", "Harlow"].map((name) => ({ ...story(name), slug: name.toLowerCase() }));
+      const next = `http://127.0.0.1:${await freePort()}`;
+      gateway = await serve(`origin = '${next}'\n${hasHook ? `withdraw_hook = '${cms.url}/stories'` : ""}`);
+      const { token } = await gateway.api("POST", "/tokens", { name: "next", role: "operator", site: "blog" });
+      await startNext(Object.assign(gateway, { next, token }));
+    });
+
+    test.afterAll(() => Promise.all([killNext(gateway), gateway.stop()]));
+
+    for (const [place, isStored] of [[0, false], [1, true]]) {
+      test(`withdraws a story that ${isStored ? "is stored" : "nobody has asked for"}, and restores it`, async ({ page }) => {
+        const [subject, neighbour] = [cms.stories[place], cms.stories.at(-1)];
+        const path = pathOf(subject);
+        const [copies, image] = [[path, `${path}/amp`], `${path}/opengraph-image`];
+        const look = (paths, headers) => readings(gateway.site, paths, subject, headers);
+        // Next.js redirects a request for a page's data to the address with the right `_rsc`.
+        const lookAtData = (paths) => look(paths.map((path) => `${path}?_rsc`), { rsc: "1" });
+        const expectPublished = async () => {
+          const all = [...copies, ...LISTS, FEED];
+          await expect.poll(async () => showing(await look(all))).toEqual(all);
+          expect(showing(await lookAtData([...copies, ...LISTS]))).toHaveLength(4);
+          expect(await look([image])).toEqual({ [image]: 200 });
+        };
+        if (isStored) await expectPublished();
+
+        const { id } = await gateway.api("POST", "/withdrawals", { urls: [path] });
+        const { trace } = await judged(gateway, id, hasHook ? "verified" : "still_served");
+        expect(urlsOf(trace.mentions)).toEqual(hasHook ? [] : LISTS);
+        for (const headers of [{}, { cookie: "member=1" }, { "purgeboard-learning": "a guess" }]) {
+          expect(await look([...copies, image], headers)).toEqual(each([...copies, image], 404));
+          expect(showing(await look([...LISTS, FEED], headers))).toEqual(hasHook ? [] : LISTS);
+        }
+        expect(showing(await lookAtData(copies))).toEqual([]);
+        expect(showing(await lookAtData(LISTS))).toHaveLength(hasHook ? 0 : LISTS.length);
+        expect(await readings(gateway.next, [path], subject, { "purgeboard-learning": "a guess" })).toEqual({ [path]: 404 });
+        await expectValidFeed(page, gateway.site + FEED);
+        const untouched = [pathOf(neighbour), `${pathOf(neighbour)}/amp`, ...LISTS, FEED];
+        expect(showing(await readings(gateway.site, untouched, neighbour))).toEqual(untouched);
+
+        await gateway.api("DELETE", `/withdrawals/${id}`);
+        await expectPublished();
+      });
+    }
+  });
+}
