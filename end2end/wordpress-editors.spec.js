@@ -1,20 +1,10 @@
 // What needs WordPress's own cookies works through the gateway, and stays with the person who has them.
 import { expect } from "./fixtures.js";
 import { visitAsStranger, visitUntilHit } from "./visitors.js";
-import { test } from "./wordpress/fixtures.js";
+import { signIn, test } from "./wordpress/fixtures.js";
 
 const COOKIE_SETTINGS = ["", 'ignore_cookies = ["*"]', 'only_cookies = ["some_cookie"]'];
 const ADMIN_BAR = "wpadminbar";
-
-async function signIn(page, { name, password }) {
-  await page.goto("/wp-login.php");
-  // The form moves the focus to this field a moment after it loads.
-  await expect(page.getByLabel("Username or Email Address")).toBeFocused();
-  await page.getByLabel("Username or Email Address").fill(name);
-  await page.getByLabel("Password", { exact: true }).fill(password);
-  await page.getByRole("button", { name: "Log In" }).click();
-  await expect(page.getByRole("heading", { name: "Dashboard", level: 1 })).toBeVisible();
-}
 
 async function expectHiddenFromStrangers(url, secret) {
   for (const { text } of await visitUntilHit(url)) expect(text, url).not.toContain(secret);

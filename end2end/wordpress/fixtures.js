@@ -1,3 +1,4 @@
+import { expect } from "../fixtures.js";
 import { test as base } from "../visitors.js";
 import { startWordPress } from "./site.js";
 
@@ -20,3 +21,13 @@ export const test = base.extend({
     await use(gateway);
   },
 });
+
+export async function signIn(page, { name, password }) {
+  await page.goto("/wp-login.php");
+  // The form moves the focus to this field a moment after it loads.
+  await expect(page.getByLabel("Username or Email Address")).toBeFocused();
+  await page.getByLabel("Username or Email Address").fill(name);
+  await page.getByLabel("Password", { exact: true }).fill(password);
+  await page.getByRole("button", { name: "Log In" }).click();
+  await expect(page.getByRole("heading", { name: "Dashboard", level: 1 })).toBeVisible();
+}
