@@ -135,8 +135,11 @@ export async function isLive(page) {
   await expect(page.getByText("live", { exact: true }).first()).toBeVisible();
 }
 
+/** A receipt's verdict once it is confirmed. A withdrawal may still be being traced. */
+export const CONFIRMED = /^(Confirmed in|Blocked on every replica)/;
+
 export async function confirm(page, button, reason) {
   await page.getByLabel(/^Reason/).fill(reason);
   await page.getByRole("button", { name: button }).click();
-  await expect(page.getByText(/^Confirmed in/)).toBeVisible();
+  await expect(page.getByText(CONFIRMED)).toBeVisible();
 }

@@ -5,6 +5,7 @@ import { expect, isLive, test } from "./fixtures.js";
 const PAGES = [
   ...["/", "/busts", "/posts", "/store", "/store?show=pages", "/inspect?url=/pricing?currency=eur", "/routes", "/outages"],
   ...["/snapshots", "/sitemaps", "/replicas", "/access", "/account", "/purge?action=withdraw&post=query-strings", "/purge?tags=posts"],
+  ...["/search", "/search?text=purge", "/purge?action=withdraw&urls=/en/blog/tags"],
 ];
 
 // With SCREENSHOTS set to a folder, each page is saved there to be looked at.

@@ -14,15 +14,15 @@ test("an operator finds a tag's pages and purges them", async ({ operator: page,
 
 test("a pasted list with a mistake is refused, and stays in the form", async ({ operator: page }) => {
   await page.getByRole("link", { name: "Purge", exact: true }).click();
-  await page.getByLabel("URLs").fill("/en,\nde");
+  await page.getByLabel(/^URLs/).fill("/en,\nde");
   await page.getByRole("button", { name: "Preview" }).click();
   await expect(page.getByRole("alert")).toContainText('URLs, line 2: "de" is not one or more URLs');
-  await expect(page.getByLabel("URLs")).toHaveValue("/en,\nde");
+  await expect(page.getByLabel(/^URLs/)).toHaveValue("/en,\nde");
 });
 
 test("a pasted table is purged, and Enter confirms it", async ({ operator: page, demo }) => {
   await page.getByRole("link", { name: "Purge", exact: true }).click();
-  await page.getByLabel("URLs").fill('Title,URL,Notes\nHome,/en,"Two\nlines"\n#1 tip,/de,see /fr');
+  await page.getByLabel(/^URLs/).fill('Title,URL,Notes\nHome,/en,"Two\nlines"\n#1 tip,/de,see /fr');
   await page.getByRole("button", { name: "Preview" }).click();
   await page.getByLabel(/^Reason/).fill("A typo");
   await page.keyboard.press("Enter");

@@ -11,8 +11,10 @@ test("a withdrawal is followed to verified", async ({ operator: page, demo }) =>
   await confirm(page, "Withdraw post", "A court order");
 
   await expect(page.getByText(/and verified by probes/)).toBeVisible();
-  await expect(page.getByRole("row", { name: /\/de\/blog\/tags.*gone.*451/ })).toBeVisible();
-  await expect(page.getByRole("row", { name: /\/en it has no link.*gone/ })).toBeVisible();
+  await expect(page.getByRole("row", { name: /\/de\/blog\/tags .*gone.*451/ })).toBeVisible();
+  await expect(page.getByRole("row", { name: /\/de\/blog\/tags\/print .*gone.*451/ })).toBeVisible();
+  await expect(page.getByRole("heading", { name: /^Trace: 2 copies, 0 mentions, \d+ cleared/ })).toBeVisible();
+  expect((await visit(`${demo.site}/en`)).text).not.toContain("/en/blog/tags");
   await expect(page.getByText(/Not checked: Copies in browsers/)).toBeVisible();
 });
 

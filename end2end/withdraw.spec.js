@@ -1,4 +1,4 @@
-import { confirm, expect, isLive, open, test, visit } from "./fixtures.js";
+import { CONFIRMED, confirm, expect, isLive, open, test, visit } from "./fixtures.js";
 
 const TITLE = "This post went out too early";
 const SLUG = "published-too-early";
@@ -93,7 +93,7 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(reason).toHaveValue("Court order");
       await expect(status).toHaveValue("451");
       await press("Withdraw 2 URLs");
-      await expect(page.getByText(/^Confirmed in/)).toBeVisible();
+      await expect(page.getByText(CONFIRMED)).toBeVisible();
       for (const locale of ["en", "de"]) expect((await visit(`${demo.site}/${locale}/blog/tags`)).status).toBe(451);
     });
   });

@@ -30,8 +30,11 @@ pub fn trail_table(
             actions(trail),
         ]
     };
-    let rows: Vec<_> =
-        [mentions, unread, still_reachable, accepted, copies].into_iter().flatten().map(row).collect();
+    let lists = match is_judged {
+        true => [mentions, unread, still_reachable, accepted, copies],
+        false => [copies, still_reachable, unread, mentions, accepted],
+    };
+    let rows: Vec<_> = lists.into_iter().flatten().map(row).collect();
     let all = counts.mentions
         + counts.unread
         + counts.translations

@@ -111,12 +111,7 @@ fn editor(draft: Draft, site: SiteName, is_editable: bool) -> AnyView {
                     "Paths or whole addresses, in every locale. A table can be pasted.",
                     urls,
                 ),
-                list(
-                    "Tags to purge",
-                    "tags",
-                    "Optional. The pages that show them are found without tags.",
-                    tags,
-                ),
+                list("Tags to purge", "tags", "Optional. Copies and mentions are found without tags.", tags),
             ]
         }
         Action::Purge | Action::Stale if is_editable => vec![
@@ -183,7 +178,13 @@ fn traced(site: &SiteName, draft: &Draft, pages: usize, trace: &Trace) -> AnyVie
         matches!(trail.state, TrailState::Translation | TrailState::Media).then(|| add().into_any())
     });
     let named = if pages == 1 { "This page".to_owned() } else { format::counted(pages, "page") };
-    view! { <Panel title=format!("{named}, {}", trace.summary()) aside>{table}</Panel> }.into_any()
+    view! {
+        <Panel title=format!("{named}, {}", trace.summary()) aside>
+            <p class="foot">"Copies will be blocked. Mentions will be purged, and come back if the origin still has them."</p>
+            {table}
+        </Panel>
+    }
+    .into_any()
 }
 
 fn confirm(draft: &Draft, preview: Preview) -> AnyView {
@@ -222,17 +223,18 @@ fn confirm(draft: &Draft, preview: Preview) -> AnyView {
     .filter(|(_, count, _)| *count > 0)
     .map(|(label, _, links)| view! { <Fact label>{links}</Fact> })
     .collect();
-    let title =
-        format!("Reaches {} of {}", format::count(pages.count), format::counted(stored, "stored page"));
+    let besides = if trace.is_some() { " by URL or tag" } else { "" };
+    let (reached, stored) = (format::count(pages.count), format::counted(stored, "stored page"));
+    let title = format!("Reaches {reached} of {stored}{besides}");
     let (command, previewed, reason) = (draft.action.command(), draft.fingerprint(), draft.reason.clone());
     view! {
         {warnings.into_iter().map(|warning| view! { <Notice tone=Tone::Warn>{warning}</Notice> }).collect_view()}
         {whole_post}
+        {trace}
         <Panel title>
             {(!names.is_empty()).then(|| view! { <dl class="facts">{names}</dl> })}
             <PageSample site pages />
         </Panel>
-        {trace}
         <div class="panel stack">
             <Hidden name="key" value=frame().form_key />
             <Hidden name="previewed" value=previewed />

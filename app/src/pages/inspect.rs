@@ -39,10 +39,12 @@ pub fn InspectPage() -> impl IntoView {
 fn findings(inspection: Inspection) -> AnyView {
     let Inspection { site, route, tags, withdrawal, last_bust, mut replicas, coverage, url, linked_from } =
         inspection;
+    // Its own canonical is no news.
+    let linked_from: Vec<_> = linked_from.into_iter().filter(|hit| hit.url != url).collect();
     let all_links = paths::with_query("/search", &[("site", site.as_str()), ("links_to", &url)]);
     let all_links =
         (!linked_from.is_empty()).then(|| view! { <a href=all_links>"Search for all"</a> }).into_any();
-    let linking = hit_table(&site, linked_from, "No stored page links to it.");
+    let linking = hit_table(&site, linked_from, "", "No other stored page links to it.");
     let ttl = route
         .ttl_ms
         .map_or("the origin's lifetime".to_owned(), |ttl| format!("ttl {}", format::duration(ttl)));

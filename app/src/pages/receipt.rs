@@ -69,9 +69,7 @@ fn verdict(receipt: &Receipt) -> AnyView {
     } else if receipt.confirmed_at.is_some() {
         let meaning = match (receipt.kind, receipt.mode) {
             (BustKind::Withdrawal, _) if receipt.restored_by.is_some() => "It has since been restored.",
-            (BustKind::Withdrawal, _) if receipt.state == ReceiptState::Verified => {
-                "Every replica blocks it and its copies, and the trace has left no mention. Copies in browsers are out of reach."
-            }
+            (BustKind::Withdrawal, _) if receipt.state == ReceiptState::Verified => trace::all_clear(trace),
             (BustKind::Withdrawal, _) => {
                 "Every replica blocks these URLs. Copies in browsers are out of reach."
             }

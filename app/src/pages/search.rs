@@ -50,7 +50,8 @@ fn found(site: &SiteName, query: &SearchQuery, results: SearchResults) -> AnyVie
     };
     let at = |cursor, limit| paths::with_query("/search", &SearchQuery { cursor, limit, ..query.clone() });
     let pager = pager(query.cursor.clone(), query.limit, next, at);
-    let table = hit_table(site, items, if is_done { "No stored page matches." } else { "None so far." });
+    let empty = if is_done { "No stored page matches." } else { "None so far." };
+    let table = hit_table(site, items, query.text.as_deref().unwrap_or_default(), empty);
     view! {
         <Unanswered coverage />
         <Panel title aside=aside.into_any()>{table}<p class="foot">{progress}</p></Panel>
@@ -59,7 +60,19 @@ fn found(site: &SiteName, query: &SearchQuery, results: SearchResults) -> AnyVie
     .into_any()
 }
 
-pub fn hit_table(site: &SiteName, hits: Vec<SearchHit>, empty: &'static str) -> AnyView {
+/// The search also takes other spellings, which stay unmarked.
+fn marked(excerpt: &str, sought: &str) -> AnyView {
+    let sought = sought.trim().to_ascii_lowercase();
+    let Some(start) = excerpt.to_ascii_lowercase().find(&sought) else {
+        return excerpt.to_owned().into_any();
+    };
+    let end = start + sought.len();
+    let [before, found, after] =
+        [&excerpt[..start], &excerpt[start..end], &excerpt[end..]].map(str::to_owned);
+    view! { {before}<mark>{found}</mark>{after} }.into_any()
+}
+
+pub fn hit_table(site: &SiteName, hits: Vec<SearchHit>, sought: &str, empty: &'static str) -> AnyView {
     let row = |hit: SearchHit| {
         let act = |action, label| {
             let href = paths::preview(action, site, Draft::of_url(&hit.url));
@@ -67,7 +80,7 @@ pub fn hit_table(site: &SiteName, hits: Vec<SearchHit>, empty: &'static str) -> 
         };
         cells![
             view! { {url_link(site, &hit.url)}<span class="reason">{hit.title.clone()}</span> },
-            hit.excerpt.clone().unwrap_or_else(|| "A link".to_owned()),
+            hit.excerpt.as_ref().map_or_else(|| "A link".into_any(), |excerpt| marked(excerpt, sought)),
             hit.replicas.join(", "),
             view! { <div class="buttons">{act(Action::Purge, "Purge")}{act(Action::Withdraw, "Withdraw")}</div> },
         ]

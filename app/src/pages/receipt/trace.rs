@@ -28,6 +28,15 @@ pub fn caveat(trace: &Trace) -> Option<(Tone, String, String)> {
     Some((tone, headline, rest.to_owned()))
 }
 
+/// What `verified` means for a withdrawal. It must not hide what an operator has let stand.
+pub fn all_clear(trace: Option<&Trace>) -> &'static str {
+    if trace.is_some_and(|trace| !trace.accepted.is_empty() || !trace.still_reachable.is_empty()) {
+        "Every replica blocks it and its copies. What was accepted or not withdrawn is still reachable, and listed below. Copies in browsers are out of reach."
+    } else {
+        "Every replica blocks it and its copies, and no mention is left. Copies in browsers are out of reach."
+    }
+}
+
 pub fn panel(receipt: &Receipt) -> Option<AnyView> {
     let is_in_force = receipt.kind == model::BustKind::Withdrawal && receipt.restored_by.is_none();
     let check = |label| {
