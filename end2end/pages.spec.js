@@ -14,6 +14,8 @@ for (const [width, colorScheme] of [[1440, "light"], [1440, "dark"], [390, "ligh
     test.use({ viewport: { width, height: 900 }, colorScheme });
 
     test("every page loads directly, hydrates, fits and passes axe", async ({ operator: page, demo }) => {
+      // Axe takes seconds on each of twenty pages.
+      test.slow();
       const flip = () => fetch(demo.switch, { method: "POST" });
       const outages = async () => (await demo.api("GET", "/outages")).items;
       await flip();
