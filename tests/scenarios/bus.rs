@@ -109,7 +109,8 @@ async fn what_happens_without_the_database_is_filled_in_once_even_after_a_crash(
         (status, &problem["code"], replica.get("/kept").await.as_str()),
         (503, &json!("unavailable"), "v1")
     );
-    let page = replica.console_text("/").await;
+    let page =
+        replica.request("GET", "/").bearer_auth(ADMIN_TOKEN).send().await.unwrap().text().await.unwrap();
     assert!(page.contains("The database cannot be used"));
     let spool = fleet.home.path().join("web-0/outages.json");
     eventually!(

@@ -318,6 +318,7 @@ async fn innocent_pages_stay_up() {
     let update = server.reaches(&withdraw(&server, "/notes/update").await, "verified").await;
     assert_eq!([&section["trace"]["copies"], &update["trace"]["copies"]], [&json!([]); 2]);
     assert!(shows_it(&server.get(STORY).await));
+    visit_all(&server, &[&innocent]).await;
     let story = judged(&server, &withdraw(&server, STORY).await).await;
     assert_eq!(urls(&story["trace"]["mentions"]), ["/", "/miswired", innocent[1]]);
     for url in [&innocent[..3], &innocent[4..], &NEIGHBOURS, &["/"]].concat() {
@@ -337,6 +338,7 @@ async fn an_editor_still_saves_through_a_blocked_record() {
     for refused in [
         post("/api/posts/7"),
         post("/api?route=/posts/7"),
+        post("/api/posts/7").header("cookie", "made=up"),
         as_editor("/api/posts/7").header("x-http-method-override", "GET"),
         as_editor("/api/posts/7?_method=get"),
         as_editor("/news/harbour-deal/2"),
@@ -444,5 +446,93 @@ async fn stores_are_searched_by_text_and_link_and_personal_variants_are_not() {
             400,
             "{query}"
         );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_place_that_redirects_is_followed() {
+    let (home, paper) = (Home::new(), Newspaper::start().await);
+    let server = paper.behind(&home, &paper.hook());
+    paper.redirect("/feed.xml", "/moved");
+    paper.add("/moved", page("Most read", "", TITLE));
+    let receipt = judged(&server, &withdraw(&server, STORY).await).await;
+    assert_eq!(urls(&receipt["trace"]["mentions"]), ["/moved"]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_redirect_means_its_target_only_if_that_may_be_the_story() {
+    let (home, paper) = (Home::new(), Newspaper::start().await);
+    let server = paper.behind(&home, "");
+    for (from, to, is_meant) in [("/s/1", "/news/account-hacked", true), ("/s/2", "/members/join", false)] {
+        paper.redirect(from, to);
+        paper.add(to, page(from, "", &to.repeat(20)));
+        let receipt = judged(&server, &withdraw(&server, from).await).await;
+        assert_eq!(
+            (server.get(to).await == "451", receipt["state"] == "verified"),
+            (is_meant, is_meant),
+            "{to}"
+        );
+    }
+    paper.redirect("/s/3", "https://www.elsewhere.test/s/3");
+    let receipt = judged(&server, &withdraw(&server, "/s/3").await).await;
+    assert_eq!((&receipt["state"], urls(&receipt["trace"]["unread"])), (&json!("confirmed"), vec!["/s/3"]));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_story_that_was_rewritten_since_it_was_stored_is_learned_in_both_versions() {
+    let (home, paper) = (Home::new(), Newspaper::start().await);
+    let server = paper.behind(&home, "");
+    let draft = (1..=60).map(|number| format!("draft{number} ")).collect::<String>();
+    paper.add(STORY, page("A first word on the harbour", "", &draft));
+    paper.add("/news/harbour-deal.txt", page("A first word on the harbour", "", &draft));
+    visit_all(&server, &[&[STORY, "/news/harbour-deal.txt"]]).await;
+    paper.edition.lock().extra.remove(STORY);
+    judged(&server, &withdraw(&server, STORY).await).await;
+    for copy in ["/news/harbour-deal.txt", "/news/harbour-deal/print"] {
+        assert_eq!(server.get(copy).await, "451", "{copy}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_copy_that_never_left_is_listed_and_costs_the_edge_nothing() {
+    let (home, paper) = (Home::new(), Newspaper::start().await);
+    let edge = Server::start(|_| Reply::new(204, "")).await;
+    let server = paper
+        .behind(&home, &format!("{}\n[[site.edge]]\nkind = 'webhook'\nurl = '{}'", paper.hook(), edge.url()));
+    let receipt = judged(&server, &withdraw(&server, STORY).await).await;
+    let calls = edge.received().len();
+    paper.add("/view?id=7", page(TITLE, &format!("<link rel=canonical href={STORY}>"), LEAD));
+    assert_eq!(server.get("/view?id=7").await, "451");
+    let listed = eventually!(
+        Some(server.receipt(&receipt).await)
+            .filter(|now| urls(&now["trace"]["copies"]).contains(&"/view?id=7"))
+    );
+    assert_eq!((&listed["trace"]["stage"], edge.received().len()), (&json!("watching"), calls));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_stream_of_json_is_not_held_back() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let (home, listener) = (Home::new(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let server = home.serve(&["--origin", &format!("http://{}", listener.local_addr().unwrap())]);
+    tokio::spawn(async move {
+        let mut unfinished = Vec::new();
+        while let Ok((mut stream, _)) = listener.accept().await {
+            let mut request = [0; 4_096];
+            let _ = stream.read(&mut request).await;
+            let body = match request.get(..9) {
+                Some(b"GET /rows") => "connection: close\r\n\r\n[{\"row\": 1},",
+                Some(b"GET /news") => "connection: close\r\n\r\n{\"event\": 1}\n",
+                _ => "connection: close\r\ncontent-length: 0\r\n\r\n",
+            };
+            let answer = format!("HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n{body}");
+            let _ = stream.write_all(answer.as_bytes()).await;
+            unfinished.push(stream);
+        }
+    });
+    judged(&server, &withdraw(&server, "/a").await).await;
+    for url in ["/rows", "/news"] {
+        let mut answer = server.client.get(format!("{}{url}", server.site)).send().await.unwrap();
+        assert!(answer.status() == 200 && answer.chunk().await.unwrap().is_some(), "{url}");
     }
 }

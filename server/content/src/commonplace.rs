@@ -14,6 +14,8 @@ use crate::{
 };
 
 const MANY_PAGES: usize = 10;
+/// Two may be follow-ups that quote it.
+const A_FEW_PAGES: usize = 3;
 
 /// A count of pages, in all and by the shape of their URLs.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -75,7 +77,7 @@ pub struct Commonplace {
     counted: HashSet<u32>,
     runs: HashMap<u32, Pages>,
     title: Pages,
-    has_namesake: bool,
+    namesakes: usize,
     /// Those that have something of it, and no link to it.
     unlinked: Pages,
 }
@@ -87,7 +89,7 @@ impl Commonplace {
             counted: HashSet::default(),
             runs: HashMap::default(),
             title: Pages::default(),
-            has_namesake: false,
+            namesakes: 0,
             unlinked: Pages::default(),
         }
     }
@@ -105,7 +107,7 @@ impl Commonplace {
             if sighting.shows.contains(&Shown::Title) {
                 self.title.add(is_alike);
             }
-            self.has_namesake |= sighting.shares_title;
+            self.namesakes += usize::from(sighting.shares_title);
         }
     }
 
@@ -114,14 +116,15 @@ impl Commonplace {
         let clean_alike = self.shape.and_then(|shape| clean.by_shape.get(&shape)).copied().unwrap_or(0);
         let is_common = |pages: &Pages| {
             pages.all >= MANY_PAGES
-                || (pages.alike >= 2 && 3 * pages.alike >= 2 * (self.unlinked.alike + clean_alike))
-                || (pages.all >= 2 && 5 * pages.all >= 4 * (self.unlinked.all + clean.all))
+                || (pages.alike >= A_FEW_PAGES && 3 * pages.alike >= 2 * (self.unlinked.alike + clean_alike))
+                || (pages.all >= A_FEW_PAGES && 5 * pages.all >= 4 * (self.unlinked.all + clean.all))
         };
         let before = (subject.runs.len(), subject.is_title_telling);
         subject.runs.retain(|run| !self.runs.get(run).is_some_and(is_common));
-        // A long title is no accident, however many pages repeat it.
+        // A long title is no accident, however many pages repeat it, unless it is a column's.
         let is_short = subject.title.len() < WORDS_OF_A_LONG_TITLE;
-        subject.is_title_telling &= !(self.has_namesake || (is_short && is_common(&self.title)));
+        subject.is_title_telling &=
+            self.namesakes < A_FEW_PAGES && !(is_short && (self.namesakes > 0 || is_common(&self.title)));
         before != (subject.runs.len(), subject.is_title_telling)
     }
 }

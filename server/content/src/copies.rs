@@ -1,13 +1,12 @@
 //! Whether a document *is* a withdrawn page, under another address. When in doubt it is only a mention.
 
-use ahash::HashSet;
 use names::{FoldedPath, Subject, address::split_url};
 
 use crate::{
     document::{Kind, Relation},
     evidence::{Evidence, Examined},
-    nearness::{Nearness, PARTS, Place, is_home},
-    words::{RUN_WORDS, Words, runs},
+    nearness::{Nearness, PARTS, Place, is_home, is_stand_in},
+    words::Words,
 };
 
 /// How a document's own title compares with the subject's.
@@ -39,19 +38,6 @@ pub(crate) fn titled(page: &Examined<'_>, subject: &Subject) -> Titled {
     }
 }
 
-/// In percent: how much of the subject the document has, and how much of its own text that is.
-fn overlap(page: &Examined<'_>, subject: &Subject, evidence: &Evidence) -> (usize, usize) {
-    let found: HashSet<u32> = evidence.passages.iter().map(|(_, run)| *run).collect();
-    let percent = |runs: &mut dyn Iterator<Item = u32>| {
-        let (shared, all) =
-            runs.fold((0, 0), |(shared, all), run| (shared + usize::from(found.contains(&run)), all + 1));
-        100 * shared / usize::max(all, 1)
-    };
-    let own = page.own_words().filter(|words| words.len() >= RUN_WORDS);
-    let mut own = own.flat_map(|words| runs(&page.words.hashes[words])).map(|(_, run)| run);
-    (percent(&mut subject.runs.iter().copied()), percent(&mut own))
-}
-
 pub(crate) fn is_copy(page: &Examined<'_>, subject: &Subject, evidence: &Evidence, titled: Titled) -> bool {
     let (document, Some(original)) = (page.document, subject.urls.first()) else { return false };
     if subject.is_only_linked || is_home(&page.url) || is_home(original) {
@@ -69,38 +55,51 @@ pub(crate) fn is_copy(page: &Examined<'_>, subject: &Subject, evidence: &Evidenc
         return names_it && is_only_about_it && !subject.is_list;
     }
 
-    let (of_subject, of_own) = overlap(page, subject, evidence);
-    let (has_passage, is_same_text) = (!evidence.passages.is_empty(), of_subject >= 50 && of_own >= 50);
-    if document.is_index()
-        || (document.is_list && (subject.is_list || document.kind != Kind::Html || !is_same_text))
-    {
+    let (of_subject, of_own) = page.overlap(subject, evidence);
+    let (is_alike, may_be_alike) = (titled == Titled::Alike, titled != Titled::Otherwise);
+    let has_passage = !evidence.passages.is_empty();
+    // Pages may share most of their text, as job ads do. Then they differ in their titles, or in how they begin.
+    let has_start = evidence.passages.iter().any(|(_, run)| subject.runs.first() == Some(run));
+    let is_told = is_alike && subject.is_title_telling;
+    let is_same_text = of_own >= 50 && if is_told { of_subject >= 50 } else { has_start && of_subject >= 90 };
+    let is_near = matches!(place, Place::Beneath | Place::Beside | Place::Namesake);
+    let is_list = document.is_list && !(document.is_list_of_one && is_near);
+    if is_list && (document.is_index() || subject.is_list || document.kind != Kind::Html || !is_same_text) {
         return false;
     }
-    let is_alike = titled == Titled::Alike;
-    let may_be_alike = titled != Titled::Otherwise;
     let shows_it = is_alike || has_passage || evidence.has_title;
     let is_named = subject.forms.iter().any(|form| form.includes(&page.url));
     if is_named && shows_it {
         return true;
     }
+    if !is_near && is_stand_in(&page.url, document.kind == Kind::Data) {
+        return false;
+    }
     if document.kind != Kind::Html {
-        let is_near = matches!(place, Place::Beneath | Place::Beside | Place::Namesake);
         return (names_it && shows_it && may_be_alike)
-            || (is_alike && evidence.has_link)
+            || (is_alike && (evidence.has_link || (has_start && of_subject >= 90)))
             || (is_near
                 && may_be_alike
-                && (of_subject >= 50 || (is_alike && (has_passage || subject.is_title_telling))));
+                && (is_told || (of_subject >= 50 && has_start) || (is_alike && has_start)));
     }
     // Some sites give every page the same canonical, so that alone proves nothing.
     let is_blank = subject.title.is_empty() && subject.runs.is_empty() && !subject.is_list;
     let is_its_part = place == Place::Beneath && (is_form || is_part) && !subject.is_list;
-    if names_it && (is_blank || is_its_part || is_same_text || (shows_it && may_be_alike)) {
+    if names_it && is_blank {
+        return is_form || is_part || document.says_little();
+    }
+    if names_it && ((of_subject >= 50 && of_own >= 50) || (may_be_alike && (shows_it || is_its_part))) {
         return true;
     }
+    let has_nothing_else = || page.own_runs(subject).all(|run| subject.runs.contains(&run));
     match place {
-        Place::Beneath if is_alike && (subject.is_title_telling || is_its_part || has_passage) => true,
-        Place::Beneath | Place::Beside => (is_form && has_passage) || (is_same_text && may_be_alike),
-        Place::Sibling => is_alike && of_subject >= 90 && of_own >= 90,
+        Place::Beneath if is_alike && (is_told || is_its_part || has_start) => true,
+        Place::Beneath | Place::Beside => {
+            (is_form && has_passage && (may_be_alike || of_own >= 50)) || (is_same_text && may_be_alike)
+        }
+        Place::Sibling => {
+            is_alike && has_start && of_subject >= 90 && of_own >= 90 && (is_told || has_nothing_else())
+        }
         Place::Namesake | Place::Elsewhere => false,
     }
 }

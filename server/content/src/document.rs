@@ -84,15 +84,45 @@ pub struct Document {
     pub links: Vec<Link>,
     /// Most of it is about other pages.
     pub is_list: bool,
+    /// It is a list of one record, as an API answers a query by slug.
+    pub is_list_of_one: bool,
     /// The body was read up to its content at least, so the names in its head are known.
     pub has_whole_head: bool,
 }
 
+/// The names under which a site links to itself, beside the one that a page was asked for.
+#[derive(Debug, Clone, Default)]
+pub struct Hosts(pub Vec<String>);
+
+impl Hosts {
+    /// Whether a link in this document stays on the site.
+    pub fn keep(&self, link: &Link, document: &Document, also: &[String]) -> bool {
+        let is_it = |host: &String| host.trim_start_matches("www.") == link.host.trim_start_matches("www.");
+        let declared = document
+            .links
+            .iter()
+            .take(64)
+            .filter(|own| own.relation == Relation::Name && own.url.covers(&document.url));
+        [&document.host]
+            .into_iter()
+            .chain(&self.0)
+            .chain(also)
+            .chain(declared.map(|own| &own.host))
+            .any(is_it)
+    }
+}
+
 /// Whether an answer of this type may hold text. One with no type may.
-pub fn is_readable(headers: &HeaderMap) -> bool {
-    let kind = media_type(headers);
-    let is_code = ["css", "javascript", "ecmascript", "event-stream"].iter().any(|code| kind.ends_with(code));
-    !is_code
+pub fn is_readable(url: &str, headers: &HeaderMap) -> bool {
+    let (kind, (path, _)) = (media_type(headers), names::address::split_url(url));
+    if kind.ends_with("script") {
+        // JSONP and the index of a static site's search are data. Other scripts are only code.
+        let name = path.rsplit('/').next().unwrap_or_default();
+        return !name.contains('.')
+            || name.ends_with(".php")
+            || (name.contains("search") && name.contains("index"));
+    }
+    !["css", "event-stream"].iter().any(|code| kind.ends_with(code))
         && (kind.is_empty() || kind.starts_with("text/") || kind.ends_with("json") || kind.ends_with("xml"))
 }
 
@@ -114,11 +144,14 @@ impl Source<'_> {
         let start = String::from_utf8_lossy(&self.body[..self.body.len().min(1_024)]).to_ascii_lowercase();
         let start = start.trim_start_matches('\u{feff}').trim_start();
         let has = |marks: &[&str]| marks.iter().any(|mark| start.contains(mark));
-        if media_type.ends_with("feed+json") || (start.starts_with('{') && has(&["jsonfeed.org"])) {
+        // With sorted keys, a JSON feed's version comes last.
+        let end = &self.body[self.body.len().saturating_sub(256)..];
+        let names_version = || has(&["jsonfeed.org"]) || memchr::memmem::find(end, b"jsonfeed.org").is_some();
+        if media_type.ends_with("feed+json") || (start.starts_with('{') && names_version()) {
             Kind::Feed
-        } else if media_type.ends_with("json") {
+        } else if media_type.ends_with("json") || media_type.ends_with("script") {
             Kind::Data
-        } else if has(&["<html", "<!doctype html"]) && !has(&["<rss", "<feed "]) {
+        } else if has(&["<html", "<!doctype html"]) && !has(&["<rss", "<feed ", "<oembed"]) {
             Kind::Html
         } else if has(&["<rss", "<feed ", "<feed>", "<feed\n", "<rdf:rdf", "<urlset", "<sitemapindex"])
             || ["rss+xml", "atom+xml", "rdf+xml"].iter().any(|feed| media_type.ends_with(feed))
@@ -131,6 +164,12 @@ impl Source<'_> {
         } else {
             Kind::Text
         }
+    }
+
+    /// Whether it starts with a whole JSON value. More may follow for ever, as in a stream of events.
+    pub fn has_whole_value(&self) -> bool {
+        let mut values = serde_json::Deserializer::from_slice(self.body).into_iter::<serde::de::IgnoredAny>();
+        self.body.starts_with(b"\x1e") || values.next().is_some_and(|first| first.is_ok())
     }
 
     pub(crate) fn text(&self) -> Text<'_> {
@@ -174,7 +213,11 @@ impl Document {
 
     /// A list that says next to nothing itself.
     pub fn is_index(&self) -> bool {
-        self.is_list && self.own.iter().map(Range::len).sum::<usize>() < LEAD_BYTES + self.title().len()
+        self.is_list && self.says_little()
+    }
+
+    pub(crate) fn says_little(&self) -> bool {
+        self.own.iter().map(Range::len).sum::<usize>() < LEAD_BYTES + self.title().len()
     }
 }
 
@@ -209,6 +252,9 @@ impl Reader {
         let text = String::from_utf8_lossy(decoded.as_bytes());
         match self.document.kind {
             Kind::Text => self.read_value(&text),
+            _ if media_type(source.headers).ends_with("script") => self.read_json(
+                text.trim_start_matches(|c| !matches!(c, '{' | '[')).trim_end_matches([')', ';', '\n']),
+            ),
             _ if source.is_json() || media_type(source.headers).ends_with("json") || !text.contains('<') => {
                 self.read_json(&text)
             }

@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    document::{Document, Link, Relation},
+    document::{Document, Hosts, Link, Relation},
     words::{RUN_WORDS, Words, runs},
 };
 
@@ -18,37 +18,19 @@ const PASSAGE_RUNS: usize = 4;
 /// Below these, it may be a turn of phrase.
 const PASSAGE_WORDS: usize = 10;
 const PASSAGE_BYTES: usize = 48;
+/// In a script with no blanks, where each counts as a word.
+const PASSAGE_CHARACTERS: usize = 24;
+/// About fifteen words.
+const RUNS_OF_A_STORY: usize = 6;
 /// A shorter title counts only on a line of its own.
 pub(crate) const WORDS_OF_A_LONG_TITLE: usize = 5;
-
-/// The names under which a site links to itself, beside the one that a page was asked for.
-#[derive(Debug, Clone, Default)]
-pub struct Hosts(pub Vec<String>);
-
-impl Hosts {
-    /// Whether a link in this document stays on the site.
-    pub fn keep(&self, link: &Link, document: &Document, also: &[String]) -> bool {
-        let is_it = |host: &String| host.trim_start_matches("www.") == link.host.trim_start_matches("www.");
-        let declared = document
-            .links
-            .iter()
-            .take(64)
-            .filter(|own| own.relation == Relation::Name && own.url.covers(&document.url));
-        [&document.host]
-            .into_iter()
-            .chain(&self.0)
-            .chain(also)
-            .chain(declared.map(|own| &own.host))
-            .any(is_it)
-    }
-}
 
 /// A document that shows a subject.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {
     pub is_copy: bool,
     pub shows: Vec<Shown>,
-    /// The subject's runs that it has, if it has neither a link nor the title. They may be boilerplate.
+    /// The subject's runs in its own text, if it has no link, no title and not all of them. They may be boilerplate.
     pub bare_runs: Vec<u32>,
     /// It has the subject's title as its own.
     pub shares_title: bool,
@@ -71,7 +53,7 @@ pub(crate) struct Examined<'a> {
     pub url: UrlRule,
     pub words: Words,
     pub runs: Vec<(usize, u32)>,
-    /// The words of its address. A search page repeats them, whatever the site has.
+    /// The words that were typed into its address. A search page repeats them, whatever the site has.
     echo: OnceCell<Words>,
 }
 
@@ -79,6 +61,7 @@ pub(crate) struct Examined<'a> {
 pub(crate) struct Evidence {
     pub has_link: bool,
     pub has_title: bool,
+    pub has_brief: bool,
     /// The subject's runs within passages, each with its first word.
     pub passages: Vec<(usize, u32)>,
 }
@@ -95,7 +78,13 @@ impl<'a> Examined<'a> {
     }
 
     fn echo(&self) -> &Words {
-        self.echo.get_or_init(|| Words::of(&percent_decode_str(&self.document.url).decode_utf8_lossy()))
+        self.echo.get_or_init(|| {
+            let (path, query) = names::address::split_url(&self.document.url);
+            let is_typed = path.contains("search") || path.contains('+') || path.contains("%20");
+            Words::of(
+                &percent_decode_str(if is_typed { &self.document.url } else { query }).decode_utf8_lossy(),
+            )
+        })
     }
 
     pub fn leads_to(&self, link: &Link, subject: &Subject) -> bool {
@@ -127,6 +116,7 @@ impl<'a> Examined<'a> {
             has_title: subject.is_title_telling
                 && self.has(&subject.title)
                 && self.echo().find(&subject.title).next().is_none(),
+            has_brief: self.words.find(&subject.brief).next().is_some(),
             passages: self.passages(subject),
         }
     }
@@ -146,19 +136,37 @@ impl<'a> Examined<'a> {
         runs(&self.echo().hashes).for_each(|(_, echoed)| _ = own.remove(&echoed));
         let is_passage = |chain: &&[(usize, u32)]| {
             let words = chain[0].0..chain[chain.len() - 1].0 + RUN_WORDS;
-            let is_long = words.len() >= PASSAGE_WORDS && self.words.span(words).len() >= PASSAGE_BYTES;
+            let text = &self.document.text[self.words.span(words.clone())];
+            let fewest_words = if text.contains(' ') { PASSAGE_WORDS } else { PASSAGE_CHARACTERS };
+            let is_long = words.len() >= fewest_words && text.len() >= PASSAGE_BYTES;
             own.contains(&chain[0].1) && chain.len() >= needed && (is_long || chain.len() >= distinct)
         };
         let chains = self.runs.chunk_by(|a, b| own.contains(&a.1) == own.contains(&b.1));
         chains.filter(is_passage).flatten().copied().collect()
     }
 
-    pub fn own_runs_outside(&self, evidence: &Evidence) -> usize {
+    /// Whether it has more to say than what it shares with the subject.
+    pub fn stands_alone(&self, subject: &Subject, evidence: &Evidence) -> bool {
         let shared: HashSet<u32> = evidence.passages.iter().map(|(_, run)| *run).collect();
-        self.own_words()
-            .flat_map(|words| runs(&self.words.hashes[words]))
-            .filter(|(_, run)| !shared.contains(run))
-            .count()
+        self.own_runs(subject).filter(|run| !shared.contains(run)).count() >= RUNS_OF_A_STORY
+    }
+
+    /// In percent: how much of the subject it has, and how much of its own text that is.
+    pub fn overlap(&self, subject: &Subject, evidence: &Evidence) -> (usize, usize) {
+        let found: HashSet<u32> = evidence.passages.iter().map(|(_, run)| *run).collect();
+        let percent = |runs: &mut dyn Iterator<Item = u32>| {
+            let (shared, all) =
+                runs.fold((0, 0), |(shared, all), run| (shared + usize::from(found.contains(&run)), all + 1));
+            100 * shared / usize::max(all, 1)
+        };
+        (percent(&mut subject.runs.iter().copied()), percent(&mut self.own_runs(subject)))
+    }
+
+    /// As they would be learned, if it has the subject's title.
+    pub fn own_runs(&self, subject: &Subject) -> impl Iterator<Item = u32> {
+        let own = self.own_words().map(|words| &self.words.hashes[words]);
+        own.flat_map(|words| runs(words.strip_prefix(&subject.title[..]).unwrap_or(words)))
+            .map(|(_, run)| run)
     }
 
     /// The words that are the document's own.
@@ -172,7 +180,7 @@ impl Evidence {
         let all = [
             (self.has_link, Shown::Link),
             (self.has_title, Shown::Title),
-            (!self.passages.is_empty(), Shown::Text),
+            (self.has_brief || !self.passages.is_empty(), Shown::Text),
         ];
         all.into_iter().filter_map(|(is_there, shown)| is_there.then_some(shown)).collect()
     }

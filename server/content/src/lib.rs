@@ -16,9 +16,9 @@ mod watchlist;
 mod words;
 
 pub use commonplace::{Census, Commonplace};
-pub use document::{Document, Kind, Link, Relation, Source, is_readable};
-pub use evidence::{Hosts, Sighting};
-pub use learning::{add_text, learn};
+pub use document::{Document, Hosts, Kind, Link, Relation, Source, is_readable};
+pub use evidence::Sighting;
+pub use learning::{add_text, has_text, learn};
 pub use phrase::Phrase;
 pub use sketch::Sketch;
 pub use watchlist::Watchlist;

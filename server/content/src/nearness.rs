@@ -20,6 +20,10 @@ const FORMS: [&str; 15] = [
     "pdf",
     "api",
 ];
+/// These may stand beside one of those, as in `print-version.html`.
+const FILLERS: [&str; 9] = ["version", "view", "friendly", "text", "index", "html", "htm", "php", "aspx"];
+/// These name no page. What they show changes, or depends on their query.
+const STAND_INS: [&str; 6] = ["latest", "newest", "random", "today", "current", "featured"];
 /// With a number, these ask for another part of it.
 pub(crate) const PARTS: [&str; 9] = ["page", "p", "comment", "seite", "pagina", "página", "of", "von", "de"];
 
@@ -64,7 +68,7 @@ fn split(url: &UrlRule) -> (&str, &str) {
 pub(crate) fn telling_parameter(url: &UrlRule) -> Option<&(String, String)> {
     url.parameters()
         .iter()
-        .max_by_key(|(_, value)| (value.contains(|c: char| c.is_ascii_digit()), value.len()))
+        .max_by_key(|(name, value)| (name == "id", value.contains(|c: char| c.is_ascii_digit()), value.len()))
 }
 
 pub(crate) fn slug_key(slug: &str) -> u32 {
@@ -94,7 +98,25 @@ pub fn is_home(url: &UrlRule) -> bool {
     url.parameters().is_empty() && folder.is_empty() && (is_locale || matches!(name, "" | "index" | "home"))
 }
 
+/// Whether a tombstone here would block other pages too, now or later: `/latest`, or a script with no query.
+pub(crate) fn is_stand_in(url: &UrlRule, is_data: bool) -> bool {
+    let (path, name) = (url.page().as_str().trim_end_matches('/'), split(url).1);
+    let is_script = [".php", ".aspx", ".asp", ".jsp"].iter().any(|ending| path.ends_with(ending))
+        || (is_data && matches!(name, "post" | "article" | "story" | "item" | "entry"));
+    url.parameters().is_empty() && (is_script || STAND_INS.contains(&name))
+}
+
 impl Nearness {
+    /// A story may be named after another, as `/flood-all-clear` is, so every added word has to ask for a form.
+    fn ending_in(place: Place, added: &str) -> Self {
+        let is_of_a_form = |token: &str| {
+            [&FORMS[..], &FILLERS, &PARTS].iter().any(|words| words.contains(&token))
+                || token.parse::<u8>().is_ok()
+        };
+        let near = Self::adding(place, added);
+        Self { is_form: near.is_form && tokens(added).all(is_of_a_form), ..near }
+    }
+
     fn adding(place: Place, added: &str) -> Self {
         let is_number = |token: &str| token.len() <= 3 && token.bytes().all(|byte| byte.is_ascii_digit());
         Self {
@@ -111,13 +133,18 @@ impl Nearness {
             let place = if url.parameters().contains(parameter) { Place::Beside } else { Place::Elsewhere };
             return Self::adding(place, path);
         }
+        if let ([(name, number)], true) = (url.parameters(), path == own)
+            && matches!(&**name, "page" | "paged")
+        {
+            return Self::adding(Place::Beneath, number);
+        }
         let (folder, name) = split(page);
         let base = format!("{folder}/{name}");
         let after = |base: &str| path.strip_prefix(base).filter(|_| !name.is_empty());
         if let Some(rest) = after(own).or_else(|| after(&base).filter(|rest| rest.starts_with('/'))) {
-            Self::adding(Place::Beneath, rest)
+            Self::ending_in(Place::Beneath, rest)
         } else if let Some(rest) = after(&base).filter(|rest| rest.starts_with(['.', '-', '_'])) {
-            Self::adding(Place::Beside, rest)
+            Self::ending_in(Place::Beside, rest)
         } else if name.is_empty() {
             Self::adding(Place::Elsewhere, "")
         } else if split(url).1 == name || url.parameters().iter().any(|(_, value)| value == name) {

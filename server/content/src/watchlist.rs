@@ -7,8 +7,8 @@ use slab::Slab;
 
 use crate::{
     copies::{Titled, is_copy, titled},
-    document::{Document, Kind, Link, Relation},
-    evidence::{Examined, Hosts, Sighting, WORDS_OF_A_LONG_TITLE, runs_in_a_passage},
+    document::{Document, Hosts, Kind, Link, Relation},
+    evidence::{Evidence, Examined, Sighting, WORDS_OF_A_LONG_TITLE, runs_in_a_passage},
     nearness::{shape, slug, slug_key, slugs_in},
     sketch::{Sketch, link_keys, rule_key},
     words::{RUN_WORDS, Words, hash_of},
@@ -16,9 +16,6 @@ use crate::{
 
 /// With more runs and links than this to try, reading a page is quicker than asking its sketch.
 const MOST_PROBES: usize = 40_000;
-
-/// About fifteen words.
-const RUNS_OF_A_STORY: usize = 6;
 
 /// Each subject comes with a label of the caller's.
 pub struct Watchlist<Label> {
@@ -42,8 +39,8 @@ impl<Label> Default for Watchlist<Label> {
 
 impl<Label> Watched<Label> {
     fn keys(&self) -> impl Iterator<Item = u32> {
-        let Subject { urls, forms, title, runs, .. } = &*self.subject;
-        let title_keys = [Some(&title[..]), title.get(..RUN_WORDS)]
+        let Subject { urls, forms, title, runs, brief, .. } = &*self.subject;
+        let title_keys = [Some(&title[..]), title.get(..RUN_WORDS), brief.get(..RUN_WORDS)]
             .into_iter()
             .flatten()
             .filter(|words| !words.is_empty());
@@ -105,6 +102,7 @@ impl<Label: Copy> Watchlist<Label> {
                 || (!subject.title.is_empty()
                     && sketch.may_have_phrase(&subject.title)
                     && (subject.is_title_telling || is_near(subject)))
+                || (!subject.brief.is_empty() && sketch.may_have_phrase(&subject.brief))
                 || runs_in_a_passage(subject)
                     .is_some_and(|length| sketch.may_have_passage(&subject.runs, length))
         };
@@ -135,15 +133,34 @@ impl<Label: Copy> Watchlist<Label> {
     }
 }
 
+/// A language switcher may lead to a list instead, and `en-GB` to the same text.
+fn is_translation(page: &Examined<'_>, subject: &Subject, evidence: &Evidence, of_subject: usize) -> bool {
+    let names_languages = || page.document.links_of(Relation::Translation).next().is_some();
+    subject.spared.iter().any(|spared| spared.includes(&page.url))
+        && (!page.document.is_list || subject.is_list)
+        && of_subject < 50
+        && (names_languages() || (!evidence.has_title && evidence.passages.is_empty()))
+}
+
 fn sight(page: &Examined<'_>, subject: &Subject) -> Option<Sighting> {
-    if subject.spared.iter().any(|spared| spared.includes(&page.url)) {
+    let (evidence, titled) = (page.evidence(subject), titled(page, subject));
+    let (of_subject, _) = page.overlap(subject, &evidence);
+    if is_translation(page, subject, &evidence, of_subject) {
         return None;
     }
-    let (evidence, titled) = (page.evidence(subject), titled(page, subject));
     let (is_copy, shows) = (is_copy(page, subject, &evidence, titled), evidence.shows());
-    let is_bare = !is_copy && !evidence.has_link && (!evidence.has_title || titled == Titled::Alike);
-    let bare_runs = evidence.passages.iter().filter(|_| is_bare).map(|(_, run)| *run).collect();
-    let shares_title = titled == Titled::Alike && !is_copy && evidence.passages.is_empty();
+    let is_bare = !is_copy
+        && !evidence.has_link
+        && (!evidence.has_title || titled == Titled::Alike)
+        && of_subject < 100;
+    // Boilerplate stands where it does in the subject. In a box, it is a teaser.
+    let own: Vec<_> = page.own_words().collect();
+    let is_own = |word: &usize| {
+        own.get(own.partition_point(|words| words.end <= *word)).is_some_and(|words| words.contains(word))
+    };
+    let bare_runs =
+        evidence.passages.iter().filter(|(word, _)| is_bare && is_own(word)).map(|(_, run)| *run).collect();
+    let shares_title = titled == Titled::Alike && !is_copy && !shows.contains(&model::Shown::Text);
     let is_own_link =
         |link: &Link| link.is_own && link.relation != Relation::Embedded && page.leads_to(link, subject);
     (is_copy || !shows.is_empty()).then(|| Sighting {
@@ -153,7 +170,7 @@ fn sight(page: &Examined<'_>, subject: &Subject) -> Option<Sighting> {
         shares_title,
         shape: shape(&page.document.url),
         stands_alone: page.document.kind == Kind::Html
-            && (page.document.is_list || page.own_runs_outside(&evidence) >= RUNS_OF_A_STORY),
+            && (page.document.is_list || page.stands_alone(subject, &evidence) || titled == Titled::Alike),
         is_page: page.document.kind == Kind::Html,
         has_own_link: !page.document.is_list && page.document.links.iter().any(is_own_link),
         page: slug_key(page.url.page().as_str()) ^ slug_key(page.document.title()).rotate_left(1),

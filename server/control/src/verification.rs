@@ -210,6 +210,7 @@ async fn probe(
             None => "Copies and mentions, since the site has `trace = false`",
         };
         not_checked.push(unread.to_owned());
+        not_checked.extend(checked.map(|_| "Scripts, error pages, and files that are not text".to_owned()));
     }
     let unknown = checked.iter().flat_map(|checked| &checked.trace.unknown_urls);
     not_checked.extend(

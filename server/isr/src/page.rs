@@ -155,7 +155,7 @@ impl Page {
         let alias = rewritten(&path, &tags).map(|(_, alias)| alias).or_else(|| path.likely_page(query));
         let alias = alias.filter(|alias| *alias != belongs_to);
         let names = names_of(site.id, [&belongs_to].into_iter().chain(&alias), &tags);
-        let (edges, is_text) = (&site.rules.load().edges, content::is_readable(&headers));
+        let (edges, is_text) = (&site.rules.load().edges, content::is_readable(key.split().1, &headers));
         let mut edge = EdgeFields::new(
             &site.name,
             edges,

@@ -133,7 +133,7 @@ impl SharedPage {
     pub fn read(head: &str, plain: &[u8], host: &str, url: &str) -> Option<(Address, Document)> {
         let head =
             serde_json::from_str::<Head>(head).ok().filter(|head| (200..300).contains(&head.status))?;
-        let headers = head.header_map().filter(content::is_readable)?;
+        let headers = head.header_map().filter(|headers| content::is_readable(url, headers))?;
         let document =
             Document::read(Source { host, url, headers: &headers, body: &unpacked(&headers, plain) });
         Some((Address::of_variant(None, url, &head.variant)?, document))

@@ -28,6 +28,16 @@ pub struct Seen {
     pub withdrawal: Seq,
     pub address: Address,
     pub sighting: Sighting,
+    /// It is a copy that never left, so no cache has it.
+    pub was_refused: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Moment {
+    BeforeItLeaves,
+    AfterItLeft,
+    /// A stored page is read only once, so an earlier report of its URL must not hide it.
+    Stored,
 }
 
 pub(crate) struct Watch {
@@ -122,37 +132,35 @@ impl Watch {
         self.watched.read().list.may_be_copy(head)
     }
 
-    /// A stored page is read only once, so an earlier report of its URL must not hide it.
-    pub fn screen_stored(&self, document: &Document, hosts: &Hosts, address: &Address) -> Option<Gone> {
-        self.look(document, hosts, Some(address), Duration::ZERO)
-    }
-
-    /// Returns the status to answer with, if it is a copy. With an address, what it shows is reported.
-    pub fn screen(&self, document: &Document, hosts: &Hosts, address: Option<&Address>) -> Option<Gone> {
-        self.look(document, hosts, address, REPORT_EVERY)
-    }
-
-    fn look(
+    /// Returns the status to answer with, if it is a copy. With an address, what it shows is reported, except the
+    /// mentions in an answer that may yet be sent.
+    pub fn screen(
         &self,
         document: &Document,
         hosts: &Hosts,
         address: Option<&Address>,
-        pause: Duration,
+        moment: Moment,
     ) -> Option<Gone> {
         let sightings = self.watched.read().list.sightings(document, hosts);
         let status = sightings.iter().filter(|(_, seen)| seen.is_copy).map(|((_, status), _)| *status).max();
-        for ((withdrawal, _), sighting) in sightings {
-            address.into_iter().for_each(|address| self.report(withdrawal, address, &sighting, pause));
+        let was_refused = moment == Moment::BeforeItLeaves;
+        if let Some(address) = address {
+            for ((withdrawal, _), sighting) in
+                sightings.into_iter().filter(|(_, seen)| seen.is_copy || !was_refused)
+            {
+                self.report(Seen { withdrawal, address: address.clone(), sighting, was_refused }, moment);
+            }
         }
         status
     }
 
-    fn report(&self, withdrawal: Seq, address: &Address, sighting: &Sighting, pause: Duration) {
-        let (key, mut waiting) = ((withdrawal, address.url.clone()), self.waiting.lock());
-        let is_news = self.reported.get(&key).is_none_or(|at| at.elapsed() >= pause);
+    fn report(&self, seen: Seen, moment: Moment) {
+        let (key, mut waiting) = ((seen.withdrawal, seen.address.url.clone()), self.waiting.lock());
+        let is_news =
+            moment == Moment::Stored || self.reported.get(&key).is_none_or(|at| at.elapsed() >= REPORT_EVERY);
         if is_news && waiting.len() < MOST_WAITING {
             self.reported.insert(key, Instant::now());
-            waiting.push(Seen { withdrawal, address: address.clone(), sighting: sighting.clone() });
+            waiting.push(seen);
         }
     }
 

@@ -29,6 +29,9 @@ pub struct Subject {
     /// A sample of the runs of words in its own text, in order.
     #[serde(skip_serializing_if = "Hashes::is_empty")]
     pub runs: Hashes,
+    /// All the words of a text that is too short for passages.
+    #[serde(skip_serializing_if = "Hashes::is_empty")]
+    pub brief: Hashes,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_list: bool,
     /// Only links to it are looked for, and no copies.

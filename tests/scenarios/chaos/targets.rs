@@ -56,6 +56,8 @@ struct Run {
     resends: AtomicU64,
     verifications: AtomicU64,
     breaches: Mutex<Vec<String>>,
+    /// The operator leaves nothing to chance.
+    is_hasty: AtomicBool,
     are_faults_over: AtomicBool,
     is_over: AtomicBool,
 }
@@ -186,12 +188,13 @@ impl Run {
         };
         let is_incomplete = receipt["confirmed_at"].is_null()
             && matches!(receipt["state"].as_str(), Some("incomplete" | "still_served"));
-        let may_give_up = !self.are_faults_over.load(SeqCst) && random.random_ratio(1, 8);
+        let is_hasty = self.is_hasty.load(SeqCst);
+        let may_give_up = !self.are_faults_over.load(SeqCst) && (is_hasty || random.random_ratio(1, 8));
         if let Some(delivery) = in_state(&["retrying", "failed"]).filter(|_| may_give_up) {
             let given_up =
                 self.call("POST", &below("waivers"), json!({ "target": delivery["target"] })).await;
             self.give_ups.fetch_add(given_up.is_some().into(), SeqCst);
-        } else if (is_incomplete || in_state(&["failed"]).is_some()) && random.random() {
+        } else if (is_incomplete || in_state(&["failed"]).is_some()) && (is_hasty || random.random()) {
             let sent = self.call("POST", &below("retries"), json!({})).await;
             self.resends.fetch_add((is_incomplete && sent.is_some()).into(), SeqCst);
         }
@@ -247,6 +250,7 @@ async fn no_green_receipt_is_false() {
         resends: 0.into(),
         verifications: 0.into(),
         breaches: Mutex::default(),
+        is_hasty: false.into(),
         are_faults_over: false.into(),
         is_over: false.into(),
     });
@@ -281,6 +285,7 @@ async fn no_green_receipt_is_false() {
     // However the faults fell, one receipt is given up and sent again, and one is verified after that.
     mend();
     *edge.conduct.lock() = Conduct::Refuses;
+    run.is_hasty.store(true, SeqCst);
     eventually!(run.resends.load(SeqCst) > 0);
     mend();
     run.are_faults_over.store(true, SeqCst);

@@ -33,6 +33,7 @@ pub struct Edition {
     pub unpublished: HashSet<String>,
     /// HTML under other addresses, or in place of the usual.
     pub extra: HashMap<String, String>,
+    pub redirects: HashMap<String, String>,
 }
 
 pub struct Newspaper {
@@ -98,6 +99,9 @@ impl Edition {
         let each = |item: &dyn Fn(&str, &str, &str) -> String| {
             published.iter().map(|(path, title, lead)| item(path, title, lead)).collect::<Vec<_>>()
         };
+        if let Some(target) = self.redirects.get(url) {
+            return Reply::new(302, "").with("location", target);
+        }
         if let Some(html) = self.extra.get(url) {
             return as_html(html);
         }
@@ -173,6 +177,9 @@ pub fn publish_at(origin: &Server) -> Arc<Mutex<Edition>> {
             own.lock().hear(&request.json());
             Reply::new(204, "")
         }
+        url if request.header("cookie").contains("logged_in") => {
+            own.lock().answer(url).with("cache-control", "no-store, private")
+        }
         url => own.lock().answer(url).with("cache-control", "s-maxage=600"),
     });
     edition
@@ -195,6 +202,10 @@ impl Newspaper {
             &format!("[[site]]\nname = 'paper'\norigin = '{}'\n{more}", self.origin.url()),
         );
         home.serve(&["--config", "site.toml"])
+    }
+
+    pub fn redirect(&self, from: &str, to: &str) {
+        self.edition.lock().redirects.insert(from.to_owned(), to.to_owned());
     }
 
     pub fn add(&self, url: &str, html: String) {

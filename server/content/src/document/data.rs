@@ -85,21 +85,27 @@ impl Reader {
         }
     }
 
+    /// The fields of an object, or of the only one in a list.
+    fn record_in<'a>(&mut self, json: &'a str) -> Fields<'a> {
+        if !json.starts_with('[') {
+            return serde_json::from_str(json).unwrap_or_default();
+        }
+        let only =
+            serde_json::from_str::<[Fields<'a>; 1]>(json).ok().filter(|_| self.document.kind == Kind::Data);
+        (self.document.is_list, self.document.is_list_of_one) = (true, only.is_some());
+        only.map(|[fields]| fields).unwrap_or_default()
+    }
+
     pub(super) fn read_json(&mut self, json: &str) {
         self.read_strings(json);
         let json = json.trim_start_matches('\u{feff}').trim_start();
-        self.document.is_list = json.starts_with('[');
-        let Ok(mut fields) = serde_json::from_str::<Fields<'_>>(json) else { return };
+        let mut fields = self.record_in(json);
         // A record is often wrapped, as in `{"data": {"post": {…}}}`.
         for _ in 0..2 {
             let is_record = TITLE_FIELDS.iter().any(|name| fields.contains_key(*name));
-            let largest = fields.values().max_by_key(|value| value.get().len()).filter(|_| !is_record);
-            match largest.map(|value| value.get()) {
-                Some(inner) if inner.starts_with('{') => {
-                    fields = serde_json::from_str(inner).unwrap_or_default()
-                }
-                Some(inner) if inner.starts_with('[') => self.document.is_list = true,
-                _ => {}
+            let largest = fields.values().map(|value| value.get()).max_by_key(|value| value.len());
+            if let Some(inner) = largest.filter(|inner| !is_record && inner.starts_with(['{', '['])) {
+                fields = self.record_in(inner);
             }
         }
         let string = |name: &&str| string_of(fields.get(*name)?);
@@ -143,6 +149,7 @@ impl Reader {
             }
             let (Event::Start(tag) | Event::Empty(tag)) = event else { continue };
             element.extend_from_slice(tag.name().as_ref());
+            has_name |= self.document.kind == Kind::Feed && matches!(&element[..], b"item" | b"entry");
             for value in tag
                 .html_attributes()
                 .with_checks(false)

@@ -2,13 +2,15 @@
 
 mod outline;
 
+use std::ops::Range;
+
 use html5gum::{
     Span, Tokenizer,
     emitters::callback::{CallbackEmitter, CallbackEvent},
 };
 
 use self::outline::Outline;
-use super::{Reader, Relation, lossy, relations::relation_of, titles};
+use super::{Hosts, Link, Reader, Relation, lossy, relations::relation_of, titles};
 
 /// The attributes that are read.
 #[derive(Clone, Copy)]
@@ -71,6 +73,16 @@ struct Page<'a> {
     title: String,
     shared_title: String,
     is_past_head: bool,
+    last: Last,
+}
+
+/// What came just before.
+#[derive(Clone, Copy, PartialEq)]
+enum Last {
+    Letter,
+    /// It may stand within a word, as for a drop cap or a search's highlight.
+    SpanAfterLetter,
+    Other,
 }
 
 enum Aside {
@@ -88,6 +100,13 @@ fn separator(tag: &str) -> Option<char> {
     }
 }
 
+/// A sentence or more, and no code.
+fn is_prose(line: &str) -> bool {
+    const SHORTEST: usize = 100;
+    let signs = || line.bytes().filter(|byte| byte.is_ascii_punctuation() || byte.is_ascii_digit()).count();
+    line.len() >= SHORTEST && 10 * signs() < line.len() && (line.contains(' ') || !line.is_ascii())
+}
+
 impl Reader {
     pub(super) fn read_page(&mut self, html: &[u8], only_the_head: bool) {
         let Page { outline, title, shared_title, is_past_head, asides, .. } =
@@ -95,10 +114,29 @@ impl Reader {
         let document = &mut self.document;
         document.titles = titles::of_page(&[&shared_title, &title], &outline.headings(&document.text));
         document.has_whole_head = is_past_head;
-        outline.finish(document);
+        let mut doubtful = outline.finish(document);
         if !only_the_head {
+            let start = self.document.text.len();
             self.read_asides(asides);
+            doubtful.push(start..self.document.text.len());
+            self.own_prose_in(&doubtful);
         }
+    }
+
+    /// A page that seems to say nothing has its story in a script, or in what looked like a box.
+    fn own_prose_in(&mut self, parts: &[Range<usize>]) {
+        let document = &mut self.document;
+        if document.is_list || !document.says_little() {
+            return;
+        }
+        for part in parts {
+            let mut start = part.start;
+            for line in document.text[part.clone()].split('\n') {
+                document.own.extend(is_prose(line).then(|| start..start + line.len()));
+                start += line.len() + 1;
+            }
+        }
+        document.own.sort_by_key(|span| span.start);
     }
 
     /// Markup within another format.
@@ -132,6 +170,7 @@ impl<'a> Page<'a> {
             title: String::new(),
             shared_title: String::new(),
             is_past_head: false,
+            last: Last::Other,
         };
         let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| {
             page.take(event);
@@ -156,6 +195,9 @@ impl<'a> Page<'a> {
                     values.extend(lossy(value).split('\n').flat_map(|part| [part, " "]));
                     values.pop();
                     values.push('\n');
+                } else if [&b"{\""[..], b"[{"].iter().any(|start| value.starts_with(start)) {
+                    // Inertia and Astro hand a page its record this way.
+                    self.asides.push(Aside::Script(lossy(value).into_owned()));
                 }
             }
             CallbackEvent::CloseStartTag { .. } => self.open(),
@@ -172,6 +214,8 @@ impl<'a> Page<'a> {
     }
 
     fn separate(&mut self, tag: &str) {
+        self.last =
+            if tag == "span" && self.last == Last::Letter { Last::SpanAfterLetter } else { Last::Other };
         match separator(tag) {
             Some('\n') => self.reader.end_line(),
             other => self.reader.document.text.extend(other),
@@ -191,9 +235,13 @@ impl<'a> Page<'a> {
                 }
                 self.asides.push(Aside::Text(text.to_owned()));
             }
-            _ if is_blank && self.reader.document.text.ends_with('\n') => {}
+            _ if is_blank && self.reader.document.text.ends_with('\n') => self.last = Last::Other,
             _ => {
                 let all = &mut self.reader.document.text;
+                if self.last == Last::SpanAfterLetter && text.starts_with(char::is_lowercase) {
+                    all.pop();
+                }
+                self.last = if text.ends_with(char::is_alphabetic) { Last::Letter } else { Last::Other };
                 let start = all.len();
                 // In markup only tags end a line.
                 for (index, line) in text.split('\n').enumerate() {
@@ -243,9 +291,16 @@ impl<'a> Page<'a> {
                     Relation::Translation
                 };
                 for address in tag.get(Attribute::Href).lines() {
-                    if let Some(link) = self.reader.link(address, relation, is_own).filter(|_| name == "a") {
-                        self.outline.link(&link.url);
-                    }
+                    let is_anchor = self.reader.link(address, relation, is_own).is_some() && name == "a";
+                    let document = &self.reader.document;
+                    // What leads to another site is no teaser, as in a list of products.
+                    let is_on_site = |link: &&Link| is_anchor && Hosts::default().keep(link, document, &[]);
+                    document
+                        .links
+                        .last()
+                        .filter(is_on_site)
+                        .into_iter()
+                        .for_each(|link| self.outline.link(&link.url));
                 }
                 let sizes = tag
                     .get(Attribute::Srcset)

@@ -67,7 +67,10 @@ impl Lead {
         (self.state, self.shows, self.note) = match (self.state, observation) {
             (Some(Copy | Blocked), _) => return,
             (Some(Translation | Media), Observation::Absent) => (None, Vec::new(), None),
-            (Some(Translation | Media), _) => (self.state, Vec::new(), None),
+            (Some(Media), _)
+            | (Some(Translation), Observation::Clean | Observation::Refused(_) | Observation::Failed(_)) => {
+                (self.state, Vec::new(), None)
+            }
             (_, Observation::Shows { is_copy: true, shows }) => (Some(Copy), shows, None),
             (Some(Accepted), _) => return,
             (_, Observation::Shows { shows, .. }) => (Some(Mention), shows, None),

@@ -1,6 +1,10 @@
 //! Once every layer has been purged, fetches each mention anew and looks through the stores again.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use content::{Census, Document, Kind, Relation, Sighting};
 use isr::{Address, Look, Way};
@@ -22,6 +26,8 @@ use crate::{
 const MOST_PURGES: u32 = 5;
 /// Of the sitemaps that `robots.txt` and indexes name.
 const MOST_SITEMAPS: usize = 10;
+/// Of those, and of the URLs that redirects lead to.
+const MOST_ONWARD: usize = 200;
 /// Of the former mentions and the places that edges are asked for.
 const PROBED_MENTIONS: usize = 10;
 
@@ -76,11 +82,11 @@ impl Tracer {
         how: (Way<'_>, Duration),
     ) -> Sightings {
         let (watchlist, hosts) = (Subjects::from_iter(subjects.iter().cloned()), site.rules().own_hosts());
-        let judge = |address, look| {
-            let (mut sightings, mut sitemaps) = (Vec::new(), Vec::new());
+        let judge = |address: Address, look| {
+            let (mut sightings, mut onward) = (Vec::new(), Vec::new());
             let observation = match look {
                 Look::Page(text) => {
-                    (sightings, sitemaps) =
+                    (sightings, onward) =
                         (watchlist.sightings(&text.document, &hosts), sitemaps_in(&text.document));
                     let (is_copy, shows) = verdict(&sightings);
                     if sightings.is_empty() {
@@ -90,25 +96,34 @@ impl Tracer {
                     }
                 }
                 Look::File => Observation::Clean,
-                Look::Missing | Look::Redirect(_) => Observation::Absent,
+                Look::Missing => Observation::Absent,
+                Look::Redirect(target) => {
+                    // WordPress adds a slash to a file that it lacks, and answers that with its home page.
+                    onward.extend(target.filter(|target| {
+                        !isr::is_file(&address.url) || *target != format!("{}/", address.url)
+                    }));
+                    Observation::Absent
+                }
                 // A stranger gets no page either. A 403 may be meant only for robots.
                 Look::Refused(status) if matches!(status.as_u16(), 400 | 401) => Observation::Absent,
                 Look::Refused(status) => Observation::Refused(format!("the origin answered {status}")),
                 Look::Failed(cause) => Observation::Failed(cause),
             };
-            ((address, observation, sightings), sitemaps)
+            ((address, observation, sightings), onward)
         };
-        let (mut seen, mut room) = (Vec::new(), MOST_SITEMAPS);
+        let (mut seen, mut room) = (Vec::new(), MOST_ONWARD);
         while !addresses.is_empty() {
-            let (more, sitemaps): (Vec<_>, Vec<_>) =
+            let (more, onward): (Vec<_>, Vec<_>) =
                 self.look_at(site, addresses, how, judge).await.into_iter().unzip();
             seen.extend(more);
             let is_new =
                 |url: &String| !seen.iter().any(|(address, ..): &(Address, _, _)| address.url == *url);
-            addresses = sitemaps
+            addresses = onward
                 .concat()
                 .into_iter()
                 .filter(is_new)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
                 .take(room)
                 .map(|url| Address::of(&url))
                 .collect();

@@ -24,26 +24,16 @@ const MOST_REDIRECTS: usize = 4;
 /// Of a page's forms and further pages.
 const MOST_FORMS: usize = 40;
 const MOST_NAMES: usize = 16;
-/// In the path of a page that many URLs redirect to.
-const GATES: [&str; 13] = [
-    "login",
-    "signin",
-    "logon",
-    "sign",
-    "auth",
-    "oauth",
-    "sso",
-    "account",
-    "subscribe",
-    "paywall",
-    "consent",
-    "404",
-    "error",
-];
+/// A segment made of these is a page that many URLs redirect to.
+const GATES: &str = "login signin logon sign auth oauth sso account accounts subscribe subscription paywall consent \
+    join register signup membership 404 error found gone removed unavailable";
+const BESIDE_GATES: &str = "wp php html aspx in up on my user users page not";
 
 #[derive(Default)]
 pub(super) struct Learned {
     pub subject: Subject,
+    /// What the origin has now, if the stored page was another version.
+    pub rewritten: Option<Subject>,
     pub fate: Fate,
     /// What it redirects to, which is meant too.
     pub targets: Vec<UrlRule>,
@@ -66,14 +56,17 @@ pub(super) enum Fate {
 struct Arrival {
     look: Look,
     by_way_of: Vec<UrlRule>,
+    is_stored: bool,
 }
 
 /// Whether a redirect leads away from a page, and not to it.
 fn turns_away(from: &UrlRule, to: &UrlRule) -> bool {
     let (path, own) = (to.page().as_str(), from.page().as_str());
     let is_gate = |segment: &str| {
-        let words: Vec<_> = segment.split(|c: char| !c.is_alphanumeric()).collect();
-        words.len() <= 3 && words.iter().any(|word| GATES.contains(word))
+        let mut words = segment.split(|c: char| !c.is_alphanumeric());
+        let is_in = |list: &str, word: &str| list.split(' ').any(|own| own == word);
+        words.clone().any(|word| is_in(GATES, word))
+            && words.all(|word| is_in(GATES, word) || is_in(BESIDE_GATES, word))
     };
     let names_the_way_back =
         own != "/" && to.parameters().iter().any(|(_, value)| value.contains(own.trim_end_matches('/')));
@@ -84,6 +77,11 @@ fn turns_away(from: &UrlRule, to: &UrlRule) -> bool {
         || names_the_way_back
         || (path.split('/').any(is_gate) && own != path)
         || (is_above && !is_a_form_of_it())
+}
+
+fn says_the_same(page: &Document, other: &Document) -> bool {
+    let own_text = |page: &Document| page.own.iter().map(|own| &page.text[own.clone()]).collect::<String>();
+    page.titles == other.titles && own_text(page) == own_text(other)
 }
 
 impl Tracer {
@@ -110,13 +108,15 @@ impl Tracer {
         let mut by_way_of = Vec::new();
         loop {
             let at = by_way_of.last().unwrap_or(url);
-            let look = match self.stored(site, at, withdrawal).await? {
+            let stored = self.stored(site, at, withdrawal).await?;
+            let is_stored = stored.is_some();
+            let look = match stored {
                 Some(text) => Look::Page(text),
                 None => self.origins.look(&site.name, &Address::of(at.as_str()), way, wait).await,
             };
             match look {
                 Look::Redirect(Some(to)) if by_way_of.len() < MOST_REDIRECTS => by_way_of.push(to.into()),
-                look => return Ok(Arrival { look, by_way_of }),
+                look => return Ok(Arrival { look, by_way_of, is_stored }),
             }
         }
     }
@@ -126,20 +126,15 @@ impl Tracer {
         Ok(if let Look::Page(text) = arrival.look { Some(text.document) } else { None })
     }
 
-    /// Whether the origin gives this page for a URL that it cannot know, with no error.
-    async fn is_catch_all(&self, site: &Site, url: &UrlRule, page: &Document) -> Result<bool> {
+    /// The page that the origin gives, with no error, for a URL that it cannot know.
+    async fn catch_all(&self, site: &Site, url: &UrlRule, page: &Document) -> Result<Option<Document>> {
         if page.kind != Kind::Html || !url.parameters().is_empty() || is_home(url) {
-            return Ok(false);
+            return Ok(None);
         }
         let folder = url.as_str().trim_end_matches('/').rsplit_once('/').map_or("", |(folder, _)| folder);
         let made_up = format!("{folder}/purgeboard-{:.8}", random_id());
-        let Look::Page(other) = self.arrive(site, &made_up.clone().into(), None, SIDE_LOOK).await?.look
-        else {
-            return Ok(false);
-        };
-        let own_text =
-            |page: &Document| page.own.iter().map(|own| &page.text[own.clone()]).collect::<String>();
-        Ok(own_text(page) == own_text(&other.document) && page.titles == other.document.titles)
+        let look = self.arrive(site, &made_up.into(), None, SIDE_LOOK).await?.look;
+        Ok(if let Look::Page(other) = look { Some(other.document) } else { None })
     }
 
     pub(super) async fn learn_page(
@@ -152,7 +147,7 @@ impl Tracer {
         let subject = Subject { urls: vec![url.clone()], ..Subject::default() };
         let bare = |fate| Ok(Learned { subject: subject.clone(), fate, ..Learned::default() });
         let key = self.following.learning_key();
-        let Arrival { look, by_way_of } =
+        let Arrival { look, by_way_of, is_stored } =
             self.arrive(site, url, withdrawal, (Way::ToLearn(&key), LOOK_TIMEOUT)).await?;
         // One that only adds a slash is the same page.
         let targets: Vec<_> = by_way_of.into_iter().filter(|target| !url.includes(target)).collect();
@@ -166,23 +161,53 @@ impl Tracer {
         let with_targets = || Subject { urls: [&subject.urls[..], &targets].concat(), ..Subject::default() };
         let StoredText { document, tags } = match look {
             Look::Page(text) => *text,
-            Look::File | Look::Redirect(None) => {
+            Look::File => {
                 return Ok(Learned { subject: with_targets(), targets, ..Learned::default() });
+            }
+            Look::Redirect(None) => {
+                return bare(Fate::Unread(
+                    "it redirects to a host that is not in the site's `hosts`".to_owned(),
+                ));
             }
             Look::Redirect(Some(_)) => return bare(Fate::Unread("it redirects in a circle".to_owned())),
             Look::Missing => return bare(Fate::Unknown),
             Look::Refused(status) => return bare(Fate::Unread(format!("the origin answered {status}"))),
             Look::Failed(cause) => return bare(Fate::Unread(cause)),
         };
-        let (home, is_catch_all) = tokio::join!(home, self.is_catch_all(site, url, &document));
-        if is_catch_all? || (!targets.is_empty() && document.is_index()) {
+        let at = targets.last().unwrap_or(url);
+        let current = async {
+            let address = Address::of(at.as_str());
+            if is_stored {
+                self.origins.look(&site.name, &address, Way::PastTheTombstones, SIDE_LOOK.1).await
+            } else {
+                Look::Missing
+            }
+        };
+        let (home, catch_all, current) = tokio::join!(home, self.catch_all(site, url, &document), current);
+        let catch_all = catch_all?;
+        let is_catch_all =
+            |page: &Document| catch_all.as_ref().is_some_and(|other| says_the_same(page, other));
+        if is_catch_all(&document) || (!targets.is_empty() && document.is_index()) {
             return bare(Fate::Unknown);
         }
 
         let hosts = site.rules().own_hosts();
-        let mut subject = content::learn(targets.last().unwrap_or(url), &document, home.as_deref(), &hosts);
+        let mut subject = content::learn(at, &document, home.as_deref(), &hosts);
         subject.urls.extend([url].into_iter().chain(&targets).rev().skip(1).cloned());
-        let mut learned = Learned { subject, targets, tags, documents: vec![document], ..Learned::default() };
+        let rewritten = match current {
+            Look::Page(now) if !is_catch_all(&now.document) => {
+                Some(content::learn(at, &now.document, home.as_deref(), &hosts))
+            }
+            _ => None,
+        };
+        let is_news = |now: &Subject| {
+            content::has_text(now)
+                && (now.title != subject.title
+                    || !HashSet::<_>::from_iter(now.runs.iter()).is_subset(&subject.runs.iter().collect()))
+        };
+        let rewritten = rewritten.filter(is_news).map(|now| Subject { urls: subject.urls.clone(), ..now });
+        let mut learned =
+            Learned { subject, rewritten, targets, tags, documents: vec![document], ..Learned::default() };
         self.follow_forms(site, &mut learned, &hosts).await;
         Ok(learned)
     }
@@ -202,8 +227,11 @@ impl Tracer {
             }
             let addresses = next.drain(..).map(|url| Address::of(url.as_str())).collect();
             let watchlist = Subjects::from_iter([Arc::new(learned.subject.clone())]);
-            for (address, look) in
-                self.look_at(site, addresses, SIDE_LOOK, |address, look| (address, look)).await
+            for (address, look) in self
+                .look_at(site, addresses, (Way::PastTheTombstones, SIDE_LOOK.1), |address, look| {
+                    (address, look)
+                })
+                .await
             {
                 learned.take_form(address, look, &watchlist, hosts);
             }
@@ -221,7 +249,7 @@ fn parts_of(page: &Document, subject: &Subject, hosts: &Hosts) -> Vec<UrlRule> {
         is_near
             && is_more
             && link.relation != Relation::Media
-            && !subject.is_at(&link.url)
+            && (near.is_part || !subject.is_at(&link.url))
             && hosts.keep(link, page, &[])
     };
     page.links.iter().filter(|_| !subject.is_list).filter(is_part).map(|link| link.url.clone()).collect()

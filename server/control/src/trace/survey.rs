@@ -37,6 +37,9 @@ const MOST_TAGS: usize = 64;
 /// A tag on more other pages than this is no page's own.
 const PAGES_OF_AN_OWN_TAG: usize = 100;
 pub(super) const COMMON_TEXT: &str = "Text that many other pages have too was not counted as the page's own.";
+const COMMON_TITLE: &str = "Other pages have the same title, so it did not count by itself.";
+const LITTLE_TEXT: &str =
+    "It is a list, or has too little text of its own, so no passages of it were looked for.";
 pub(super) const TOO_MANY: &str =
     "More than 20,000 pages show it. All were purged, but not all were fetched anew.";
 
@@ -72,11 +75,16 @@ pub(super) fn refine<'a>(
     let mut common: Vec<Commonplace> =
         knowledge.subjects.iter().map(|subject| Commonplace::of(subject)).collect();
     sightings.for_each(|(place, sighting)| common[*place].count(sighting));
-    let (mut is_refined, mut has_lost_text) = (false, false);
+    let (mut is_refined, mut has_lost_text, mut has_lost_title) = (false, false, false);
     for (subject, common) in knowledge.subjects.iter_mut().zip(common) {
-        let (runs, subject) = (subject.runs.len(), Arc::make_mut(subject));
+        let (runs, was_telling, subject) =
+            (subject.runs.len(), subject.is_title_telling, Arc::make_mut(subject));
         is_refined |= common.take_out_of(subject, clean_pages);
         has_lost_text |= subject.runs.len() < runs;
+        has_lost_title |= was_telling && !subject.is_title_telling;
+    }
+    if has_lost_title {
+        knowledge.note(COMMON_TITLE);
     }
     if has_lost_text {
         knowledge.note(COMMON_TEXT);
@@ -123,6 +131,9 @@ impl Tracer {
             knowledge.unknown.retain(|own| own != url.as_str());
             knowledge.unlearned.retain(|own| own.url != url.as_str());
             match page.fate {
+                Fate::Known if !page.documents.is_empty() && !content::has_text(&page.subject) => {
+                    knowledge.note(LITTLE_TEXT)
+                }
                 Fate::Known => {}
                 Fate::Unknown => knowledge.unknown.push(url.to_string()),
                 Fate::Unread(cause) => {
@@ -134,7 +145,7 @@ impl Tracer {
                     });
                 }
             }
-            knowledge.subjects.push(Arc::new(page.subject));
+            knowledge.subjects.extend([page.subject].into_iter().chain(page.rewritten).map(Arc::new));
             survey.targets.extend(page.targets);
             survey.documents.extend(page.documents);
             tags.extend(page.tags);

@@ -5,12 +5,13 @@ use std::{collections::BTreeMap, sync::Arc};
 use isr::{Seen, Way};
 use ledger::{Result, Tx, jobs::Job};
 use model::{Finding, Seq, TraceStage, TrailState};
+use names::Selection;
 
 use super::{
     LOOK_TIMEOUT, Tracer,
     checking::{Change, Round},
     next_look,
-    purging::{Additions, purge},
+    purging::{Additions, block, purge},
 };
 use crate::{
     findings::{self, Lead, trails},
@@ -63,7 +64,7 @@ pub(super) async fn look_at_open_mentions(tracer: Arc<Tracer>, job: Job) -> Resu
 /// Whether it adds to what is known of its URL.
 fn is_news(seen: &Seen, known: Option<&Lead>) -> bool {
     known.is_none_or(|lead| match lead.state {
-        Some(TrailState::Copy | TrailState::Blocked | TrailState::Translation | TrailState::Media) => false,
+        Some(TrailState::Copy | TrailState::Blocked | TrailState::Media) => false,
         _ if seen.sighting.is_copy => true,
         Some(TrailState::Accepted | TrailState::Mention) => false,
         _ => !lead.is_due(),
@@ -105,6 +106,7 @@ async fn record_seen(tx: &mut Tx, withdrawal: Seq, seen: Vec<Seen>) -> Result<()
     let mut room_for_copies =
         MOST_COPIES.saturating_sub(trails::urls(tx.sql(), withdrawal, trails::Which::Copies).await?.len());
     let (mut leads, mut copies) = (trails::Leads::new(), Vec::new());
+    let has_any_left = seen.iter().any(|seen| !seen.was_refused);
     for seen in seen.into_iter().filter(|seen| is_news(seen, known.get(&seen.address.url))) {
         let (url, Seen { address, sighting, .. }) = (seen.address.url.clone(), seen);
         let is_named = knowledge.subjects.iter().any(|subject| subject.is_at(&url.clone().into()));
@@ -126,6 +128,11 @@ async fn record_seen(tx: &mut Tx, withdrawal: Seq, seen: Vec<Seen>) -> Result<()
         return Ok(());
     }
     trails::save(tx.sql(), withdrawal, leads.values()).await?;
+    // Otherwise any visitor could empty the edges, by asking for a copy under a new query.
+    if !has_any_left && !copies.is_empty() {
+        block(tx, withdrawal, Additions { copies, ..Additions::default() }, Selection::default()).await?;
+        return findings::save(tx, withdrawal, &knowledge).await.map(drop);
+    }
     if !copies.is_empty() {
         return purge(tx, withdrawal, &mut knowledge, Additions { copies, ..Additions::default() }).await;
     }

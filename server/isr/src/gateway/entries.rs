@@ -140,7 +140,7 @@ impl Gateway {
         let entry = Arc::new(entry);
         self.store
             .admit(&entry, &HeaderMap::new())
-            .then(|| self.reader.read_stored(&entry))
+            .then(|| self.reader.read_stored(site, &entry))
             .ok_or(EntryRefusal::Void)
     }
 }

@@ -38,7 +38,9 @@ pub enum Way<'a> {
     /// As a visitor would, which puts a purged page back into the store.
     ThroughTheStore,
     PastTheStore,
-    /// Past the tombstones too, with the key for the Next.js handler.
+    PastTheTombstones,
+    /// With the key for the Next.js handler too. A visitor who asks Next.js itself meanwhile joins that render,
+    /// so this is only for a page that no store has.
     ToLearn(&'a str),
 }
 
@@ -120,7 +122,7 @@ impl Gateway {
             .map_err(|error| error.to_string())?;
         let url = base[Position::BeforePath..Position::AfterQuery].to_owned();
         let key = if let Way::ToLearn(key) = way { Some(key) } else { None };
-        if key.is_none() && site.is_blocked(&url) {
+        if matches!(way, Way::ThroughTheStore | Way::PastTheStore) && site.is_blocked(&url) {
             return Ok(Look::Missing);
         }
         let mut headers = Browser::neutral().fields();
@@ -148,7 +150,7 @@ impl Gateway {
         };
         let (answer, body) = answer.into_parts();
         match answer.status.as_u16() {
-            200..300 if content::is_readable(&answer.headers) => {}
+            200..300 if content::is_readable(&url, &answer.headers) => {}
             200..300 => return Ok(Look::File),
             300..400 => return Ok(Look::Redirect(redirect_within(site, &base, &answer.headers))),
             404 | 410 | 451 => return Ok(Look::Missing),

@@ -16,6 +16,7 @@ use crate::{
     Body, Site, SiteId,
     body::watched,
     page::{Address, Page, QUICK_TO_READ, unpacked},
+    watch::Moment,
 };
 
 /// Past this, a page gets its sketch when a trace first needs it.
@@ -37,6 +38,9 @@ pub(super) struct Reader {
 #[derive(Default)]
 struct Queue {
     stored: Vec<Weak<Page>>,
+    /// Some of those, so that one that is purged before its turn is still looked through for mentions.
+    held: Vec<Arc<Page>>,
+    held_bytes: usize,
     unstored: Vec<Unstored>,
     /// Of those too that are still arriving.
     unstored_bytes: usize,
@@ -81,10 +85,15 @@ impl Reader {
         Self { gateway, queue: Arc::default(), thread: OnceLock::new() }
     }
 
-    pub fn read_stored(&self, page: &Arc<Page>) {
+    pub fn read_stored(&self, site: &Site, page: &Arc<Page>) {
         if page.is_text && !page.key.is_data() {
+            let is_watched = site.watch.is_on();
             self.push(|queue| {
-                queue.stored.extend((queue.stored.len() < MOST_PAGES).then(|| Arc::downgrade(page)))
+                queue.stored.extend((queue.stored.len() < MOST_PAGES).then(|| Arc::downgrade(page)));
+                if is_watched && queue.held_bytes + page.weight <= MOST_UNSTORED_BYTES {
+                    queue.held_bytes += page.weight;
+                    queue.held.push(page.clone());
+                }
             });
         }
     }
@@ -123,24 +132,34 @@ impl Reader {
 
 /// Returns how many it read.
 fn read_batch(gateway: &Weak<Gateway>, queue: &Mutex<Queue>) -> usize {
-    let (stored, unstored) = {
+    let (stored, unstored, _held) = {
         let mut queue = queue.lock();
         queue.unstored_bytes -= queue.unstored.iter().map(|answer| answer.body.len()).sum::<usize>();
-        (std::mem::take(&mut queue.stored), std::mem::take(&mut queue.unstored))
+        queue.held_bytes = 0;
+        (
+            std::mem::take(&mut queue.stored),
+            std::mem::take(&mut queue.unstored),
+            std::mem::take(&mut queue.held),
+        )
     };
     let Some(gateway) = gateway.upgrade() else { return 0 };
     for Unstored { site, address, headers, body } in &unstored {
         let (site, host) = (gateway.site_by_id(*site), address.host.as_deref().unwrap_or_default());
         let document =
             Document::read(Source { host, url: &address.url, headers, body: &unpacked(headers, body) });
-        site.watch.screen(&document, &site.rules().own_hosts(), Some(address));
+        site.watch.screen(&document, &site.rules().own_hosts(), Some(address), Moment::AfterItLeft);
     }
     for page in stored.iter().filter_map(Weak::upgrade) {
         let site = gateway.site_by_id(page.site);
         let is_screened = page.status.is_success() && site.watch.is_on();
         match is_screened.then(|| page.address()).flatten() {
             Some(address) => {
-                _ = site.watch.screen_stored(&page.document(), &site.rules().own_hosts(), &address)
+                _ = site.watch.screen(
+                    &page.document(),
+                    &site.rules().own_hosts(),
+                    Some(&address),
+                    Moment::Stored,
+                )
             }
             None if page.bodies.weight() <= QUICK_TO_READ => _ = page.sketched(),
             // Reading it takes several times its size, so that waits until a trace needs it.
@@ -159,8 +178,9 @@ impl Gateway {
         answer: &Parts,
         body: Body,
     ) -> Body {
-        let is_wanted =
-            answer.status == StatusCode::OK && site.watch.is_on() && content::is_readable(&answer.headers);
+        let is_wanted = answer.status == StatusCode::OK
+            && site.watch.is_on()
+            && content::is_readable(visit.uri.path(), &answer.headers);
         let Some(address) = is_wanted.then(|| visit.public_address(&answer.headers)).flatten() else {
             return body;
         };

@@ -20,16 +20,19 @@ use crate::{
     Body, OriginError, Rules, Site,
     config::{cookies::CookieRole, request_headers::HeaderRole},
     full,
-    headers::{self, cookies, encoding::accepts_gzip},
+    headers::{self, cache_control::CacheControl, cookies, encoding::accepts_gzip},
     lifetime::has_static_ending,
     limits,
     page::{Address, unpacked},
+    watch::Moment,
 };
 
 /// For what is already on its way behind a chunk.
-const MOMENT: Duration = Duration::from_millis(1);
+const NEXT_CHUNK_WAIT: Duration = Duration::from_millis(1);
 /// A larger body is read off the threads that serve visitors.
 const QUICK_TO_JUDGE: usize = 128 << 10;
+/// Of one story, in an API's answer.
+const LARGEST_RECORD: usize = 2 << 20;
 /// After so many looks at an unfinished body, the next is when it has doubled.
 const EAGER_LOOKS: usize = 16;
 
@@ -72,6 +75,12 @@ pub(super) fn is_save(rules: &Rules, request: &request::Parts) -> bool {
     is_write(request.method.as_str()) && is_for_an_api && has_credentials && !is_disguised
 }
 
+/// An origin that ignores method and cookie gives its public record, and anybody can send those.
+fn is_for_the_editor(answer: &HeaderMap) -> bool {
+    let control = CacheControl::parse(answer);
+    is_json(answer) && (control.private || control.no_store || control.no_cache)
+}
+
 fn is_json(headers: &HeaderMap) -> bool {
     headers::media_type(headers).is_some_and(|kind| kind.ends_with("json"))
 }
@@ -96,7 +105,7 @@ impl Gateway {
         answer: Response<Body>,
     ) -> Result<Response<Body>, OriginError> {
         let has_text = answer.status().is_success() && !answer.body().is_end_stream();
-        if !has_text || site.tombstones.is_empty() || (asked.is_save && is_json(answer.headers())) {
+        if !has_text || site.tombstones.is_empty() || (asked.is_save && is_for_the_editor(answer.headers())) {
             return Ok(answer);
         }
         if asked.is_save {
@@ -105,7 +114,7 @@ impl Gateway {
                 return Ok(Answer::withdrawn(status).response);
             }
         }
-        if !content::is_readable(answer.headers()) {
+        if !content::is_readable(asked.url, answer.headers()) {
             return Ok(answer);
         }
         // Boxed, so that a site with no withdrawal pays nothing for the size of this.
@@ -125,7 +134,7 @@ impl Gateway {
         loop {
             let mut start = buffer.read_once(&mut body, rules.origin_timeout).await?;
             if matches!(start, Start::Unfinished) {
-                start = buffer.read(&mut body, MOMENT).await?;
+                start = buffer.read(&mut body, NEXT_CHUNK_WAIT).await?;
             }
             let length = buffer.as_ref().len();
             if matches!(start, Start::Unfinished) && looks >= EAGER_LOOKS && length < 2 * looked_at {
@@ -196,6 +205,8 @@ fn judge(
     let body = unpacked(source.headers, source.body);
     let source = Source { body: &body, ..source };
     let (kind, watch) = (source.kind(), &site.watch);
+    let is_near = || watch.is_near(&source.url.to_owned().into());
+    let is_all = is_all || (kind == Kind::Data && source.has_whole_value());
     let may_be_copy = watch.is_on()
         && match kind {
             Kind::Html => {
@@ -209,17 +220,16 @@ fn judge(
                         && head.links_of(content::Relation::Name).next().is_none()
                         && has_canonical(&body))
             }
-            Kind::Data => true,
-            Kind::Feed | Kind::Text => watch.is_near(&source.url.to_owned().into()),
+            // A stream or an export must not wait for its end.
+            Kind::Data => is_near() || (body.len() <= LARGEST_RECORD && !body.starts_with(b"[")),
+            Kind::Feed | Kind::Text => is_near(),
         };
     if !is_all && (may_be_copy || kind == Kind::Feed || body.is_empty()) {
         return Verdict::ReadOn;
     }
     if may_be_copy {
-        // Only a copy is reported from here. A mention is, once it has been sent.
         let (document, hosts) = (Document::read(source), site.rules().own_hosts());
-        if let Some(status) = watch.screen(&document, &hosts, None) {
-            watch.screen(&document, &hosts, address().as_ref());
+        if let Some(status) = watch.screen(&document, &hosts, address().as_ref(), Moment::BeforeItLeaves) {
             return Verdict::Copy(status);
         }
     }
@@ -228,7 +238,7 @@ fn judge(
 }
 
 fn has_canonical(html: &[u8]) -> bool {
-    memchr::memmem::find(html, br#"rel="canonical""#).is_some()
+    memchr::memmem::find(html, b"canonical").is_some()
 }
 
 /// The origin's validators stand for the whole feed.

@@ -66,6 +66,9 @@ impl Gateway {
                 && visit.may_read(page)
                 && self.store.admit(page, &visit.headers)
         };
-        found.filter(is_admitted).inspect(|page| self.reader.read_stored(page)).is_some()
+        found
+            .filter(is_admitted)
+            .inspect(|page| self.reader.read_stored(self.site_by_id(page.site), page))
+            .is_some()
     }
 }

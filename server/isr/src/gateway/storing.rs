@@ -69,6 +69,8 @@ impl Gateway {
     ) -> Result<(), Unstored> {
         let visit = &*fill.visit;
         site.flights.forget(visit);
+        // Its visitor gets it even if it is void by now.
+        self.reader.read_stored(site, page);
         self.put(site, visit, page).inspect_err(|_| page.count_outside(&self.store.budget))?;
         let query = visit.key.path_and_query().1;
         visit.route.stats.count_stored(!query.is_empty());
@@ -79,7 +81,7 @@ impl Gateway {
         {
             site.stats.costs.count_parameters(visit.uri.path(), query, neighbour.path_and_query().1);
         }
-        self.reader.read_stored(page);
+
         self.share(site, visit, page, fill.held.is_some());
         Ok(())
     }

@@ -72,6 +72,20 @@ struct Region {
     own_bytes: usize,
     other_bytes: usize,
     listed: HashSet<(FoldedPath, String)>,
+    has_first_level: bool,
+}
+
+impl Region {
+    fn and(mut self, later: Self) -> Self {
+        self.own.extend(later.own);
+        self.own.sort_by_key(|span| span.start);
+        self.listed.extend(later.listed);
+        Self {
+            own_bytes: self.own_bytes + later.own_bytes,
+            other_bytes: self.other_bytes + later.other_bytes,
+            ..self
+        }
+    }
 }
 
 #[derive(Default)]
@@ -79,6 +93,8 @@ pub(super) struct Outline {
     url: Option<UrlRule>,
     main: Option<Open>,
     chrome: Option<Open>,
+    /// The text of what was taken for a box by its class alone.
+    boxed: Vec<Range<usize>>,
     /// Its links are the page's own, and its text is not.
     byline: Option<Open>,
     containers: usize,
@@ -194,6 +210,8 @@ impl Outline {
                     && self.headings.len() < MOST_HEADINGS
                 {
                     self.headings.push((start..at, is_first_level, self.chrome.is_none()));
+                    self.regions[usize::from(self.main.is_some())].has_first_level |=
+                        is_first_level && self.chrome.is_none();
                 }
             }
             _ => {}
@@ -206,7 +224,8 @@ impl Outline {
     }
 
     pub fn text(&mut self, span: Range<usize>, is_blank: bool) {
-        if self.chrome.is_some() {
+        if let Some(chrome) = &self.chrome {
+            self.boxed.extend((chrome.name == "div" && self.main.is_none()).then_some(span));
             return;
         }
         let region = &mut self.regions[usize::from(self.main.is_some())];
@@ -266,10 +285,16 @@ impl Outline {
         self.headings.iter().map(heading).collect()
     }
 
-    pub fn finish(self, document: &mut Document) {
+    /// Returns the boxes' text if the page has no other, as when a wrapper is named after its sidebar.
+    pub fn finish(self, document: &mut Document) -> Vec<Range<usize>> {
         let [outside, main] = self.regions;
-        let region = if main.own_bytes + main.other_bytes > 0 { main } else { outside };
+        let has_main = main.own_bytes + main.other_bytes > 0;
+        // Cards and comments are articles too, while the story may be in a plain `div`.
+        let is_story_outside =
+            !main.has_first_level && (outside.has_first_level || outside.own_bytes > main.own_bytes);
+        let region = if has_main && !is_story_outside { main } else { outside.and(main) };
         document.is_list = region.listed.len() >= 2 && 2 * region.other_bytes > 3 * region.own_bytes;
         document.own = region.own;
+        if has_main { Vec::new() } else { self.boxed }
     }
 }

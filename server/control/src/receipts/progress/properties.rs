@@ -199,7 +199,11 @@ impl World {
                 }
             }
             Act::GiveUp(target) => self.tell(target, Happened::Waived(Waiver::GivenUp("Given up.".into()))),
-            Act::Retry => self.step(Step::Retry { only: None }),
+            Act::Retry => {
+                // An operator who sends it again does not want it held.
+                self.hook_held_until = self.hook_held_until.min(self.now);
+                self.step(Step::Retry { only: None });
+            }
             Act::Apply(replica) => self.apply(replica),
             // These probes see nothing, as those of a small sample may not.
             Act::Probe if self.progress.settled_at.is_some() => {
