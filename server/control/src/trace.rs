@@ -9,7 +9,9 @@
 mod checking;
 pub(crate) mod commands;
 mod learning;
+mod offers;
 mod pages;
+mod places;
 mod purging;
 mod survey;
 mod watching;

@@ -2,18 +2,15 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use content::{
-    Census, Commonplace, Document, Hosts, Relation, Sighting,
-    nearness::{Nearness, Place, shape},
-};
+use content::{Census, Commonplace, Document, Sighting};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
-use isr::{Address, Match, PageFilter};
+use isr::{Match, PageFilter};
 use ledger::Result;
 use model::{Seq, Trail, TrailState};
 use names::{Subject, Tag, UrlRule};
 
 use super::{
-    LOOKS_AT_ONCE, Subjects, Tracer,
+    LOOKS_AT_ONCE, Tracer,
     pages::{Fate, Learned},
 };
 use crate::{
@@ -26,13 +23,8 @@ use crate::{
 };
 
 /// So many matches tell boilerplate from a page's own text, before all are asked for.
-const SAMPLE: usize = 300;
-const MOST_SIFTINGS: usize = 4;
-/// Of the pages that a withdrawn one and the front page link to, so many are looked at unasked.
-const GUESSES: usize = 16;
-const PEERS: usize = 4;
-const MOST_FEEDS: usize = 20;
-const MOST_MEDIA: usize = 200;
+pub(super) const SAMPLE: usize = 300;
+pub(super) const MOST_SIFTINGS: usize = 4;
 const MOST_TAGS: usize = 64;
 /// A tag on more other pages than this is no page's own.
 const PAGES_OF_AN_OWN_TAG: usize = 100;
@@ -47,10 +39,10 @@ pub(super) const TOO_MANY: &str =
 pub(super) struct Survey {
     pub knowledge: Knowledge,
     pub targets: Vec<UrlRule>,
-    named: Vec<UrlRule>,
+    pub named: Vec<UrlRule>,
     pub leads: Leads,
     /// What was fetched along the way.
-    documents: Vec<Document>,
+    pub documents: Vec<Document>,
 }
 
 impl Survey {
@@ -199,101 +191,6 @@ impl Tracer {
         Ok(())
     }
 
-    /// Translations, and the media that no other page uses.
-    async fn add_offers(
-        &self,
-        site: &Site,
-        survey: &mut Survey,
-        home: Option<&Document>,
-        hosts: &Hosts,
-    ) -> Result<()> {
-        let translations: Vec<UrlRule> =
-            survey.knowledge.subjects.iter().flat_map(|subject| subject.spared.clone()).collect();
-        let (mut media, mut seen) = (Vec::new(), HashSet::new());
-        let mut drawn = Vec::new();
-        for page in &survey.documents {
-            let is_medium = |link: &&content::Link| {
-                let is_file = link.relation == Relation::Plain && isr::is_file(link.url.page().as_str());
-                link.is_own
-                    && !home
-                        .iter()
-                        .flat_map(|home| home.links_of(Relation::Preview))
-                        .any(|usual| usual.url == link.url)
-                    && (is_file || matches!(link.relation, Relation::Media | Relation::Preview))
-                    && hosts.keep(link, page, &[])
-            };
-            for link in page
-                .links
-                .iter()
-                .filter(is_medium)
-                .filter(|link| seen.insert((link.url.page().clone(), link.url.query())))
-            {
-                if link.relation == Relation::Preview && is_drawn_from(&link.url, page) {
-                    drawn.push(link.url.clone());
-                } else if media.len() < MOST_MEDIA {
-                    media.push(Arc::new(Subject::linked_as(link.url.clone())));
-                }
-            }
-        }
-        // A list shows a page's picture beside its link. Any other page that has it uses it.
-        let is_other_use = |url: &str, sighting: &Sighting| {
-            let is_translation = translations.iter().any(|translation| translation.covers(url));
-            let is_named = survey
-                .knowledge
-                .subjects
-                .iter()
-                .any(|subject| subject.urls.iter().any(|own| own.covers(url)));
-            let state = survey.leads.get(url).and_then(|lead| lead.state);
-            // As WordPress's page for an attachment is.
-            let is_beneath = |subject: &Arc<Subject>| {
-                !subject.is_list
-                    && Nearness::of(&url.to_owned().into(), &subject.urls[0]).place == Place::Beneath
-            };
-            sighting.is_page
-                && !survey.knowledge.subjects.iter().any(is_beneath)
-                && !is_translation
-                && !is_named
-                && state != Some(TrailState::Copy)
-                && (state.is_none() || sighting.has_own_link)
-        };
-        for _ in 0..MOST_SIFTINGS {
-            let found = self.fleet.scan(site, &media, SAMPLE).await?;
-            let at_home = home
-                .map(|home| Subjects::from_iter(media.iter().cloned()).sightings(home, hosts))
-                .unwrap_or_default();
-            let is_home_about_it = home.is_some_and(|home| {
-                home.links
-                    .iter()
-                    .any(|link| survey.knowledge.subjects.iter().any(|subject| subject.is_at(&link.url)))
-            });
-            let uses = found.matches.iter().flat_map(|(_, found)| {
-                found.sightings.iter().filter(|(_, seen)| is_other_use(&found.address.url, seen))
-            });
-            let shared: HashSet<usize> =
-                uses.chain(at_home.iter().filter(|_| !is_home_about_it)).map(|(place, _)| *place).collect();
-            media = media
-                .into_iter()
-                .enumerate()
-                .filter(|(place, _)| !shared.contains(place))
-                .map(|(_, medium)| medium)
-                .collect();
-            if found.until.is_none() || shared.is_empty() {
-                break;
-            }
-        }
-        let media = media.into_iter().map(|medium| (medium.urls[0].clone(), TrailState::Media));
-        let offers = translations.into_iter().map(|url| (url, TrailState::Translation)).chain(media);
-        for (url, state) in offers.chain(drawn.into_iter().map(|url| (url, TrailState::Copy))) {
-            let spelled = if state == TrailState::Copy {
-                names::address::split_url(url.as_str()).0
-            } else {
-                url.as_str()
-            };
-            survey.add(Lead::known(Address::of(spelled), state, Vec::new()));
-        }
-        Ok(())
-    }
-
     /// A tag that the whole site or a section has would make the withdrawal a flush.
     async fn add_own_tags(&self, site: &Site, survey: &mut Survey, mut tags: Vec<Tag>) -> Result<()> {
         tags.sort();
@@ -333,86 +230,4 @@ impl Tracer {
         }
         Ok(())
     }
-}
-
-/// A picture that the framework draws from the page's title, beneath its address.
-fn is_drawn_from(image: &UrlRule, page: &Document) -> bool {
-    let name = image.page().as_str().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-    let is_generated = !name.contains('.')
-        || ["opengraph-image", "twitter-image", "og."].iter().any(|start| name.starts_with(start));
-    is_generated
-        && !page.is_list
-        && Nearness::of(image, &page.url.clone().into()).place == Place::Beneath
-        && !image.covers(&page.url)
-}
-
-impl Survey {
-    /// Where a page is usually listed. They are looked at whether or not they are stored.
-    fn add_places(&mut self, home: Option<&Document>, hosts: &Hosts) {
-        let pages = || self.documents.iter().chain(home);
-        let links = |wanted: fn(&content::Link) -> bool| {
-            pages().flat_map(move |page| {
-                page.links.iter().filter(move |link| wanted(link) && hosts.keep(link, page, &[]))
-            })
-        };
-        let feeds =
-            links(|link| link.relation == Relation::Feed).map(|link| link.url.to_string()).take(MOST_FEEDS);
-        let places: Vec<_> =
-            ["/".to_owned()].into_iter().chain(home.map(|home| home.url.clone())).chain(feeds).collect();
-
-        let folders = self.knowledge.subjects.iter().flat_map(|subject| {
-            let path = names::address::split_url(subject.urls[0].as_str()).0;
-            let ends = path.trim_end_matches('/').rmatch_indices('/').filter(|(at, _)| *at > 0);
-            ends.map(move |(at, _)| path[..at + usize::from(path.ends_with('/'))].to_owned())
-        });
-        // A link with a query may act, as one that votes does.
-        let is_page = |link: &content::Link| {
-            link.relation == Relation::Plain
-                && link.url.parameters().is_empty()
-                && !isr::is_file(link.url.page().as_str())
-        };
-        // A few pages like it show which of its text is the template's.
-        let shapes: HashSet<_> =
-            self.named.iter().chain(&self.targets).map(|url| shape(url.as_str())).collect();
-        let mut alike = HashSet::new();
-        let peers = links(is_page)
-            .filter(|link| shapes.contains(&shape(link.url.as_str())) && alike.insert(link.url.page()));
-        let peers: Vec<_> = peers.take(PEERS + self.named.len()).collect();
-        let (own, others): (Vec<_>, Vec<_>) = links(is_page).partition(|link| link.is_own);
-        let mut seen: HashSet<String> = self.leads.keys().cloned().collect();
-        let linked = own
-            .into_iter()
-            .filter(|link| is_listing(&link.url))
-            .chain(peers)
-            .chain(others)
-            .map(|link| link.url.to_string());
-        let guesses = folders
-            .chain(linked)
-            .filter(|url| !self.knowledge.subjects.iter().any(|subject| subject.urls[0].covers(url)));
-        let guesses: Vec<_> = guesses.filter(|url| seen.insert(url.clone())).take(GUESSES).collect();
-
-        places.iter().for_each(|url| self.add(Lead::place(Address::of(url))));
-        guesses
-            .iter()
-            .map(String::as_str)
-            .chain(["/sitemap.xml", "/robots.txt"])
-            .for_each(|url| self.add(Lead::guess(Address::of(url))));
-    }
-}
-
-/// Whether an address looks like that of an archive. Other links in a page's text lead to other stories.
-fn is_listing(url: &UrlRule) -> bool {
-    const LISTS: [&str; 10] = [
-        "tag",
-        "tags",
-        "category",
-        "categories",
-        "topic",
-        "topics",
-        "author",
-        "authors",
-        "archive",
-        "series",
-    ];
-    url.page().as_str().split('/').any(|segment| LISTS.contains(&segment))
 }

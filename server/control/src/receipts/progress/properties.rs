@@ -31,6 +31,8 @@ enum Act {
     Probe,
     /// A trace has found more pages, which every cache holds.
     Trace,
+    /// A withdrawn post has got another URL, which the replicas and edges hold.
+    Widen,
     Wait(i64),
 }
 
@@ -47,6 +49,7 @@ fn act() -> impl Strategy<Value = Act> {
         6 => (0..REPLICAS).prop_map(Act::Apply),
         2 => Just(Act::Probe),
         1 => Just(Act::Trace),
+        1 => Just(Act::Widen),
         4 => (1..4_i64).prop_map(Act::Wait),
     ]
 }
@@ -97,13 +100,12 @@ impl World {
         self.progress.hold_hook(self.hook_held_until);
     }
 
-    fn trace(&mut self) {
+    /// An event names more pages, which the replicas and these rings hold.
+    fn soil(&mut self, holds_them: impl Fn(Ring) -> bool) {
         self.ledger.push(true);
-        (self.is_traced, self.is_replica_clean) = (true, [false; REPLICAS]);
+        self.is_replica_clean = [false; REPLICAS];
         let targets = self.progress.deliveries.iter().zip(&mut self.is_clean);
-        targets.filter(|(each, _)| each.ring != Ring::Hook).for_each(|(_, items)| *items = [false; ITEMS]);
-        self.step(Step::Traced(Seq(self.ledger.len() as i64)));
-        self.step(Step::Learned);
+        targets.filter(|(each, _)| holds_them(each.ring)).for_each(|(_, items)| *items = [false; ITEMS]);
     }
 
     fn are_clean(&self, is_meant: impl Fn(usize, Ring) -> bool) -> bool {
@@ -210,7 +212,16 @@ impl World {
                 self.step(Step::Probed { worst: Finding::Gone, is_whole: true })
             }
             Act::Probe => {}
-            Act::Trace => self.trace(),
+            Act::Trace => {
+                self.soil(|ring| ring != Ring::Hook);
+                self.is_traced = true;
+                self.step(Step::Traced(Seq(self.ledger.len() as i64)));
+                self.step(Step::Learned);
+            }
+            Act::Widen => {
+                self.soil(|ring| ring == Ring::Edge);
+                self.step(Step::Widened(Seq(self.ledger.len() as i64)));
+            }
             Act::Wait(seconds) => self.now += TimeDelta::seconds(seconds),
         }
     }
