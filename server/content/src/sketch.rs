@@ -10,9 +10,9 @@ use crate::{
 };
 
 /// How many bits each item sets. A link has to be told by itself, but words and runs come several at a time.
-const WORD_BITS: u32 = 2;
-const RUN_BITS: u32 = 4;
-const LINK_BITS: u32 = 8;
+const WORD_BITS: u32 = 1;
+const RUN_BITS: u32 = 3;
+const LINK_BITS: u32 = 6;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sketch(Box<[u8]>);
@@ -46,8 +46,8 @@ impl Sketch {
             items.sort_unstable();
             items.dedup();
         }
-        // With twice as many bits as are set, about two in five end up so.
-        let wanted = kinds.iter().map(|(items, bits)| items.len() * *bits as usize).sum::<usize>() * 2 / 8;
+        // With three times as many bits as are set, under a third end up so.
+        let wanted = kinds.iter().map(|(items, bits)| items.len() * *bits as usize).sum::<usize>() * 3 / 8;
         let mut filter = vec![0_u8; wanted.min(most_bytes).max(8)];
         for (items, bits) in kinds {
             for place in items.into_iter().flat_map(|item| places(item, bits, wanted.min(most_bytes).max(8)))

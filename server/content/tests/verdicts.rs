@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::{HeaderMap, HeaderValue, header};
 use model::Shown;
 use names::Subject;
-use purgeboard_content::{Census, Commonplace, Document, Hosts, Sighting, Source, Watchlist, learn};
+use purgeboard_content::{Census, Commonplace, Document, Hosts, Sighting, Sketch, Source, Watchlist, learn};
 use serde_json::json;
 
 const URL: &str = "/news/harbour";
@@ -197,4 +197,13 @@ fn a_page_of_one_short_sentence_is_known_by_all_of_it() {
         assert_eq!(verdict(&subject, "/people", &page("People", sentence)), Mention(vec![Shown::Text]));
         assert_eq!(verdict(&subject, "/other", &page("People", "Nobody was arrested on Monday.")), Nothing);
     }
+}
+
+#[test]
+fn a_small_sketch_rules_out_nearly_every_other_story_and_never_one_that_quotes_it() {
+    let text = |seed: &str| prose(seed, 600) + &prose(&format!("{seed}x"), 600);
+    let watchlist = Watchlist::from_iter([Arc::new(subject(URL, &page(TITLE, &text("story"))))]);
+    let may_show = |text: &str| watchlist.may_be_in(&Sketch::of(&read("/other", &page("Other", text)), 850));
+    assert!((0..100).filter(|number| may_show(&text(&format!("other{number}")))).count() <= 5);
+    assert!(may_show(&(text("other") + &prose("story", 15))));
 }

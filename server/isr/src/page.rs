@@ -33,9 +33,9 @@ pub(crate) use self::text::{QUICK_TO_READ, Sought, unpacked};
 const PAGE_OVERHEAD: usize = size_of::<Page>() + size_of::<Lifetime>() + 320;
 const TAG_OVERHEAD: usize = 96;
 
-/// The most that a sketch takes: with its fields, a tenth of what the page does.
+/// The most that a sketch takes, with its fields. At a tenth, that of a packed article rules out next to nothing.
 pub(crate) fn sketch_bytes(bodies: &Bodies) -> usize {
-    ((PAGE_OVERHEAD + bodies.held()) / 10)
+    ((PAGE_OVERHEAD + bodies.held()) / 7)
         .saturating_sub(size_of::<OnceLock<Sketch>>() + size_of::<AtomicI64>())
 }
 
