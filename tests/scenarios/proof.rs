@@ -248,9 +248,12 @@ async fn old_content_that_was_found_stays_found_while_the_receipt_is_open_again(
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_second_purge_that_was_given_up_leaves_it_incomplete() {
-    let (home, origin, edge) = (Home::new(), Server::origin().await, answering(503).await);
+    let (home, origin) = (Home::new(), Server::origin().await);
     let api = Server::start(|request| Reply::new(if request.number == 1 { 204 } else { 500 }, "")).await;
-    let server = serve_post(&home, &origin, &api, &edge).await;
+    // A trace may start the edge over before its first call has counted.
+    let server =
+        serve(&home, &site(&origin, &format!("trace = false\n{}", webhook("edge", "edge", &api))), 0);
+    move_post(&server, "/old").await;
     let withdrawal = server.bust("/withdrawals", json!({ "post": "a" })).await;
     let given_up = server.api("POST", &below(&withdrawal, "waivers"), json!({ "target": "edge" })).await;
     assert_eq!(given_up["state"], "incomplete");
